@@ -1,0 +1,5 @@
+# Geister by self-play in two minutes.
+game: geister
+minutes: 2
+checkpoint_every: 1_000_000
+temperature: 0.5 # sample a little more greedily than in training

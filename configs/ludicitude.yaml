@@ -1,0 +1,15 @@
+# Ludicitude, the simple game: 2 dice on `pinwheel`. Made the `pacman` and `ghosts` checkpoints.
+game: ludicitude
+total_steps: 50_000_000
+checkpoint_every: 5_000_000
+temperature: 0 # nothing is hidden, so there is nothing to gain by mixing moves
+ppo:
+  num_envs: 2048
+  n_steps: 16
+  batch_size: 4096
+  muon_learning_rate: 0.02
+  gamma: 0.98
+  gae_lambda: 0.6
+  vf_coef: 15
+  ent_coef: 0.3
+  final_ent_coef: 0.05

@@ -1,0 +1,21 @@
+"""Fantômes (Geister) and Ludicitude as reinforcement-learning environments."""
+
+import importlib
+from typing import Any
+
+from fantomes import geister_v0, ludicitude_v0
+from fantomes.adapters.registration import register_environments
+from fantomes.agents import Agent
+from fantomes.batch import make_batch
+from fantomes.errors import FantomesError, IllegalMoveError
+from fantomes.registry import make_game
+
+__all__ = ["Agent", "FantomesError", "IllegalMoveError", "geister_v0", "ludicitude_v0", "make_batch", "make_game"]
+
+register_environments()
+
+
+def __getattr__(name: str) -> Any:
+    if name == "sb3":  # it imports torch, so only on demand
+        return importlib.import_module("fantomes.sb3")
+    raise AttributeError(f"module 'fantomes' has no attribute {name!r}")

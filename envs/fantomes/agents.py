@@ -1,0 +1,53 @@
+"""What an agent is, and the one that fits every game."""
+
+import itertools
+import secrets
+from typing import Protocol, runtime_checkable
+
+import numpy as np
+
+from fantomes.layout import Array
+
+# Each source of games numbers them from its own block, so one agent can serve several sources, or move between
+# processes, and never meet an id twice.
+_BLOCKS = itertools.count(secrets.randbits(20))
+
+
+def first_game_number() -> int:
+    return (next(_BLOCKS) % 2**24) << 36
+
+
+@runtime_checkable
+class Agent(Protocol):
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        """One action per row. `games` has an id per row, unique to a game and a seat, for agents with memory."""
+
+
+class RandomAgent:
+    """Plays each legal action with the same probability."""
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        count, width = action_masks.shape
+        legal = np.flatnonzero(action_masks != 0)
+        row_starts = np.arange(count + 1) * width
+        bounds = legal.searchsorted(row_starts)
+        picks = bounds[:-1] + (rng.random(count) * (bounds[1:] - bounds[:-1])).astype(np.intp)
+        actions: Array = legal[picks] - row_starts[:-1]
+        return actions
+
+
+def legal_pairs(action_masks: Array) -> tuple[Array, Array]:
+    """The row and the action of every legal move, row by row."""
+    return np.divmod(np.flatnonzero(action_masks != 0), action_masks.shape[1])
+
+
+def best_actions(rows: Array, actions: Array, scores: Array, shape: tuple[int, ...]) -> Array:
+    """For each row, the action with the highest score among the pairs from `legal_pairs`."""
+    table = np.full(shape, -np.inf, np.float32)
+    table[rows, actions] = scores
+    best: Array = table.argmax(axis=1)
+    return best

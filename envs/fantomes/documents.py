@@ -1,0 +1,125 @@
+"""Reading text and YAML files as people really save them. Nothing in a file is ever evaluated."""
+
+import codecs
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from fantomes.errors import FantomesError, brief
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 20
+MAX_VALUES = 10_000  # counted with every alias expanded
+
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+_WORDS = {"": None, "~": None, "null": None, "none": None, "true": True, "false": False}
+_WHOLE = re.compile(r"[-+]?\d(_?\d){0,30}", re.ASCII)
+_REAL = re.compile(r"[-+]?(\d(_?\d){0,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+
+
+def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
+    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings."""
+    try:
+        if not path.is_file():
+            raise FantomesError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
+        with path.open("rb") as file:
+            data = file.read(max_bytes + 1)
+    except OSError as error:
+        raise FantomesError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > max_bytes:
+        raise FantomesError(f"{path}: larger than the limit of {max_bytes // 1024:,} KiB")
+    for encoding in _likely_encodings(data):
+        try:
+            return re.sub(r"\r+\n?", "\n", data.decode(encoding))
+        except UnicodeDecodeError:
+            continue
+    raise FantomesError(f"{path}: not a text file; save it as UTF-8")
+
+
+def _likely_encodings(data: bytes) -> list[str]:
+    for mark, encoding in _MARKS:
+        if data.startswith(mark):
+            return [encoding]
+    if 0 in data[:2]:  # UTF-16 without a mark: the first character is ASCII, so one of its bytes is zero
+        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
+    return ["utf-8-sig", "cp1252"]
+
+
+def read_yaml(path: Path) -> Any:
+    return parse_yaml(read_text(path), str(path))
+
+
+def parse_yaml(text: str, source: str) -> Any:
+    """Plain data from YAML. Numbers read as Python writes them: `1e-3`, `10_000`, and `010` is ten."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+    try:
+        _check_size(text)
+        root = yaml.compose(text, yaml.BaseLoader)
+        return None if root is None else _Builder().build(root, ())
+    except FantomesError as error:
+        raise FantomesError(f"{source}: {error}") from None
+    except yaml.MarkedYAMLError as error:
+        number = error.problem_mark.line if error.problem_mark else 0
+        line = [*text.splitlines(), "", ""][number]
+        cause = "has a tab; YAML takes spaces only" if "\t" in line else f"is not valid YAML: {error.problem}"
+        raise FantomesError(f"{source}: line {number + 1}, {brief(line.strip())}, {cause}") from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
+        raise FantomesError(f"{source}: not valid YAML text: {str(error).splitlines()[0]}") from None
+
+
+def _check_size(text: str) -> None:
+    """Refuse deep or huge documents, and tags, before the recursive composer meets them."""
+    depth = 0
+    for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        _check_limits(depth, count)
+        if tag := getattr(event, "tag", None):
+            raise FantomesError(f"the YAML tag {brief(tag)} is not allowed; write plain values")
+
+
+def _check_limits(depth: int, values: int) -> None:
+    if depth > MAX_DEPTH:
+        raise FantomesError(f"nested deeper than the limit of {MAX_DEPTH} levels")
+    if values > MAX_VALUES:
+        raise FantomesError(f"more than the limit of {MAX_VALUES:,} values, aliases expanded")
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self.values = 0
+
+    def build(self, node: yaml.Node, keys: tuple[str, ...]) -> Any:
+        self.values += 1
+        _check_limits(len(keys), self.values)
+        if isinstance(node, yaml.ScalarNode):
+            return node.value if node.style else _scalar(node.value)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.build(item, (*keys, str(index))) for index, item in enumerate(node.value)]
+        mapping = {}
+        for key, value in node.value:
+            line = key.start_mark.line + 1
+            if not isinstance(key, yaml.ScalarNode):
+                raise FantomesError(f"line {line}: a key must be a plain word")
+            if key.value in mapping:
+                raise FantomesError(f"line {line}: duplicate key {brief('.'.join((*keys, key.value)))}; keep one")
+            mapping[key.value] = self.build(value, (*keys, key.value))
+        return mapping
+
+
+def _scalar(text: str) -> Any:
+    if text.lower() in _WORDS:
+        return _WORDS[text.lower()]
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    # `10.000` stays text: the schema reads it as ten where it wants a real, and refuses it for a whole number.
+    if _REAL.fullmatch(text) and not _THOUSANDS.fullmatch(text):
+        return float(text)
+    return text

@@ -1,0 +1,26 @@
+"""The errors that a user's input can cause."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class FantomesError(ValueError):
+    """Input that cannot be used. The message names the cause and, where there is one, the fix."""
+
+
+class IllegalMoveError(FantomesError):
+    """An action that is in the action space but that the rules forbid in this position."""
+
+
+def brief(value: object) -> str:
+    """A value as an error message quotes it: on one line, and never long."""
+    text = repr(value)
+    return text if len(text) <= 80 else text[:77] + "..."
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> str:
+    """The message for a name that does not exist, with the nearest one that does."""
+    choices = list(known)
+    nearest = get_close_matches(str(name)[:80].lower(), choices, n=1)
+    fix = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
+    return f"unknown {kind} {brief(name)}; {fix}"

@@ -1,0 +1,196 @@
+"""What a game gives the adapters, the trainer and the page: pure functions over a batch of states."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
+
+import numpy as np
+
+from fantomes.agents import Agent, RandomAgent
+from fantomes.errors import FantomesError, IllegalMoveError, brief, unknown
+from fantomes.layout import Array, Layout, unpack_bits
+from fantomes.schema import Schema
+
+PLAYING, MOVE_LIMIT, ILLEGAL_MOVE = range(3)
+COMMON_ENDINGS = ("playing", "move_limit", "illegal_move")
+NOBODY = -1
+
+
+@dataclass
+class States:
+    """Many games. The last axis of every field runs over the games. The rules never change a state in place."""
+
+    player: Array  # (games,) the agent to move, as an index into `Game.agents`
+    ending: Array  # (games,) how it ended, as an index into `Game.endings`; PLAYING until then
+    winner: Array  # (games,) the side that won, or NOBODY
+
+    def __len__(self) -> int:
+        return len(self.player)
+
+    def select(self, rows: Any) -> Self:
+        """A copy of the games at `rows`: indices, which may repeat, or a boolean mask."""
+        rows = np.atleast_1d(rows)
+        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return type(self)(*[field.take(rows, axis=-1) for field in vars(self).values()])
+
+    def assign(self, rows: Array, other: Self) -> None:
+        """Overwrite the games at `rows` with those of `other`."""
+        for field, new in zip(vars(self).values(), vars(other).values(), strict=True):
+            field[..., rows] = new
+
+    def copy(self) -> Self:
+        return type(self)(*[field.copy() for field in vars(self).values()])
+
+
+class Options(Schema):
+    on_illegal: Literal["forfeit", "raise"] = "forfeit"
+    """`forfeit`: an illegal move loses the game. `raise`: it raises `IllegalMoveError` and changes nothing."""
+
+
+S = TypeVar("S", bound=States)
+
+
+class Game(ABC, Generic[S]):
+    """One game under one set of options. It holds no position, so copies of an environment share it."""
+
+    name: ClassVar[str]
+    rules_version: ClassVar[int]
+    agents: ClassVar[tuple[str, ...]]
+    sides: ClassVar[Array]  # (agents,) 0 or 1: agents of one side win and lose together
+    roles: ClassVar[tuple[str, ...]] = ()  # the names of the two sides, where they play differently
+    num_actions: ClassVar[int]
+    layout: ClassVar[Layout]
+    endings: ClassVar[tuple[str, ...]]
+    options: Options
+
+    @abstractmethod
+    def __init__(self, /, **options: Any) -> None: ...
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).__new__, (type(self),), self.settings()
+
+    def __setstate__(self, settings: dict[str, Any]) -> None:
+        type(self).__init__(self, **settings)
+
+    def settings(self) -> dict[str, Any]:
+        """The options as plain data that rebuilds this game anywhere, with no file beside it."""
+        return self.options.model_dump(mode="json")
+
+    @abstractmethod
+    def deal(self, count: int, rng: np.random.Generator) -> S:
+        """`count` new games."""
+
+    @abstractmethod
+    def legal(self, states: S) -> Array:
+        """64-bit words of shape (words, games): bit k is set where action k is legal."""
+
+    @abstractmethod
+    def step(self, states: S, actions: Array) -> S:
+        """New states, sharing no array with the old, after one action in each game.
+
+        Nothing is checked: an illegal action gives a meaningless state, but no error. `play` checks.
+        """
+
+    @abstractmethod
+    def observe(self, states: S, agents: Array | None = None, *, reveal: bool = False) -> Array:
+        """What one agent per game sees, by default the one to move. `reveal` blanks nothing."""
+
+    @abstractmethod
+    def observation_mask(self, states: S, agents: Array) -> Array:
+        """1 for each entry of the observation that the agent may see."""
+
+    @abstractmethod
+    def parse_position(self, text: str) -> S:
+        """A batch of one game, from position text."""
+
+    @abstractmethod
+    def position(self, state: S, viewer: int | None = None) -> str:
+        """A batch of one game as position text. For a `viewer`, what is hidden from it reads `?`."""
+
+    @abstractmethod
+    def describe(self, action: int) -> str:
+        """An action in words."""
+
+    @abstractmethod
+    def draw_text(self, state: S, viewer: int | None = None) -> str:
+        """A batch of one game for a terminal, as `viewer` sees it or with everything shown."""
+
+    @abstractmethod
+    def draw_image(self, state: S, viewer: int | None = None) -> Array:
+        """The same as RGB pixels of shape (height, width, 3)."""
+
+    def status(self, state: S) -> str:
+        """Whose turn it is, or how the game ended, for a batch of one."""
+        if state.ending[0] == PLAYING:
+            return f"{self.agents[state.player[0]]} to move"
+        result = "draw" if state.winner[0] == NOBODY else f"won by {(self.roles or self.agents)[state.winner[0]]}"
+        return f"{result} ({self.endings[state.ending[0]].replace('_', ' ')})"
+
+    def scripted_players(self) -> dict[str, Callable[[], Agent]]:
+        return {"random": RandomAgent}
+
+    def scripted(self, name: str) -> Agent:
+        players = self.scripted_players()
+        if name not in players:
+            raise FantomesError(unknown(f"scripted player for {self.name}", name, players))
+        return players[name]()
+
+    def start(self, count: int, rng: np.random.Generator, options: Mapping[str, Any] | None) -> S:
+        """New games as `reset(options=...)` asks for them. Unknown keys are ignored, as PettingZoo requires."""
+        text = (options or {}).get("position")
+        if text is None:
+            return self.deal(count, rng)
+        if not isinstance(text, str):
+            raise FantomesError(f"a position is text, not {brief(text)}")
+        return self.parse_position(text).select(np.zeros(count, np.intp))
+
+    def action_mask(self, states: S, legal: Array | None = None) -> Array:
+        """(games, actions) int8. A finished game keeps action 0, because some libraries sample from every mask."""
+        mask = unpack_bits(self.legal(states) if legal is None else legal, self.num_actions)
+        if np.count_nonzero(states.ending):
+            mask[states.ending != PLAYING] = np.arange(self.num_actions) == 0
+        return mask
+
+    def rewards(self, states: S) -> Array:
+        """(games, agents) float32: +1 for each winner and -1 for each loser."""
+        by_winner = np.array([1 - 2 * self.sides, 2 * self.sides - 1, 0 * self.sides], np.float32)
+        return by_winner.take(states.winner, axis=0)
+
+    def check_actions(self, actions: Any, count: int) -> Array:
+        """`actions` as indices of shape (count,), or an error if they are not that."""
+        array = np.asarray(actions)
+        if array.dtype.kind not in "iu" or array.shape != (count,):
+            raise FantomesError(
+                f"expected {count} whole-number action(s), one per game; got {array.dtype} of shape {array.shape}"
+            )
+        indices = array.astype(np.int64, copy=False)
+        outside = indices.view(np.uint64) >= self.num_actions  # a negative index is huge when unsigned
+        if np.count_nonzero(outside):
+            raise FantomesError(f"action {array[outside][0]} is outside the action space, 0 to {self.num_actions - 1}")
+        return indices
+
+    def play(self, states: S, actions: Any, legal: Array | None = None, *, strict: bool = False) -> S:
+        """`step`, checked. An illegal action forfeits, or raises if the options or `strict` say so.
+
+        A finished game ignores its action. Pass `legal` if it is already computed.
+        """
+        actions = self.check_actions(actions, len(states))
+        legal = self.legal(states) if legal is None else legal
+        words = legal[0] if len(legal) == 1 else legal[actions >> 6, np.arange(len(actions))]
+        allowed = (words.view(np.int64) >> (actions & 63)) & 1
+        if np.count_nonzero(allowed) == len(actions) and not np.count_nonzero(states.ending):
+            return self.step(states, actions)
+        playing = states.ending == PLAYING
+        illegal, frozen = np.flatnonzero(playing & (allowed == 0)), np.flatnonzero(~playing | (allowed == 0))
+        if len(illegal) and (strict or self.options.on_illegal == "raise"):
+            action, agent = int(actions[illegal[0]]), self.agents[states.player[illegal[0]]]
+            raise IllegalMoveError(f"{agent} cannot play action {action} ({self.describe(action)}) in this position")
+        after = self.step(states, actions)
+        after.assign(frozen, states.select(frozen))
+        after.ending[illegal] = ILLEGAL_MOVE
+        after.winner[illegal] = 1 - self.sides[states.player[illegal]]
+        return after

@@ -1,0 +1,1 @@
+"""Fantômes, also sold as Geister."""

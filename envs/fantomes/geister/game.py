@@ -1,0 +1,77 @@
+"""Geister as a `Game`."""
+
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fantomes.agents import Agent
+from fantomes.game import Game, Options
+from fantomes.geister import observation, position, rules
+from fantomes.geister.heuristic import Heuristic
+from fantomes.geister.state import ENDINGS, NUM_ACTIONS, GeisterStates, new_games
+from fantomes.layout import Array
+from fantomes.schema import Whole
+
+
+class GeisterOptions(Options):
+    max_plies: Whole = Field(300, ge=1, le=10_000)
+    """The game is drawn after this many plies. The two set-ups are not plies."""
+    observability: Literal["partial", "full"] = "partial"
+    """`full` reveals the enemy's colours."""
+
+
+class Geister(Game[GeisterStates]):
+    name = "geister"
+    rules_version = 0
+    agents = ("player_0", "player_1")
+    sides = np.array([0, 1])
+    num_actions = NUM_ACTIONS
+    layout = observation.LAYOUT
+    endings = ENDINGS
+    options: GeisterOptions
+
+    def __init__(self, /, **options: Any) -> None:
+        self.options = GeisterOptions.parse(options, "geister options")
+        self._all_visible = self.options.observability == "full"
+
+    def deal(self, count: int, rng: np.random.Generator) -> GeisterStates:
+        return new_games(count)
+
+    def legal(self, states: GeisterStates) -> Array:
+        return rules.legal(states)
+
+    def step(self, states: GeisterStates, actions: Array) -> GeisterStates:
+        return rules.step(states, actions, self.options.max_plies)
+
+    def observe(self, states: GeisterStates, agents: Array | None = None, *, reveal: bool = False) -> Array:
+        return observation.observe(states, agents, self.options.max_plies, reveal or self._all_visible)
+
+    def observation_mask(self, states: GeisterStates, agents: Array) -> Array:
+        return observation.partial_mask(states, agents) | self._all_visible
+
+    def parse_position(self, text: str) -> GeisterStates:
+        return position.parse(text)
+
+    def position(self, state: GeisterStates, viewer: int | None = None) -> str:
+        return position.write(state, self.hidden_seat(viewer))
+
+    def describe(self, action: int) -> str:
+        return position.describe(action)
+
+    def draw_text(self, state: GeisterStates, viewer: int | None = None) -> str:
+        ply = f"ply {state.ply[0]} of {self.options.max_plies}" if state.ply[0] >= 0 else "set-up"
+        return f"{position.draw(state, viewer or 0, self.hidden_seat(viewer))}\n{ply}: {self.status(state)}"
+
+    def draw_image(self, state: GeisterStates, viewer: int | None = None) -> Array:
+        from fantomes.geister.drawing import draw
+
+        return draw(self, state, viewer)
+
+    def scripted_players(self) -> dict[str, Callable[[], Agent]]:
+        return super().scripted_players() | {"heuristic": Heuristic}
+
+    def hidden_seat(self, viewer: int | None) -> int | None:
+        """The seat whose colours `viewer` cannot see, if any."""
+        return None if viewer is None or self._all_visible else 1 - viewer

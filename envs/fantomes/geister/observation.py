@@ -1,0 +1,90 @@
+"""What a Geister player sees, from its own seat."""
+
+import numpy as np
+
+from fantomes.game import NOBODY, PLAYING
+from fantomes.geister import bitboards as bits
+from fantomes.geister.state import BLUE, BLUES, ENEMIES, GHOSTS, MAX_COUNT, ROW, SIDE_WORDS, GeisterStates, fill_boards
+from fantomes.layout import Array, Layout, Part, pack_bits
+
+# One entry per ghost, in the order of the lanes in `state.py`. Ghost k is the one that started on its k-th home square.
+GHOST_PARTS = (
+    Part("is_blue", (8,), "1 for a blue ghost; an enemy's is hidden until it is off the board"),
+    Part("row", (8,), "its row plus 1, in its owner's frame; 0 once it is off the board", 6),
+    Part("column", (8,), "its column plus 1, in its owner's frame; 0 once it is off the board", 6),
+    Part("recent", (8,), "4 if it made its side's last move, plus 2 for the one before, plus 1 for the third last", 7),
+    Part("heading", (8,), "the direction of its last move plus 1; 0 if it has not moved", 4),
+    Part("moves", (8,), "its moves", MAX_COUNT),
+    Part("approaches", (8,), "its moves that ended next to an enemy", MAX_COUNT),
+    Part("flights", (8,), "its moves from next to an enemy to next to none, captures aside", MAX_COUNT),
+    Part("stands", (8,), "turns on which it stayed next to an enemy, neither capturing nor fleeing", MAX_COUNT),
+    Part("captures", (8,), "the ghosts that it captured", MAX_COUNT),
+    Part("lingers", (8,), "turns on which it stood on an exit and nobody left", MAX_COUNT),
+)
+LAYOUT = Layout(
+    flags=[
+        Part("own_blue", (6, 6), "the squares of your blue ghosts, by row and column"),
+        Part("plies_left", (14,), "the plies before the draw, in binary, lowest bit first"),
+        Part("set_up", (1,), "1 until both players have set up"),
+        Part("to_move", (1,), "1 on your turn"),
+        Part("own_red", (6, 6), "the squares of your red ghosts"),
+        Part("enemy", (6, 6), "the squares of the enemy's ghosts"),
+        Part("gone", (4, 4), "ghosts off the board, as that many ones: your blues, your reds, enemy blues, enemy reds"),
+        Part("enemy_blue", (6, 6), "the squares of the enemy's blue ghosts; hidden"),
+    ],
+    counters=[Part(f"{side}_{p.name}", p.shape, p.meaning, p.high) for side in ("own", "enemy") for p in GHOST_PARTS],
+)
+GHOST_TABLES = slice(LAYOUT.slices["own_is_blue"].start, LAYOUT.size)
+
+
+def _tally(blues: int, ghosts: int) -> int:
+    """Two rows of `gone` for a side with so many left on the board. One that has not set up has lost none."""
+    return (15 >> blues) | (15 >> max(ghosts - blues, 0)) << 4 if ghosts else 0
+
+
+_TALLIES = np.array([_tally(*divmod(index, 16)) for index in range(256)], np.uint64)
+_NO_ROW, _EIGHT = np.zeros(1, np.uint8), bits.word(8)
+
+
+def _gone(side: Array) -> Array:
+    ghosts, blues = np.bitwise_count(side[:ENEMIES])
+    return _TALLIES.take(blues * 16 + ghosts)
+
+
+def observe(states: GeisterStates, seats: Array | None, max_plies: int, reveal: bool) -> Array:
+    us, them = states.seen_by(seats)
+    set_up = states.ply < 0
+    to_move = states.ending == PLAYING if seats is None else (states.ending == PLAYING) & (states.player == seats)
+    flags = {
+        "own_blue": us[BLUES],
+        "plies_left": (max_plies - np.maximum(states.ply, 0)).astype(np.uint64),
+        "set_up": set_up.astype(np.uint64),
+        "to_move": to_move.astype(np.uint64),
+        "own_red": us[GHOSTS] ^ us[BLUES],
+        "enemy": us[ENEMIES],
+        "gone": _gone(us) | (_gone(them) << _EIGHT),
+    }
+    if reveal:
+        flags["enemy_blue"] = bits.turn(them[BLUES])
+    colours = them[BLUE] if reveal else them[BLUE] & bits.lanes_equal(them[ROW], _NO_ROW)
+    return LAYOUT.pack(flags, [us[BLUE:], colours[None], them[ROW:]])
+
+
+def partial_mask(states: GeisterStates, seats: Array) -> Array:
+    mask = np.ones((len(states), LAYOUT.size), np.int8)
+    mask[:, LAYOUT.slices["enemy_blue"]] = 0
+    mask[:, LAYOUT.slices["enemy_is_blue"]] = bits.from_lanes(states.seen_by(seats)[1][ROW]) == 0
+    return mask
+
+
+def rebuild(observations: Array, enemy_is_blue: Array, max_plies: int) -> GeisterStates:
+    """The states behind observations of players to move, given the enemy's colours as (games, 8)."""
+    parts, count = LAYOUT.unpack(observations), len(observations)
+    us, them = np.zeros((2, SIDE_WORDS, count), np.uint64)
+    us[BLUE:], them[BLUE:] = bits.to_lanes(observations[:, GHOST_TABLES].reshape(count, 2, -1, 8)).transpose(1, 2, 0)
+    them[BLUE] = bits.to_lanes(enemy_is_blue)
+    fill_boards(us, them)
+    set_up = parts["set_up"][:, 0] == 1
+    ply = np.where(set_up, (them[GHOSTS] != 0) - 2, max_plies - pack_bits(parts["plies_left"])).astype(np.int16)
+    ending, winner = np.zeros(count, np.int8), np.full(count, NOBODY, np.int8)
+    return GeisterStates((ply % 2).astype(np.int8), ending, winner, ply, us, them)

@@ -1,0 +1,109 @@
+"""Geister positions and actions as text."""
+
+import re
+
+import numpy as np
+
+from fantomes.errors import FantomesError, brief
+from fantomes.geister.bitboards import from_lanes, to_lanes
+from fantomes.geister.state import (
+    BLUE,
+    COLUMN,
+    DIRECTIONS,
+    ESCAPES,
+    FIRST_SET_UP,
+    HOME,
+    ROW,
+    SET_UPS,
+    GeisterStates,
+    fill_boards,
+    ghost_squares,
+    new_games,
+)
+from fantomes.layout import Array
+
+EXAMPLE = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
+_LETTERS = ("RB", "rb")  # by seat, then by whether the ghost is blue
+
+
+def parse(text: str) -> GeisterStates:
+    try:
+        return _parse(text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split())
+    except FantomesError as error:
+        raise FantomesError(f"position {brief(text)}: {error}") from None
+
+
+def _parse(words: list[str]) -> GeisterStates:
+    if len(words) < 2 or words[1] not in ("0", "1") or words[2:] not in ([], ["set-up"]):
+        raise FantomesError(f"expected the rows, a space and the side to move, 0 or 1, as in {EXAMPLE!r}")
+    rows, player, setting_up = words[0].split("/"), int(words[1]), len(words) == 3
+    if [len(row) for row in rows] != [6] * 6:
+        raise FantomesError("expected six rows of six squares, joined by '/'")
+    if stray := re.search("[^BRbr./]", words[0]):
+        raise FantomesError(f"a square is B, R, b, r or '.', not {stray[0]!r}")
+    state, board = new_games(1), "".join(reversed(rows))
+    state.player[0], state.ply[0] = player, player - 2 if setting_up else 0
+    for seat, side in ((player, state.mover), (1 - player, state.waiter)):
+        letters = enumerate(board[::-1] if seat else board)
+        ghosts = {square: letter in "Bb" for square, letter in letters if letter in _LETTERS[seat]}
+        if setting_up and tuple(ghosts) != (HOME if seat < player else ()):
+            raise FantomesError("during the set-up, only a side that has set up has ghosts, all on its home squares")
+        if not setting_up or seat < player:
+            _place(side, ghosts, seat)
+    fill_boards(state.mover, state.waiter)
+    return state
+
+
+def _place(side: Array, ghosts: dict[int, bool], seat: int) -> None:
+    """Ghosts are numbered by square, then come the captured ones: a number must say nothing of a hidden colour."""
+    blues = sum(ghosts.values())
+    reds = len(ghosts) - blues
+    for colour, count in (("blue", blues), ("red", reds)):
+        if not 1 <= count <= 4:
+            raise FantomesError(f"player_{seat} has {count} {colour} ghosts; a game in play has 1 to 4 of each colour")
+    gone = [0] * (8 - len(ghosts))
+    side[BLUE] = to_lanes(np.array([*ghosts.values(), *[1] * (4 - blues), *[0] * (4 - reds)]))
+    side[ROW] = to_lanes(np.array([square // 6 + 1 for square in ghosts] + gone))
+    side[COLUMN] = to_lanes(np.array([square % 6 + 1 for square in ghosts] + gone))
+
+
+def letters(state: GeisterStates, hidden_seat: int | None) -> list[str]:
+    """The 36 squares in player_0's frame. The ghosts of `hidden_seat` read `?`."""
+    board = ["."] * 36
+    for seat, side in enumerate(state.seen_by(np.zeros(1, np.int8))):
+        for square, blue in zip(ghost_squares(side)[0], from_lanes(side[BLUE])[0], strict=True):
+            if square >= 0:
+                board[35 - square if seat else square] = "?" if seat == hidden_seat else _LETTERS[seat][blue]
+    return board
+
+
+def gone(state: GeisterStates, seat: int) -> str:
+    """The letters of a seat's ghosts that are off the board, blues first."""
+    side = state.seen_by(np.array([seat]))[0]
+    blues = from_lanes(side[BLUE])[0][ghost_squares(side)[0] < 0] if state.ply[0] >= 0 else []
+    return "".join(sorted(_LETTERS[seat][blue] for blue in blues))
+
+
+def write(state: GeisterStates, hidden_seat: int | None) -> str:
+    board = letters(state, hidden_seat)
+    text = "/".join("".join(board[start : start + 6]) for start in range(30, -1, -6)) + f" {state.player[0]}"
+    if state.ply[0] < 0:
+        return f"{text} set-up"
+    return text if hidden_seat is None else f"{text} {gone(state, hidden_seat)}".rstrip()
+
+
+def describe(action: int) -> str:
+    if action >= FIRST_SET_UP:
+        return f"set up with blues on squares {', '.join(map(str, SET_UPS[action - FIRST_SET_UP]))}"
+    direction, square = divmod(action, 36)
+    return f"leave from square {square}" if action in ESCAPES else f"square {square} {list(DIRECTIONS)[direction]}"
+
+
+def draw(state: GeisterStates, seat: int, hidden_seat: int | None) -> str:
+    """The board from `seat`, with the number of the first square of each row."""
+    board = letters(state, hidden_seat)[:: -1 if seat else 1]
+    lines = [f"player_{1 - seat} has lost: {gone(state, 1 - seat) or '-'}"]
+    for start in range(30, -1, -6):
+        before, after = "<>" if start in (0, 30) else "  "
+        lines.append(f"{start:2} {before} {' '.join(board[start : start + 6])} {after}".rstrip())
+    return "\n".join([*lines, f"player_{seat} has lost: {gone(state, seat) or '-'}"])

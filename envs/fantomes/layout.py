@@ -1,0 +1,90 @@
+"""The named parts of a flat observation, declared once per game."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fantomes.errors import FantomesError
+
+Array: TypeAlias = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    shape: tuple[int, ...]
+    meaning: str
+    high: int = 1
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+class Layout:
+    """Flags (0 or 1) come first, then counters (0 to `high`). Each group fills a multiple of eight entries."""
+
+    def __init__(self, flags: Sequence[Part], counters: Sequence[Part]) -> None:
+        self.parts = (*flags, *counters)
+        self.slices: dict[str, slice] = {}
+        self.size = 0
+        for part in self.parts:
+            self.slices[part.name] = slice(self.size, self.size + part.size)
+            self.size += part.size
+        self.high = np.concatenate([np.full(part.size, part.high, np.int8) for part in self.parts])
+        self._first_counter_word = sum(part.size for part in flags) // 8
+        self._bit_fields = {part.name: (*divmod(self.slices[part.name].start, 64), part.size) for part in flags}
+
+    def unpack(self, observation: Array | Mapping[str, Array]) -> dict[str, Array]:
+        """Views of one observation, or of a batch of them, by part name."""
+        flat = np.asarray(observation["observation"] if isinstance(observation, Mapping) else observation)
+        if flat.shape[-1:] != (self.size,):
+            raise FantomesError(f"an observation of this game has {self.size} entries; got shape {flat.shape}")
+        return {p.name: flat[..., self.slices[p.name]].reshape(*flat.shape[:-1], *p.shape) for p in self.parts}
+
+    def pack(self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Array | None = None) -> Array:
+        """Observations, (games, size), from 64-bit words of shape (games,).
+
+        Each flag part is a word whose bit k is its entry k; a missing one is zero. Counters are blocks of shape
+        (words, games), eight entries to a word. `constant`, from `constant_flags`, adds flags that all games share.
+        """
+        words = np.zeros((-(-self.size // 64), counters[0].shape[1]), counters[0].dtype)
+        if constant is not None:
+            words[:] = constant
+        rows = list(words)
+        for name, bits in flags.items():
+            word, shift, size = self._bit_fields[name]
+            rows[word] |= bits << shift if shift else bits
+            if shift + size > 64:
+                rows[word + 1] |= bits >> (64 - shift)
+        flat = unpack_bits(words, self.size)
+        columns, start = flat.view(words.dtype).T, self._first_counter_word
+        for block in counters:
+            columns[start : start + len(block)] = block
+            start += len(block)
+        return flat
+
+    def constant_flags(self, flags: Mapping[str, int]) -> Array:
+        bits = sum(value << self.slices[name].start for name, value in flags.items())
+        return np.frombuffer(bits.to_bytes(8 * -(-self.size // 64), "little"), np.int64)[:, None]
+
+    def signature(self) -> dict[str, list[int]]:
+        """Names and shapes, in order: what a checkpoint must agree with."""
+        return {part.name: list(part.shape) for part in self.parts}
+
+
+def unpack_bits(words: Array, count: int) -> Array:
+    """The first `count` bits of 64-bit words of shape (words, games), as int8 of shape (games, count)."""
+    rows = np.ascontiguousarray(words.T).view(np.uint8)
+    return np.unpackbits(rows, axis=1, count=count, bitorder="little").view(np.int8)
+
+
+def pack_bits(flags: Array) -> Array:
+    """The int64 whose bit k is entry k of the last axis, which has at most 63 entries."""
+    octets = np.zeros((*flags.shape[:-1], 8), np.uint8)
+    octets[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, axis=-1, bitorder="little")
+    return octets.view(np.int64)[..., 0]

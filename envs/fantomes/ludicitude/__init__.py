@@ -1,0 +1,1 @@
+"""Ludicitude: Pacman against two ghosts on three tracks of cards."""

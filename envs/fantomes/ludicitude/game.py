@@ -1,0 +1,79 @@
+"""Ludicitude as a `Game`."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.layout import Array
+from fantomes.ludicitude import position
+from fantomes.ludicitude.dealing import Dealer
+from fantomes.ludicitude.heuristic import Heuristic
+from fantomes.ludicitude.observation import LAYOUT, Observer
+from fantomes.ludicitude.options import LudicitudeOptions
+from fantomes.ludicitude.rules import Rules
+from fantomes.ludicitude.solver import Perfect
+from fantomes.ludicitude.state import AGENTS, ENDINGS, NUM_ACTIONS, SIDES, LudicitudeStates
+
+
+class Ludicitude(Game[LudicitudeStates]):
+    name = "ludicitude"
+    rules_version = 0
+    agents = AGENTS
+    sides = SIDES
+    roles = ("ghosts", "pacman")
+    num_actions = NUM_ACTIONS
+    layout = LAYOUT
+    endings = ENDINGS
+    options: LudicitudeOptions
+
+    def __init__(self, /, **options: Any) -> None:
+        self.options = LudicitudeOptions.parse(options, "ludicitude options")
+        self.rules = Rules(self.options)
+        self.board, self.dealer, self.observer = self.rules.board, Dealer(self.rules), Observer(self.rules)
+
+    def deal(self, count: int, rng: np.random.Generator) -> LudicitudeStates:
+        return self.dealer.deal(count, rng)
+
+    def start(self, count: int, rng: np.random.Generator, options: Mapping[str, Any] | None) -> LudicitudeStates:
+        if options is None or options.get("objectives") is None:
+            return super().start(count, rng, options)
+        if options.get("position") is not None:
+            raise FantomesError("a position has its own objectives; give either position or objectives")
+        return self.dealer.deal(count, rng, self.dealer.check_objectives(options["objectives"]))
+
+    def legal(self, states: LudicitudeStates) -> Array:
+        return self.rules.legal(states)[None]
+
+    def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
+        return self.rules.step(states, actions)
+
+    def observe(self, states: LudicitudeStates, agents: Array | None = None, *, reveal: bool = False) -> Array:
+        return self.observer.observe(states, agents, reveal)
+
+    def observation_mask(self, states: LudicitudeStates, agents: Array) -> Array:
+        return self.observer.mask(states, agents)
+
+    def parse_position(self, text: str) -> LudicitudeStates:
+        return position.parse(self.rules, text)
+
+    def position(self, state: LudicitudeStates, viewer: int | None = None) -> str:
+        return " ".join(f"{name}={text}" for name, text in position.fields(self.observer, state, viewer).items())
+
+    def describe(self, action: int) -> str:
+        return position.describe(action)
+
+    def draw_text(self, state: LudicitudeStates, viewer: int | None = None) -> str:
+        return f"{position.draw(self.rules, position.fields(self.observer, state, viewer))}\n{self.status(state)}"
+
+    def draw_image(self, state: LudicitudeStates, viewer: int | None = None) -> Array:
+        from fantomes.ludicitude.drawing import draw
+
+        return draw(self, state, viewer)
+
+    def scripted_players(self) -> dict[str, Callable[[], Agent]]:
+        players = {"heuristic": lambda: Heuristic(self.rules), "perfect": lambda: Perfect(self.observer)}
+        return {**super().scripted_players(), **players}

@@ -1,0 +1,57 @@
+"""Players that look one move ahead: Pacman heads for an objective and keeps clear; the ghosts close in and guard."""
+
+import numpy as np
+
+from fantomes.agents import best_actions, legal_pairs
+from fantomes.layout import Array
+from fantomes.ludicitude.board import CARDS, members
+from fantomes.ludicitude.observation import rebuild
+from fantomes.ludicitude.rules import CARD, Rules
+from fantomes.ludicitude.state import FIRST_KEY, JUMP, MOVE_PACMAN, PACMAN, LudicitudeStates, cards_bearing
+
+
+class Heuristic:
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self._distance = np.pad(rules.board.distance, (0, 1), constant_values=4).astype(np.float32)
+        # The distance from each card to the nearest of a set of cards, looked up eight cards at a time.
+        thirds = members(np.arange(256) << np.array([[0], [8], [16]]))
+        self._nearest = np.where(thirds[..., None], self._distance[:CARDS], np.inf).min(axis=2)
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        states = rebuild(observations, self.rules.options.max_rounds)
+        rows, actions = legal_pairs(action_masks)
+        card = np.minimum(actions, CARDS)
+        score = np.where(
+            states.player[rows] == PACMAN, self._pacman(states, rows, card), self._ghost(states, rows, card)
+        )
+        keys = np.flatnonzero(actions >= FIRST_KEY)
+        if len(keys):  # the key with the most cards to jump to
+            picking = states.select(rows[keys])
+            score[keys] = np.bitwise_count(cards_bearing(picking, actions[keys] - FIRST_KEY) & ~picking.open)
+        return best_actions(rows, actions, score + rng.random(len(rows)) * 0.6, action_masks.shape)
+
+    def _to_objective(self, objectives: Array, card: Array) -> Array:
+        """Links from `card` to the nearest objective; 0 where none is known."""
+        low, middle, high = (self._nearest[third, (objectives >> 8 * third) & 255, card] for third in range(3))
+        return np.where(objectives == 0, 0, np.minimum(np.minimum(low, middle), high))
+
+    def _pacman(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
+        options, objectives, phase = self.rules.options, states.open[rows], states.phase[rows]
+        scores = ((objectives & CARD[card]) != 0) & (phase == MOVE_PACMAN)
+        wins = scores & (np.bitwise_count(states.placed[rows]) + 1 == options.target)
+        gap = np.minimum(*(self._distance[ghost[rows], card] for ghost in states.pawns[:PACMAN]))
+        danger = (gap <= 1) * (50 if options.capture == "contact" else 1)
+        keeps_jump = (phase == JUMP) & (card == states.pawns[PACMAN, rows])
+        to_go = self._to_objective(objectives, card)
+        score: Array = 100 * wins + 5 * scores - danger - to_go + 0.4 * np.minimum(gap, 4) + keeps_jump
+        return score
+
+    def _ghost(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
+        pacman = states.pawns[PACMAN, rows]
+        partner = states.pawns[(states.player[rows] == 0).astype(np.intp), rows]
+        chase, guard = self._distance[pacman, card], self._to_objective(states.open[rows], card)
+        score: Array = 100 * (card == pacman) - chase - 0.5 * guard + 0.3 * np.minimum(self._distance[partner, card], 3)
+        return score

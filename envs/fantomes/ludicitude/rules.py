@@ -1,0 +1,161 @@
+"""The rules of Ludicitude over a batch of games."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from fantomes.game import MOVE_LIMIT, NOBODY
+from fantomes.layout import Array
+from fantomes.ludicitude.board import ALL_CARDS, CARDS, INNER, MIDDLE, NOWHERE, OUTER, Board, card_set, members
+from fantomes.ludicitude.options import LudicitudeOptions
+from fantomes.ludicitude.state import (
+    CAUGHT,
+    CORNERED,
+    FIRST_KEY,
+    GHOST_0,
+    GHOST_1,
+    GHOST_SIDE,
+    JUMP,
+    MOVE_GHOST_0,
+    MOVE_GHOST_1,
+    MOVE_PACMAN,
+    NUM_ACTIONS,
+    OBJECTIVES,
+    PACMAN,
+    PACMAN_SIDE,
+    PHASES,
+    PICK_KEY,
+    PLACE_GHOST_0,
+    PLACE_GHOST_1,
+    PLACE_PACMAN,
+    PLAYER_OF,
+    LudicitudeStates,
+    cards_bearing,
+)
+
+PLACES = CARDS + 1
+CARD = np.append(1 << np.arange(CARDS), np.zeros(NUM_ACTIONS - CARDS, np.int64))  # a place or an action, as a set
+_MOVES_PAWN = (np.arange(3)[:, None] == PLAYER_OF) & (np.arange(len(PHASES)) != PICK_KEY)  # (pawns, phases)
+
+
+@lru_cache(maxsize=8)
+def move_table(board: Board, capture: str) -> Array:
+    """The legal actions by [phase, ghost_0, ghost_1, pacman], wherever they depend on the pawns alone."""
+    ghost_0, ghost_1, pacman = np.indices((PLACES,) * 3)
+    ghosts = CARD[ghost_0] | CARD[ghost_1]
+    one_step = board.neighbours[pacman] & ~ghosts
+    two_steps = np.bitwise_or.reduce(members(one_step) * board.neighbours[:CARDS], axis=-1)
+    barred_to_ghosts = CARD[pacman] if capture == "trap" else 0
+    table = np.zeros((len(PHASES), *ghosts.shape), np.int64)
+    table[PLACE_GHOST_0], table[PLACE_GHOST_1] = card_set(OUTER), card_set(INNER)
+    table[PICK_KEY] = card_set(range(FIRST_KEY, NUM_ACTIONS))
+    table[MOVE_PACMAN] = (one_step | two_steps) & ~ghosts & ~CARD[pacman]
+    table[JUMP] = CARD[pacman]  # naming his own card declines
+    table[MOVE_GHOST_0] = board.neighbours[ghost_0] & ~barred_to_ghosts
+    table[MOVE_GHOST_1] = board.neighbours[ghost_1] & ~barred_to_ghosts
+    return table
+
+
+class Rules:
+    def __init__(self, options: LudicitudeOptions) -> None:
+        self.options, self.board = options, options.build_board()
+        self.moves = move_table(self.board, options.capture)
+        self._in_view = self.board.within(options.view_radius or CARDS)
+        # The cards on or next to any set of cards, looked up twelve cards at a time.
+        halves = np.arange(1 << 12) << np.array([[0], [12]])
+        self._close_to = np.bitwise_or.reduce(members(halves) * self.board.within(1)[:CARDS], axis=-1)
+        after_placing = PICK_KEY if options.teleport else MOVE_PACMAN
+        order = [PLACE_GHOST_1, PLACE_PACMAN, after_placing, MOVE_PACMAN, MOVE_GHOST_0, MOVE_GHOST_0, MOVE_GHOST_1]
+        self._next_phase = np.array([*order, MOVE_PACMAN])
+
+    def starts(self, objectives: Array) -> Array:
+        """The cards that Pacman may start on: on the middle track, neither on nor next to an objective."""
+        cards: Array = ~(self._close_to[0][objectives & 0xFFF] | self._close_to[1][objectives >> 12]) & card_set(MIDDLE)
+        return cards
+
+    def legal(self, states: LudicitudeStates) -> Array:
+        actions = self._moves(states.phase, states.pawns)
+        placing = (states.phase == PLACE_PACMAN).nonzero()[0]
+        if len(placing):
+            actions[placing] = self.starts(states.open[placing])
+        if self.options.teleport:
+            actions |= _jump_targets(states) * (states.phase == JUMP)
+        return actions
+
+    def _moves(self, phase: Array | int, pawns: Array) -> Array:
+        return self.moves.take(((phase * PLACES + pawns[GHOST_0]) * PLACES + pawns[GHOST_1]) * PLACES + pawns[PACMAN])
+
+    def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
+        phase, count = states.phase, len(actions)
+        card = np.minimum(actions, NOWHERE)
+        pawns = states.pawns + (card - states.pawns) * _MOVES_PAWN.take(phase, axis=1)
+        die = (states.open & CARD.take(card)) * (phase == MOVE_PACMAN)
+        round_ends, next_phase = phase == MOVE_GHOST_1, self._next_phase.take(phase)
+        after = LudicitudeStates(
+            player=PLAYER_OF.take(next_phase),
+            ending=np.zeros(count, np.int8),
+            winner=np.full(count, NOBODY, np.int8),
+            phase=next_phase,
+            pawns=pawns,
+            open=states.open ^ die,
+            placed=states.placed | die,
+            round=states.round + round_ends,
+            key=states.key.copy(),
+            key_cards=states.key_cards.copy(),
+            jumps=states.jumps.copy(),
+            seen=pawns.astype(np.int8),
+            seen_round=np.empty((3, count), np.int16),
+            faces=states.faces.copy(),
+        )
+        after.seen_round[:] = after.round
+
+        scored = np.bitwise_count(after.placed) >= self.options.target
+        caught = (phase >= MOVE_GHOST_0) & (card == pawns[PACMAN])
+        cornered = round_ends & (self._moves(MOVE_PACMAN, pawns) == 0)
+        over = (scored | caught | cornered | (after.round >= self.options.max_rounds)).nonzero()[0]
+        if len(over):
+            scored, caught, cornered = scored[over], caught[over], cornered[over]
+            after.ending[over] = np.where(scored, OBJECTIVES, np.where(caught, CAUGHT, CORNERED))
+            after.winner[over] = np.where(scored, PACMAN_SIDE, GHOST_SIDE)
+            drawn = over[~(scored | caught | cornered)]
+            after.ending[drawn], after.winner[drawn] = MOVE_LIMIT, NOBODY
+        if self.options.teleport:
+            self._teleport(states, actions, after)
+        if self.options.view_radius:
+            self._lose_sight(states, after)
+        return after
+
+    def _teleport(self, before: LudicitudeStates, actions: Array, after: LudicitudeStates) -> None:
+        picking = ((before.phase == PICK_KEY) & (actions >= FIRST_KEY)).nonzero()[0]
+        if len(picking):
+            after.key[picking] = actions[picking] - FIRST_KEY
+            after.key_cards[picking] = cards_bearing(before.select(picking), after.key[picking])
+        after.jumps -= (before.phase == JUMP) & (after.pawns[PACMAN] != before.pawns[PACMAN])
+        offered = (before.phase == MOVE_PACMAN) & (after.ending == 0) & can_jump(after)
+        after.phase[offered], after.player[offered] = JUMP, PACMAN
+
+    def _lose_sight(self, before: LudicitudeStates, after: LudicitudeStates) -> None:
+        """A pawn that its enemy cannot see keeps its last sighting. The set-up is public."""
+        unseen = ((self.watched(after) & CARD.take(after.pawns)) == 0) & (before.phase >= MOVE_PACMAN)
+        np.copyto(after.seen, before.seen, where=unseen)
+        np.copyto(after.seen_round, before.seen_round, where=unseen)
+
+    def watched(self, states: LudicitudeStates) -> Array:
+        """(3, games): for each pawn, the set of cards on which its enemy would see it."""
+        around = self._in_view.take(states.pawns)
+        by_pacman = around[PACMAN] | (states.key_cards & ~states.open) * (states.phase == JUMP)
+        watched: Array = np.array([by_pacman, by_pacman, around[GHOST_0] | around[GHOST_1]])
+        watched |= ALL_CARDS * (states.phase < MOVE_PACMAN)
+        return watched
+
+
+def _jump_targets(states: LudicitudeStates) -> Array:
+    targets: Array = states.key_cards & ~states.open & ~np.bitwise_or.reduce(CARD.take(states.pawns))
+    return targets
+
+
+def can_jump(states: LudicitudeStates) -> Array:
+    """Whether Pacman, arriving where he stands, is offered a jump."""
+    on_key = (states.key_cards & CARD.take(states.pawns[PACMAN])) != 0
+    offered: Array = on_key & (states.jumps > 0) & (_jump_targets(states) != 0)
+    return offered

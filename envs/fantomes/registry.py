@@ -1,0 +1,21 @@
+"""The games by name. A new game is one folder and one entry here."""
+
+from typing import Any
+
+from fantomes.errors import FantomesError, unknown
+from fantomes.game import Game
+from fantomes.geister.game import Geister
+from fantomes.ludicitude.game import Ludicitude
+
+GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (Geister, Ludicitude)}
+
+
+def game_class(name: str) -> type[Game[Any]]:
+    if not isinstance(name, str) or name not in GAMES:
+        raise FantomesError(unknown("game", name, GAMES))
+    return GAMES[name]
+
+
+def make_game(name: str, /, **options: Any) -> Game[Any]:
+    """The rules of a game under `options`, as functions over batches of states."""
+    return game_class(name)(**options)

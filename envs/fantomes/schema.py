@@ -1,0 +1,84 @@
+"""Typed settings (game options, boards, configs) and one readable error when they are wrong."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, Self
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from fantomes.errors import FantomesError, brief, unknown
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+
+def _not_a_flag(value: object) -> object:
+    if isinstance(value, bool | np.bool_):
+        raise ValueError(f"should be a number, not {value}")
+    return value
+
+
+def _no_thousands_point(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"[\d.]+\.\d{3}", value):
+        raise ValueError(f"{brief(value)} is ambiguous; write a whole number as 10000 or 10_000")
+    return value
+
+
+Whole = Annotated[int, BeforeValidator(_not_a_flag), BeforeValidator(_no_thousands_point)]
+Real = Annotated[float, BeforeValidator(_not_a_flag)]
+
+
+def readable_up_to(supported: int) -> AfterValidator:
+    """The check on a stored format's `format_version` key."""
+
+    def check(version: int) -> int:
+        if version > supported:
+            raise ValueError(f"format {version} is newer than this fantomes reads ({supported}); upgrade fantomes")
+        if version < 1:
+            raise ValueError("format versions start at 1")
+        return version
+
+    return AfterValidator(check)
+
+
+class Schema(BaseModel):
+    """Immutable settings that refuse unknown keys. A field's docstring is its entry in the manual."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, data: Any, source: str) -> Self:
+        """Validate `data`; an error starts with `source`, then names the key and the cause."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            # A misspelt key also shows up as a missing one, and a newer format as unknown keys.
+            first = min(error.errors(), key=lambda e: (e["loc"] != ("format_version",), e["type"] != "extra_forbidden"))
+            raise FantomesError(f"{source}: {cls._explain(first)}") from None
+
+    @classmethod
+    def dotted_keys(cls) -> Iterator[str]:
+        for name, field in cls.model_fields.items():
+            yield name
+            if isinstance(field.annotation, type) and issubclass(field.annotation, Schema):
+                yield from (f"{name}.{key}" for key in field.annotation.dotted_keys())
+
+    @classmethod
+    def _explain(cls, error: "ErrorDetails") -> str:
+        key, value = ".".join(map(str, error["loc"])), error["input"]
+        if error["type"] == "extra_forbidden":
+            if value is None and key.rpartition(".")[2].isdigit():
+                return f"{key}: a decimal comma splits this value in two; write 0.5, not 0,5"
+            return unknown("key", key, cls.dotted_keys())
+        if error["type"] == "missing":
+            return f"the key {key!r} is required"
+        if error["type"] == "value_error":
+            cause = str(error["ctx"]["error"])
+        elif isinstance(value, str) and re.fullmatch(r"[-+]?\d+(,\d+)+([eE][-+]?\d+)?", value):
+            cause = f"{brief(value)} has a comma; write decimals with a point (0.5) and thousands as 10_000"
+        elif error["type"] in ("model_type", "dict_type"):
+            cause = f"should be `key: value` lines, not {brief(value)}"
+        else:
+            cause = f"{error['msg'].removeprefix('Input ')}, not {brief(value)}"
+        return f"{key}: {cause}" if key else cause

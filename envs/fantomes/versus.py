@@ -1,0 +1,110 @@
+"""Many games in which an opponent answers the learner, so that it is always the learner's turn."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent, first_game_number
+from fantomes.batch import check_count
+from fantomes.errors import FantomesError, brief
+from fantomes.game import PLAYING, Game, States
+from fantomes.layout import Array
+
+BOTH = 2  # in place of a side: the learner plays against itself
+
+
+class Versus:
+    """The core of the Gymnasium and SB3 environments and of training. A finished game waits for `restart`."""
+
+    def __init__(
+        self, game: Game[Any], num_envs: int, opponent: str | Agent, side: int | None, self_play: float = 0.0
+    ) -> None:
+        """`side` is the learner's, or None to draw it for each game. In a `self_play` share of games it has both."""
+        self.game, self.side, self.self_play = game, side, self_play
+        self.opponent = _resolve(game, opponent, side)
+        self.rng = np.random.default_rng()
+        self.states = game.deal(check_count("num_envs", num_envs), self.rng)
+        self.legal = game.legal(self.states)
+        self.sides = np.zeros(num_envs, np.int64)  # the learner's side in each game, or BOTH
+        self.seats = np.zeros(num_envs, np.int64)  # the agent that the learner last moved, or moves now
+        self.numbers = first_game_number() + np.arange(num_envs)  # a serial number for each game
+        self._next_number = int(self.numbers[-1]) + 1
+        self.started = False
+
+    def reset(self, options: Mapping[str, Any] | None = None) -> None:
+        count = len(self.states)
+        states = self.game.start(count, self.rng, options)
+        if (options or {}).get("position") is None:
+            sides = self._draw_sides(count)
+        else:
+            sides = self.game.sides[states.player]
+            if self.side not in (None, sides[0]):
+                mover = self.game.agents[states.player[0]]
+                raise FantomesError(f"a loaded position must have the learner to move; this one has {mover}")
+        self._begin(np.arange(count), states, sides)
+        self.started = True
+
+    def restart(self, rows: Array) -> None:
+        if len(rows):
+            self._begin(rows, self.game.deal(len(rows), self.rng), self._draw_sides(len(rows)))
+
+    def play(self, actions: Any) -> None:
+        """The learner's move in each game, then the opponent's replies. A finished game ignores its action."""
+        states = self.game.play(self.states, actions, self.legal)
+        self.states = self._reply(states, self.sides, self.numbers)
+        self.legal = self.game.legal(self.states)
+        self.seats = np.where(self.states.ending == PLAYING, self.states.player, self.seats)
+
+    def observe(self) -> dict[str, Array]:
+        seats = self.seats if np.count_nonzero(self.states.ending) else None
+        return {"observation": self.game.observe(self.states, seats), "action_mask": self.action_masks()}
+
+    def action_masks(self) -> Array:
+        return self.game.action_mask(self.states, self.legal)
+
+    def rewards(self) -> Array:
+        """(games,) float32: the learner's result in the games that are over."""
+        won = self.states.winner == self.game.sides[self.seats]
+        rewards: Array = (2 * won.astype(np.float32) - 1) * (self.states.winner >= 0)
+        return rewards
+
+    def _draw_sides(self, count: int) -> Array:
+        sides = self.rng.integers(2, size=count) if self.side is None else np.full(count, self.side)
+        return np.where(self.rng.random(count) < self.self_play, BOTH, sides) if self.self_play else sides
+
+    def _begin(self, rows: Array, states: States, sides: Array) -> None:
+        numbers = self._next_number + np.arange(len(rows))
+        self._next_number += len(rows)
+        states = self._reply(states, sides, numbers, strict=True)  # a game cannot end before the learner's first move
+        self.states.assign(rows, states)
+        self.legal[:, rows] = self.game.legal(states)
+        self.sides[rows], self.seats[rows], self.numbers[rows] = sides, states.player, numbers
+
+    def _reply(self, states: States, sides: Array, numbers: Array, strict: bool = False) -> States:
+        game = self.game
+        rows = np.flatnonzero((game.sides[states.player] == 1 - sides) & (states.ending == PLAYING))
+        if not len(rows):
+            return states
+        everywhere = len(rows) == len(states)
+        waiting = states if everywhere else states.select(rows)
+        legal, ids = game.legal(waiting), numbers[rows] * len(game.agents) + waiting.player
+        actions = self.opponent.act(game.observe(waiting), game.action_mask(waiting, legal), self.rng, games=ids)
+        answered = self._reply(game.play(waiting, actions, legal, strict=strict), sides[rows], numbers[rows], strict)
+        if everywhere:
+            return answered
+        states.assign(rows, answered)
+        return states
+
+
+def _resolve(game: Game[Any], opponent: str | Agent, side: int | None) -> Agent:
+    if isinstance(opponent, str):
+        return game.scripted(opponent)
+    if not isinstance(opponent, Agent):
+        raise FantomesError(f"an opponent is a scripted player's name or has an `act` method; got {brief(opponent)}")
+    made_for, role = getattr(opponent, "game", None), getattr(opponent, "role", None)
+    if isinstance(made_for, Game) and made_for.name != game.name:
+        raise FantomesError(f"this opponent plays {made_for.name}, not {game.name}")
+    if role in game.roles and side != 1 - game.roles.index(role):
+        raise FantomesError(f"this opponent plays only {role}, which is the learner's role here")
+    return opponent

@@ -1,0 +1,3 @@
+from fantomes_training.cli import main
+
+main()

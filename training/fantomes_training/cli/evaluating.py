@@ -1,0 +1,57 @@
+"""`fantomes evaluate`."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any
+
+import typer
+
+from fantomes_training.cli import options
+from fantomes_training.cli.printing import print_json, print_table
+
+_HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
+
+
+def evaluate(
+    agent: options.Agent,
+    against: Annotated[
+        list[str] | None, typer.Option(help="An opponent. May be repeated. By default random and heuristic.")
+    ] = None,
+    game: options.Game = None,
+    role: options.Role = None,
+    rules: options.Rules = None,
+    games: Annotated[int, typer.Option(min=1, help="Games against each opponent.")] = 1000,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Play an agent against opponents, and print its score with a 95% interval."""
+    from fantomes_training.config import parse_assignments
+    from fantomes_training.evaluation import DEFAULT_OPPONENTS, evaluate
+
+    results = evaluate(
+        agent,
+        against or DEFAULT_OPPONENTS,
+        game=game,
+        role=role,
+        rules=parse_assignments(rules),
+        games=games,
+        seed=seed,
+    )
+    if as_json:
+        print_json(results)
+        return
+    print_table([*_HEADLINE[:-1], "95% interval"], ([result[key] for key in _HEADLINE] for result in results))
+    details = [dict(_details({k: v for k, v in result.items() if k not in _HEADLINE})) for result in results]
+    names = dict.fromkeys(name for detail in details for name in detail)
+    print()
+    print_table(
+        ["against", *(result["opponent"] for result in results)],
+        ([name, *(detail.get(name) for detail in details)] for name in sorted(names)),
+    )
+
+
+def _details(figures: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in figures.items():
+        if isinstance(value, dict):
+            yield from _details(value, f"{prefix}{name}: ")
+        elif not isinstance(value, list):
+            yield f"{prefix}{name}".replace("_", " "), value

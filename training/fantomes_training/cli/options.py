@@ -1,0 +1,18 @@
+"""Arguments that several commands share."""
+
+from typing import Annotated
+
+import typer
+
+SPECS = "a shipped name, a run or checkpoint folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
+
+Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
+Game = Annotated[str | None, typer.Option(help="geister or ludicitude, if no agent implies it.")]
+Role = Annotated[str | None, typer.Option(help="pacman or ghosts. By default an agent that can play both alternates.")]
+Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A game option. May be repeated.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A config key, such as ppo.gamma=0.99. May be repeated."),
+]
+Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]

@@ -1,0 +1,49 @@
+"""`fantomes train` and `fantomes config`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from fantomes_training import shipped
+from fantomes_training.cli import options
+from fantomes_training.errors import Interrupted
+
+
+def train(
+    config: Annotated[str, typer.Argument(help="A YAML file, or a shipped name (see `fantomes config`).")],
+    out: Annotated[Path | None, typer.Option(help="The run folder. By default runs/ and the config's name.")] = None,
+    settings: options.Settings = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
+) -> None:
+    """Train an agent by PPO, and print the run folder."""
+    from fantomes_training.config import load_config, parse_assignments
+
+    overrides = parse_assignments(settings)
+    load_config(config, overrides)  # a mistake shows before torch has loaded
+
+    from fantomes_training.trainer import train
+
+    try:
+        folder = train(config, out, overrides=overrides, resume=resume)
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        raise typer.Exit(128 + stop.signal_number) from None
+    if os.environ.get("RANK", "0") == "0":
+        print(folder)
+
+
+def config(name: Annotated[str | None, typer.Argument(help="A shipped config. Without it, list them.")] = None) -> None:
+    """Print a shipped config with its comments, to start your own."""
+    configs = shipped.configs()
+    if name is None:
+        for each, path in configs.items():
+            print(f"{each:22}{path.read_text('utf-8').splitlines()[0].lstrip('# ')}")
+        return
+    from fantomes.errors import FantomesError, unknown
+
+    if name not in configs:
+        raise FantomesError(unknown("shipped config", name, configs))
+    sys.stdout.buffer.write(configs[name].read_bytes())

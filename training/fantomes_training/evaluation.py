@@ -1,0 +1,82 @@
+"""How well an agent plays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.game import Game
+from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.solver import Perfect
+from fantomes_training import specs
+from fantomes_training.ludicitude.value_kept import ValueKept
+from fantomes_training.match import Watcher, play_match
+
+DEFAULT_OPPONENTS = ("random", "heuristic")
+_Z = 1.959964  # for 95%
+
+
+def evaluate(
+    agent: specs.Spec,
+    against: specs.Spec | Sequence[specs.Spec] = DEFAULT_OPPONENTS,
+    *,
+    game: str | None = None,
+    role: str | None = None,
+    rules: Mapping[str, Any] | None = None,
+    games: int = 1000,
+    seed: int = 0,
+) -> list[dict[str, Any]]:
+    """One result per opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects."""
+    opponents = list(against) if isinstance(against, Sequence) and not isinstance(against, str) else [against]
+    played = specs.choose_game([agent, *opponents], game, rules)
+    player, *rivals = (specs.load_for(spec, played) for spec in (agent, *opponents))
+    sides = [specs.side_of(played, role, player, rival) for rival in rivals]
+    return [
+        {"opponent": specs.name_of(spec), **measure(played, player, rival, side, games, seed)}
+        for spec, rival, side in zip(opponents, rivals, sides, strict=True)
+    ]
+
+
+def measure(
+    game: Game[Any],
+    agent: Agent,
+    opponent: Agent,
+    side: int | None,
+    games: int,
+    seed: int,
+    watchers: Sequence[Watcher] = (),
+) -> dict[str, Any]:
+    watchers = [*watchers, *_game_watchers(game, agent, opponent)]
+    match = play_match(game, agent, opponent, side, games, seed, watchers)
+    results, points = match.results, (match.results + 1) / 2
+    outcomes = {"wins": results > 0, "draws": results == 0, "losses": results < 0}
+    names = game.roles or game.agents
+    figures = {
+        "games": games,
+        **{name: int(rows.sum()) for name, rows in outcomes.items()},
+        "score": float(points.mean()),
+        "interval": interval(float(points.mean()), games),
+        "score_as": {names[side]: float(points[match.sides == side].mean()) for side in np.unique(match.sides)},
+        "endings": {
+            name: {game.endings[e]: int(n) for e, n in enumerate(np.bincount(match.final.ending[rows])) if n}
+            for name, rows in outcomes.items()
+        },
+    }
+    for watcher in watchers:
+        figures |= watcher.figures(match)
+    return figures
+
+
+def _game_watchers(game: Game[Any], agent: Agent, opponent: Agent) -> list[Watcher]:
+    if isinstance(game, Ludicitude) and isinstance(opponent, Perfect):
+        return [ValueKept(game)]
+    return []
+
+
+def interval(score: float, games: int) -> list[float]:
+    """Wilson's 95% interval. Draws only lower the variance, so with draws it errs on the wide side."""
+    centre = (score + _Z**2 / (2 * games)) / (1 + _Z**2 / games)
+    margin = _Z * math.sqrt(score * (1 - score) / games + _Z**2 / (4 * games**2)) / (1 + _Z**2 / games)
+    return [max(0.0, min(score, centre - margin)), min(1.0, max(score, centre + margin))]

@@ -1,0 +1,1 @@
+"""What training and evaluation know of Geister in particular."""

@@ -1,0 +1,130 @@
+"""The Geister network: the board and the races to the corners, a reading of each ghost's history, and a belief."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fantomes.game import Game
+from fantomes.geister.colourings import COLOURINGS, possible_colourings
+from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
+from fantomes.geister.state import FIRST_SET_UP, SET_UPS
+from fantomes.layout import Array, pack_bits
+from fantomes_training.config import NetworkConfig
+from fantomes_training.network import Assessment, Network
+
+_MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
+_MIRRORED_ACTIONS = [36 * direction + square for direction in (0, 3, 2, 1) for square in _MIRROR] + [
+    FIRST_SET_UP + SET_UPS.index(tuple(sorted(_MIRROR[list(blues)]))) for blues in SET_UPS
+]
+_ACTIONS = np.array([range(len(_MIRRORED_ACTIONS)), _MIRRORED_ACTIONS])
+_FIELD = {part.name: index for index, part in enumerate(GHOST_PARTS)}
+_BEHAVIOUR = [
+    _FIELD[name] for name in ("row", "recent", "moves", "approaches", "flights", "stands", "captures", "lingers")
+]
+_OFF_BOARD = 36
+_RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8)  # a distance, as six flags
+_CLOCK = (np.arange(2**14)[:, None] <= np.array([2, 4, 8, 16, 32, 64, 128])).astype(np.int8)  # plies left, likewise
+_FEATURES = 3 * 36 + 10 * 6 + 16 + 7 + 1
+_READING = 2  # learned numbers per ghost, laid on its square
+
+
+class _Position(NamedTuple):
+    features: Array  # (games, _FEATURES)
+    squares: Array  # (games, 2, 8): each ghost's square as the network sees it, or _OFF_BOARD
+    mirrored: Array  # (games,) 0 or 1
+
+
+def _encode(observations: Array, symmetry: bool) -> _Position:
+    count, part = len(observations), LAYOUT.slices
+    # As (side, field, ghost, game), so that each operation runs along all the games.
+    ghosts = np.ascontiguousarray(
+        observations[:, GHOST_TABLES].reshape(count, 2, -1, 8)[:, :, :3].transpose(1, 2, 3, 0)
+    )
+    blue, row, column = ghosts[:, 0], ghosts[:, 1] - 1, ghosts[:, 2] - 1
+    present = (row >= 0).view(np.int8)
+    row[1], column[1] = 5 - row[1], 5 - column[1]
+    lean = ((2 * column - 5) * present * (1 + 2 * blue)).sum(axis=(0, 1), dtype=np.int16)
+    mirrored = ((lean < 0) & symmetry).view(np.int8)
+    column += (5 - 2 * column) * mirrored
+    squares = (6 * row + column - _OFF_BOARD) * present + _OFF_BOARD
+
+    to_corners = np.array([5 - row + column, 10 - row - column, row + column, 5 + row - column]) + 20 * (1 - present)
+    to_exits, to_homes = to_corners[:2, 0], to_corners[2:, 0]
+    races = np.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, to_corners[:, 1]]).min(
+        axis=1
+    )
+
+    features = np.zeros((count, _FEATURES), np.int8)
+    planes = np.array([1 - blue[0], 2 + 0 * blue[1]]).astype(np.intp) * 36  # own blue, own red, enemy
+    # A ghost off the board lands on the first entry after the planes, which is overwritten below.
+    entries = np.where(present, planes + squares, 3 * 36) + np.arange(count) * _FEATURES
+    features.reshape(-1)[entries] = (
+        1 + blue * np.array([0, 1], np.int8)[:, None, None]
+    )  # an enemy known to be blue is 2
+    features[:, 108:168] = _RACE_STEPS.take(races.T, axis=0).reshape(count, -1)
+    features[:, 168:184] = observations[:, part["gone"]]
+    features[:, 184:191] = _CLOCK.take(pack_bits(observations[:, part["plies_left"]]), axis=0)
+    features[:, 191:] = observations[:, part["set_up"]]
+    return _Position(features, np.ascontiguousarray(squares.transpose(2, 0, 1), np.int64), mirrored)
+
+
+class GeisterNetwork(Network):
+    reads_full_observations = True
+
+    def __init__(self, game: Game[Any], config: NetworkConfig) -> None:
+        super().__init__(game, config, _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _READING)
+        if config.history:  # the same for every ghost of either side: a reading, and a guess at its colour
+            self.reader = nn.Sequential(
+                nn.Linear(len(_BEHAVIOUR), 16), nn.ReLU(inplace=True), nn.Linear(16, _READING + 1)
+            )
+        self.belief = nn.Linear(config.width, _OFF_BOARD + 1)
+        if config.critic_sees_all:
+            self.secrets = nn.Linear(_OFF_BOARD + 1, self.critic.out_features, bias=False)
+
+    def assess(self, observations: Array, full: Array | None = None) -> Assessment:
+        position = _encode(observations, self.config.symmetry)
+        hidden, guesses = self._read(observations, position)
+        logits = self.policy(hidden).gather(1, self.index(_ACTIONS.take(position.mirrored, axis=0)))
+        critic = self.critic(hidden)
+        if full is None:
+            return Assessment(logits, self.judge(critic))
+        colours, squares = full[:, LAYOUT.slices["enemy_is_blue"]], position.squares[:, 1]
+        if self.config.critic_sees_all:  # +1 for a blue and -1 for a red, so that 0 is what it sees in play
+            secrets = np.zeros((len(full), _OFF_BOARD + 1), np.int8)
+            np.put_along_axis(secrets, squares, (2 * colours - 1) * (squares != _OFF_BOARD), axis=1)
+            critic = critic + self.secrets(self.tensor(secrets))
+        if not torch.is_grad_enabled():
+            return Assessment(logits, self.judge(critic))
+        truth = self.index(_COLOURING_OF[pack_bits(colours)])
+        loss = nn.functional.cross_entropy(self._weigh(observations, position, hidden, guesses), truth, reduction="sum")
+        return Assessment(logits, self.judge(critic), loss / len(full))
+
+    def colourings(self, observations: Array) -> Tensor:
+        """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
+        position = _encode(observations, self.config.symmetry)
+        return self._weigh(observations, position, *self._read(observations, position)).softmax(dim=1)
+
+    def _read(self, observations: Array, position: _Position) -> tuple[Tensor, Tensor | float]:
+        """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
+        features, count = self.tensor(position.features), len(observations)
+        if not self.config.history:
+            return self.trunk(features), 0.0
+        behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
+        readings = self.reader(behaviour * 0.5).view(count, 2, 8, -1)
+        squares = self.index(position.squares)[..., None].expand(-1, -1, -1, _READING)
+        boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _READING).scatter_add(2, squares, readings[..., 1:])
+        return self.trunk(torch.cat([features, boards.view(count, -1)], dim=1)), readings[:, 1, :, 0]
+
+    def _weigh(self, observations: Array, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
+        """Logits over the 70 colourings: each is the sum of the logits of the ghosts that it makes blue."""
+        by_ghost = self.belief(hidden).gather(1, self.index(position.squares[:, 1])) + guesses
+        with torch.autocast(hidden.device.type, enabled=False):
+            ruled_out = self.tensor((~possible_colourings(observations)).view(np.int8))
+            return torch.addmm(ruled_out, by_ghost.float(), self.tensor(COLOURINGS).T, beta=-1e9)
+
+
+_BEHAVIOUR_ENTRIES = np.arange(LAYOUT.size)[GHOST_TABLES].reshape(2, -1, 8)[:, _BEHAVIOUR].transpose(0, 2, 1).ravel()
+_COLOURING_OF = np.full(256, -100)  # cross_entropy ignores -100: an enemy that has not set up has no colouring
+_COLOURING_OF[pack_bits(COLOURINGS)] = np.arange(len(COLOURINGS))

@@ -1,0 +1,1 @@
+"""What training and evaluation know of Ludicitude in particular."""

@@ -1,0 +1,106 @@
+"""The built-in network: a residual MLP with a policy head and a value head."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fantomes.game import Game
+from fantomes.layout import Array
+from fantomes_training.config import NetworkConfig
+
+# A user's network: called with the observation's size and the number of actions. Its module takes float
+# observations of shape (batch, size), and returns logits (batch, actions) and values (batch,).
+NetworkFactory: TypeAlias = Callable[[int, int], nn.Module]
+
+_ILLEGAL = -1e9  # a logit that gives probability 0, yet stays finite when multiplied by it
+
+
+class Assessment(NamedTuple):
+    logits: Tensor
+    values: Tensor
+    belief_loss: Tensor | None = None
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm, self.first, self.second = nn.LayerNorm(width), nn.Linear(width, width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.second(self.first(self.norm(x)).relu_())
+        return change.add_(x)
+
+
+class Network(nn.Module):
+    """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry."""
+
+    reads_full_observations = False  # whether `assess` wants them in training
+
+    def __init__(self, game: Game[Any], config: NetworkConfig, inputs: int | None = None) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.embed = nn.Linear(inputs or game.layout.size, width)
+        self.blocks = nn.Sequential(*(Block(width) for _ in range(config.blocks)))
+        self.norm = nn.LayerNorm(width)
+        self.policy, self.critic, self.value = (
+            nn.Linear(width, game.num_actions),
+            nn.Linear(width, 64),
+            nn.Linear(64, 1),
+        )
+        with torch.no_grad():  # start close to even play and a value of 0
+            self.policy.weight *= 0.01
+            self.policy.bias.zero_()
+            self.value.weight *= 0.1
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Unmasked logits, (batch, actions), and the value for the player to move, (batch,)."""
+        return self.assess(observations.detach().to("cpu", torch.int8).numpy())[:2]
+
+    def assess(self, observations: Array, full: Array | None = None) -> Assessment:
+        """`full` has the same observations with nothing blanked. It must never affect the logits."""
+        hidden = self.trunk(self.tensor(observations))
+        return Assessment(self.policy(hidden), self.judge(self.critic(hidden)))
+
+    def trunk(self, features: Tensor) -> Tensor:
+        hidden: Tensor = self.norm(self.blocks(self.embed(features)))
+        return hidden
+
+    def judge(self, critic: Tensor) -> Tensor:
+        return torch.tanh(self.value(critic.relu()).float()[:, 0]) * self.config.value_bound
+
+    def tensor(self, features: Array) -> Tensor:
+        """Features on the network's device, in the precision that its first layer will use."""
+        weight = self.embed.weight
+        reduced = torch.is_autocast_enabled(weight.device.type)
+        return torch.from_numpy(features).to(weight.device, torch.bfloat16 if reduced else weight.dtype)
+
+    def index(self, indices: Array) -> Tensor:
+        return torch.from_numpy(indices).to(self.embed.weight.device)
+
+
+def assess(network: nn.Module, observations: Array, masks: Array, bf16: bool, full: Array | None = None) -> Assessment:
+    """Run a built-in or a user's network. The results are float32, and illegal actions are masked out."""
+    device = next(network.parameters()).device
+    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+        if isinstance(network, Network):
+            logits, values, belief_loss = network.assess(np.require(observations, np.int8, "CW"), full)
+        else:
+            (logits, values), belief_loss = network(torch.tensor(observations, device=device).float()), None
+    illegal = torch.from_numpy((masks == 0).view(np.uint8)).to(device, torch.float32)
+    return Assessment(torch.add(logits.float(), illegal, alpha=_ILLEGAL), values.float().reshape(-1), belief_loss)
+
+
+def sample(probabilities: Tensor, rng: np.random.Generator) -> Tensor:
+    """One action per row. An action of probability 0 is never drawn, and rows need not sum to exactly 1."""
+    totals = probabilities.cumsum(dim=1)
+    draws = torch.from_numpy(1 - rng.random((len(totals), 1), np.float32)).to(totals.device) * totals[:, -1:]
+    return torch.searchsorted(totals, draws)[:, 0].clamp_(max=totals.shape[1] - 1)
+
+
+def fast_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported()
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

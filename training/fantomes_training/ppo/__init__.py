@@ -1,0 +1,1 @@
+"""Self-play PPO, built on sb3-contrib's MaskablePPO."""

@@ -1,0 +1,46 @@
+"""A network behind sb3-contrib's policy interface."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution, MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy
+from torch import Tensor, nn
+
+from fantomes.layout import Array
+from fantomes_training.network import Assessment, assess
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """Callbacks get `predict` and the rest of the interface. The trainer calls `assess`, which skips the conversions."""
+
+    def __init__(
+        self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], network: nn.Module, bf16: bool
+    ) -> None:
+        BasePolicy.__init__(self, observation_space, action_space)  # the parent would build networks of its own
+        self.network, self.bf16 = network, bf16
+
+    def assess(self, observations: Array, masks: Array, full: Array | None = None) -> Assessment:
+        return assess(self.network, observations, masks, self.bf16, full)
+
+    def _distribution_and_values(self, obs: Any, action_masks: Any) -> tuple[MaskableDistribution, Tensor]:
+        masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()
+        logits, values, _ = self.assess(obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape))
+        return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits), values[:, None]
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self._distribution_and_values(obs, action_masks)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Any]:
+        distribution, values = self._distribution_and_values(obs, action_masks)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._distribution_and_values(obs, action_masks)[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._distribution_and_values(obs, None)[1]

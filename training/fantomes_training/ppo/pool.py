@@ -1,0 +1,28 @@
+"""The learner's past selves, as one opponent."""
+
+import copy
+from collections import deque
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from fantomes.game import Game
+from fantomes_training.config import PoolConfig
+from fantomes_training.network_agent import NetworkAgent
+
+
+class Pool(NetworkAgent):
+    """One past self, drawn evenly, plays for a whole rollout: a single batch is much faster than several."""
+
+    def __init__(self, learner: nn.Module, game: Game[Any], config: PoolConfig) -> None:
+        super().__init__(copy.deepcopy(learner).eval(), game)
+        self.config = config
+        self.members: deque[dict[str, Tensor]] = deque(maxlen=config.size)
+        self.next_addition = 0
+
+    def prepare_rollout(self, learner: nn.Module, steps: int, rng: np.random.Generator) -> None:
+        if steps >= self.next_addition:
+            self.members.append(copy.deepcopy(learner.state_dict()))
+            self.next_addition = steps + self.config.every
+        self.network.load_state_dict(self.members[int(rng.integers(len(self.members)))])

@@ -1,0 +1,65 @@
+"""The processes of one run, as `torchrun` starts them. Alone, every collective here does nothing."""
+
+import os
+import socket
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import torch
+import torch.distributed as dist
+
+from fantomes_training.errors import TrainingError
+
+T = TypeVar("T")
+TIMEOUT = timedelta(minutes=10)  # the longest wait for another rank, which covers rank 0's evaluation and save
+
+
+class Ranks:
+    def __init__(self) -> None:
+        self.rank, self.count = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
+        self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        self.leads = self.rank == 0
+
+    @contextmanager
+    def joined(self) -> Iterator[None]:
+        if self.count == 1 or dist.is_initialized():
+            yield
+            return
+        if self.on_this_machine == self.count:
+            loopback = next(name for _, name in socket.if_nameindex() if name.lower().startswith("lo"))
+            os.environ.setdefault("GLOO_SOCKET_IFNAME", loopback)
+        dist.init_process_group("gloo", timeout=TIMEOUT)
+        try:
+            yield
+        finally:
+            dist.destroy_process_group()
+
+    def _collect(self, operation: Callable[..., object], *arguments: Any) -> None:
+        try:
+            operation(*arguments)
+        except RuntimeError as error:
+            raise TrainingError(f"rank {self.rank} lost touch with another; go on with --resume") from error
+
+    def average_gradients(self, parameters: Iterable[torch.Tensor]) -> None:
+        if self.count > 1:
+            gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+            flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.count
+            self._collect(dist.all_reduce, flat)
+            for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
+                gradient.copy_(mean.view_as(gradient))
+
+    def maximum(self, *values: float) -> list[float]:
+        """Each value's maximum over the ranks."""
+        tensor = torch.tensor(values, dtype=torch.float64)
+        if self.count > 1:
+            self._collect(dist.all_reduce, tensor, dist.ReduceOp.MAX)
+        return tensor.tolist()
+
+    def gather(self, value: T) -> list[T]:
+        """Every rank's value, in rank order."""
+        values = [value] * self.count
+        if self.count > 1:
+            self._collect(dist.all_gather_object, values, value)
+        return values

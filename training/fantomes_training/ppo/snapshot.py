@@ -1,0 +1,50 @@
+"""All that a resumed run needs besides its weights, as named tensors: the content of `trainer.safetensors`."""
+
+import json
+
+import torch
+from torch import Tensor
+
+from fantomes_training.ppo.algorithm import SelfPlayPPO
+from fantomes_training.ppo.pool import Pool
+
+
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def _from(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name.partition("/")[2]: tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")}
+
+
+def capture(model: SelfPlayPPO) -> dict[str, Tensor]:
+    """Every rank must call this together."""
+    versus = model.versus
+    arrays = {**vars(versus.states), "learner_sides": versus.sides, "learner_seats": versus.seats}
+    own = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
+    own["torch_rng"] = torch.get_rng_state()
+    tensors = {"updates": torch.tensor(model._n_updates), **_under("optimiser", model.optimiser.tensors())}
+    for rank, games in enumerate(model.ranks.gather({name: tensor.numpy() for name, tensor in own.items()})):
+        tensors |= _under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in games.items()})
+    if isinstance(pool := versus.opponent, Pool):
+        tensors["next_addition"] = torch.tensor(pool.next_addition)
+        for number, member in enumerate(pool.members):
+            tensors |= _under(f"pool{number}", member)
+    return tensors
+
+
+def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
+    """A rank that the run did not have before keeps its new games."""
+    versus = model.versus
+    model._n_updates = int(tensors["updates"])
+    model.optimiser.restore(_from("optimiser", tensors))
+    if isinstance(pool := versus.opponent, Pool):
+        pool.next_addition = int(tensors["next_addition"])
+        pool.members.extend(filter(None, (_from(f"pool{number}", tensors) for number in range(pool.config.size))))
+    if own := _from(f"rank{model.ranks.rank}", tensors):
+        versus.rng.bit_generator.state = json.loads(own.pop("numpy_rng").numpy().tobytes())
+        torch.set_rng_state(own.pop("torch_rng"))
+        versus.sides, versus.seats = (own.pop(name).numpy().copy() for name in ("learner_sides", "learner_seats"))
+        versus.states = type(versus.states)(**{name: tensor.numpy().copy() for name, tensor in own.items()})
+        versus.legal = versus.game.legal(versus.states)

@@ -1,0 +1,15 @@
+"""The configs and checkpoints that come with the package, by name."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+_CHECKOUT = _PACKAGE.parents[1]
+ROOT = _CHECKOUT if _PACKAGE.parent.name == "training" else _PACKAGE.parent / "fantomes_shipped"
+
+
+def configs() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(ROOT.glob("configs/*.yaml"))}
+
+
+def checkpoints() -> dict[str, Path]:
+    return {path.parent.name: path.parent for path in sorted(ROOT.glob("checkpoints/*/checkpoint.json"))}
