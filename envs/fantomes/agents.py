@@ -42,7 +42,9 @@ class RandomAgent:
 
 def legal_pairs(action_masks: Array) -> tuple[Array, Array]:
     """The row and the action of every legal move, row by row."""
-    return np.divmod(np.flatnonzero(action_masks != 0), action_masks.shape[1])
+    legal = np.flatnonzero(action_masks != 0)
+    rows = legal // action_masks.shape[1]
+    return rows, legal - rows * action_masks.shape[1]
 
 
 def best_actions(rows: Array, actions: Array, scores: Array, shape: tuple[int, ...]) -> Array:

@@ -8,9 +8,11 @@ import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.game import Game
+from fantomes.geister.game import Geister
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.solver import Perfect
 from fantomes_training import specs
+from fantomes_training.geister.bluff import Bluff
 from fantomes_training.ludicitude.value_kept import ValueKept
 from fantomes_training.match import Watcher, play_match
 
@@ -72,7 +74,7 @@ def measure(
 def _game_watchers(game: Game[Any], agent: Agent, opponent: Agent) -> list[Watcher]:
     if isinstance(game, Ludicitude) and isinstance(opponent, Perfect):
         return [ValueKept(game)]
-    return []
+    return [Bluff(game, agent)] if isinstance(game, Geister) else []
 
 
 def interval(score: float, games: int) -> list[float]:

@@ -7,21 +7,30 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fantomes.agents import legal_pairs
 from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes_training.choices import Choices
 from fantomes_training.config import NetworkConfig
 
 # A user's network: called with the observation's size and the number of actions. Its module takes float
 # observations of shape (batch, size), and returns logits (batch, actions) and values (batch,).
 NetworkFactory: TypeAlias = Callable[[int, int], nn.Module]
 
-_ILLEGAL = -1e9  # a logit that gives probability 0, yet stays finite when multiplied by it
+
+class Reading(NamedTuple):
+    """What a network makes of observations, each turned by one of its symmetries."""
+
+    logits: Tensor
+    values: Tensor
+    symmetry: Array  # (batch,) a row of `Network.turned_actions`
+    belief_loss: Tensor | None = None
 
 
 class Assessment(NamedTuple):
-    logits: Tensor
+    choices: Choices
     values: Tensor
-    belief_loss: Tensor | None = None
+    belief_loss: Tensor | None
 
 
 class Block(nn.Module):
@@ -37,11 +46,12 @@ class Block(nn.Module):
 class Network(nn.Module):
     """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry."""
 
-    reads_full_observations = False  # whether `assess` wants them in training
+    reads_full_observations = False  # whether `read` wants them in training
 
     def __init__(self, game: Game[Any], config: NetworkConfig, inputs: int | None = None) -> None:
         super().__init__()
         self.config, width = config, config.width
+        self.turned_actions: Array = np.arange(game.num_actions)[None]  # (symmetries, actions)
         self.embed = nn.Linear(inputs or game.layout.size, width)
         self.blocks = nn.Sequential(*(Block(width) for _ in range(config.blocks)))
         self.norm = nn.LayerNorm(width)
@@ -57,12 +67,13 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """Unmasked logits, (batch, actions), and the value for the player to move, (batch,)."""
-        return self.assess(observations.detach().to("cpu", torch.int8).numpy())[:2]
+        logits, values, symmetry, _ = self.read(observations.detach().to("cpu", torch.int8).contiguous().numpy())
+        return logits.gather(1, self.index(self.turned_actions[symmetry])), values
 
-    def assess(self, observations: Array, full: Array | None = None) -> Assessment:
+    def read(self, observations: Array, full: Array | None = None) -> Reading:
         """`full` has the same observations with nothing blanked. It must never affect the logits."""
         hidden = self.trunk(self.tensor(observations))
-        return Assessment(self.policy(hidden), self.judge(self.critic(hidden)))
+        return Reading(self.policy(hidden), self.judge(self.critic(hidden)), np.zeros(len(observations), np.int8))
 
     def trunk(self, features: Tensor) -> Tensor:
         hidden: Tensor = self.norm(self.blocks(self.embed(features)))
@@ -82,22 +93,19 @@ class Network(nn.Module):
 
 
 def assess(network: nn.Module, observations: Array, masks: Array, bf16: bool, full: Array | None = None) -> Assessment:
-    """Run a built-in or a user's network. The results are float32, and illegal actions are masked out."""
-    device = next(network.parameters()).device
+    """Run a built-in or a user's network. The results are float32."""
+    device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
     with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         if isinstance(network, Network):
-            logits, values, belief_loss = network.assess(np.require(observations, np.int8, "CW"), full)
+            logits, values, symmetry, belief_loss = network.read(np.require(observations, np.int8, "CW"), full)
+            columns = network.turned_actions[symmetry[rows], actions]
         else:
-            (logits, values), belief_loss = network(torch.tensor(observations, device=device).float()), None
-    illegal = torch.from_numpy((masks == 0).view(np.uint8)).to(device, torch.float32)
-    return Assessment(torch.add(logits.float(), illegal, alpha=_ILLEGAL), values.float().reshape(-1), belief_loss)
-
-
-def sample(probabilities: Tensor, rng: np.random.Generator) -> Tensor:
-    """One action per row. An action of probability 0 is never drawn, and rows need not sum to exactly 1."""
-    totals = probabilities.cumsum(dim=1)
-    draws = torch.from_numpy(1 - rng.random((len(totals), 1), np.float32)).to(totals.device) * totals[:, -1:]
-    return torch.searchsorted(totals, draws)[:, 0].clamp_(max=totals.shape[1] - 1)
+            logits, values = network(torch.tensor(observations, device=device).float())
+            columns, belief_loss = actions, None
+    legal_logits = logits.reshape(-1).gather(0, torch.from_numpy(rows * masks.shape[1] + columns).to(device))
+    return Assessment(
+        Choices(rows, actions, legal_logits.float(), masks.shape), values.float().reshape(-1), belief_loss
+    )
 
 
 def fast_bf16(device: torch.device) -> bool:

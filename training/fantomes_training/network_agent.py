@@ -11,7 +11,7 @@ from fantomes.game import Game
 from fantomes.geister.colourings import COLOURINGS
 from fantomes.layout import Array
 from fantomes_training.geister.network import GeisterNetwork
-from fantomes_training.network import assess, fast_bf16, sample
+from fantomes_training.network import Assessment, assess, fast_bf16
 
 
 class NetworkAgent:
@@ -24,15 +24,14 @@ class NetworkAgent:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        logits = self._assess(observations, action_masks)[0]
-        if self.temperature == 0:
-            return logits.argmax(dim=1).cpu().numpy()
-        return sample((logits / self.temperature).softmax(dim=1), rng).cpu().numpy()
+        choices = self._assess(observations, action_masks).choices
+        actions: Array = choices.actions[choices.sample(rng, self.temperature)]
+        return actions
 
     def predict(self, observations: Array, action_masks: Array) -> tuple[Array, Array]:
         """The policy at temperature 1, (batch, actions), and the value for the player to move, (batch,)."""
-        logits, values = self._assess(observations, action_masks)
-        return logits.softmax(dim=1).cpu().numpy(), values.cpu().numpy()
+        choices, values, _ = self._assess(observations, action_masks)
+        return choices.dense(choices.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
 
     @property
     def has_beliefs(self) -> bool:
@@ -50,9 +49,9 @@ class NetworkAgent:
         chances: Array = (self.colourings(observations) @ COLOURINGS).clip(0, 1)
         return chances
 
-    def _assess(self, observations: Array, action_masks: Array) -> tuple[torch.Tensor, torch.Tensor]:
+    def _assess(self, observations: Array, action_masks: Array) -> Assessment:
         with torch.no_grad():
-            return assess(self.network, self._checked(observations), action_masks, self.bf16)[:2]
+            return assess(self.network, self._checked(observations), action_masks, self.bf16)
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

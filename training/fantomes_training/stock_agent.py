@@ -7,10 +7,11 @@ import torch
 from sb3_contrib import MaskablePPO
 
 from fantomes.adapters.spaces import observation_space
+from fantomes.agents import legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.registry import GAMES
-from fantomes_training.network import sample
+from fantomes_training.choices import Choices
 
 
 class StockAgent:
@@ -34,4 +35,7 @@ class StockAgent:
         inputs = {"observation": torch.tensor(observations), "action_mask": torch.tensor(action_masks)}
         with torch.no_grad():
             distribution = self.network.get_distribution(inputs, action_masks != 0).distribution
-        return sample(distribution.probs, rng).numpy()  # type: ignore[union-attr]
+        rows, actions = legal_pairs(action_masks)
+        choices = Choices(rows, actions, distribution.logits[rows, actions], action_masks.shape)  # type: ignore[union-attr]
+        chosen: Array = actions[choices.sample(rng)]
+        return chosen

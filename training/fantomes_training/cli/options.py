@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-SPECS = "a shipped name, a run or checkpoint folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
+SPECS = "a shipped name, a folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
 Game = Annotated[str | None, typer.Option(help="geister or ludicitude, if no agent implies it.")]

@@ -12,7 +12,7 @@ from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
 from fantomes.geister.state import FIRST_SET_UP, SET_UPS
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
-from fantomes_training.network import Assessment, Network
+from fantomes_training.network import Network, Reading
 
 _MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
 _MIRRORED_ACTIONS = [36 * direction + square for direction in (0, 3, 2, 1) for square in _MIRROR] + [
@@ -27,7 +27,7 @@ _OFF_BOARD = 36
 _RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8)  # a distance, as six flags
 _CLOCK = (np.arange(2**14)[:, None] <= np.array([2, 4, 8, 16, 32, 64, 128])).astype(np.int8)  # plies left, likewise
 _FEATURES = 3 * 36 + 10 * 6 + 16 + 7 + 1
-_READING = 2  # learned numbers per ghost, laid on its square
+_MARKS = 2  # learned numbers per ghost, laid on its square
 
 
 class _Position(NamedTuple):
@@ -74,47 +74,48 @@ class GeisterNetwork(Network):
     reads_full_observations = True
 
     def __init__(self, game: Game[Any], config: NetworkConfig) -> None:
-        super().__init__(game, config, _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _READING)
-        if config.history:  # the same for every ghost of either side: a reading, and a guess at its colour
+        super().__init__(game, config, _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS)
+        self.turned_actions = _ACTIONS
+        if config.history:  # the same for every ghost of either side: marks for its square, and a guess at its colour
             self.reader = nn.Sequential(
-                nn.Linear(len(_BEHAVIOUR), 16), nn.ReLU(inplace=True), nn.Linear(16, _READING + 1)
+                nn.Linear(len(_BEHAVIOUR), 16), nn.ReLU(inplace=True), nn.Linear(16, _MARKS + 1)
             )
         self.belief = nn.Linear(config.width, _OFF_BOARD + 1)
         if config.critic_sees_all:
             self.secrets = nn.Linear(_OFF_BOARD + 1, self.critic.out_features, bias=False)
 
-    def assess(self, observations: Array, full: Array | None = None) -> Assessment:
+    def read(self, observations: Array, full: Array | None = None) -> Reading:
         position = _encode(observations, self.config.symmetry)
-        hidden, guesses = self._read(observations, position)
-        logits = self.policy(hidden).gather(1, self.index(_ACTIONS.take(position.mirrored, axis=0)))
+        hidden, guesses = self._think(observations, position)
+        logits = self.policy(hidden)
         critic = self.critic(hidden)
         if full is None:
-            return Assessment(logits, self.judge(critic))
+            return Reading(logits, self.judge(critic), position.mirrored)
         colours, squares = full[:, LAYOUT.slices["enemy_is_blue"]], position.squares[:, 1]
         if self.config.critic_sees_all:  # +1 for a blue and -1 for a red, so that 0 is what it sees in play
             secrets = np.zeros((len(full), _OFF_BOARD + 1), np.int8)
             np.put_along_axis(secrets, squares, (2 * colours - 1) * (squares != _OFF_BOARD), axis=1)
             critic = critic + self.secrets(self.tensor(secrets))
         if not torch.is_grad_enabled():
-            return Assessment(logits, self.judge(critic))
+            return Reading(logits, self.judge(critic), position.mirrored)
         truth = self.index(_COLOURING_OF[pack_bits(colours)])
         loss = nn.functional.cross_entropy(self._weigh(observations, position, hidden, guesses), truth, reduction="sum")
-        return Assessment(logits, self.judge(critic), loss / len(full))
+        return Reading(logits, self.judge(critic), position.mirrored, loss / len(full))
 
     def colourings(self, observations: Array) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
         position = _encode(observations, self.config.symmetry)
-        return self._weigh(observations, position, *self._read(observations, position)).softmax(dim=1)
+        return self._weigh(observations, position, *self._think(observations, position)).softmax(dim=1)
 
-    def _read(self, observations: Array, position: _Position) -> tuple[Tensor, Tensor | float]:
+    def _think(self, observations: Array, position: _Position) -> tuple[Tensor, Tensor | float]:
         """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
         features, count = self.tensor(position.features), len(observations)
         if not self.config.history:
             return self.trunk(features), 0.0
         behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
         readings = self.reader(behaviour * 0.5).view(count, 2, 8, -1)
-        squares = self.index(position.squares)[..., None].expand(-1, -1, -1, _READING)
-        boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _READING).scatter_add(2, squares, readings[..., 1:])
+        squares = self.index(position.squares)[..., None].expand(-1, -1, -1, _MARKS)
+        boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, squares, readings[..., 1:])
         return self.trunk(torch.cat([features, boards.view(count, -1)], dim=1)), readings[:, 1, :, 0]
 
     def _weigh(self, observations: Array, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:

@@ -8,7 +8,7 @@ from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAYOUT, known_places
 from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, NUM_ACTIONS, PACMAN, SYMBOLS
 from fantomes_training.config import NetworkConfig
-from fantomes_training.network import Assessment, Network
+from fantomes_training.network import Network, Reading
 
 _NEAR = 4  # a nearness is this minus a distance, and at least 0
 _CLOCK = (np.arange(2**14)[:, None] <= np.array([1, 2, 3, 5, 8, 12])).astype(np.int8)  # rounds left, as flags
@@ -26,7 +26,7 @@ class LudicitudeNetwork(Network):
         images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
         self._teleport = game.options.teleport
         self._places = np.column_stack([images, np.full(len(images), NOWHERE)])
-        self._actions = np.column_stack([images, np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))])
+        self.turned_actions = np.column_stack([images, np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))])
         # Sets of cards are looked up twelve cards at a time: their images, and how near each card is to them.
         halves = members(np.arange(1 << 12) << np.array([[0], [12]]))
         nearness = np.maximum(_NEAR - board.distance, 0)
@@ -37,11 +37,10 @@ class LudicitudeNetwork(Network):
         self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
         self._neighbour_counts = board.adjacent.sum(axis=1) - 2
 
-    def assess(self, observations: Array, full: Array | None = None) -> Assessment:
+    def read(self, observations: Array, full: Array | None = None) -> Reading:
         features, symmetry = self._encode(observations)
         hidden = self.trunk(self.tensor(features) / _NEAR)
-        logits = self.policy(hidden).gather(1, self.index(self._actions.take(symmetry, axis=0)))
-        return Assessment(logits, self.judge(self.critic(hidden)))
+        return Reading(self.policy(hidden), self.judge(self.critic(hidden)), symmetry)
 
     def _encode(self, observations: Array) -> tuple[Array, Array]:
         """Features from 0 to _NEAR, and the symmetry that each position was turned by."""
@@ -50,7 +49,7 @@ class LudicitudeNetwork(Network):
         order = np.where(parts["agent"][:, GHOST_1], [[1], [0], [2]], [[0], [1], [2]])  # the ghost to move comes first
         places, ages = (np.take_along_axis(values, order, axis=0) for values in (places, ages))
 
-        # The standard orientation is the one that gives the lowest card numbers: Pacman's, the ghosts', the objectives'.
+        # The standard orientation gives the lowest card numbers: Pacman's, the ghosts', the objectives'.
         first, second, pacman = self._places.T.take(places, axis=0)
         swap = (first > second) & (parts["agent"][:, PACMAN, None] == 1)  # to Pacman the ghosts are alike
         first, second = np.where(swap, second, first), np.where(swap, first, second)

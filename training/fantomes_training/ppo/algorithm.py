@@ -16,7 +16,6 @@ from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.config import PPOConfig
 from fantomes_training.errors import TrainingError
-from fantomes_training.network import sample
 from fantomes_training.ppo.optimiser import Optimiser
 from fantomes_training.ppo.policy import NetworkPolicy
 from fantomes_training.ppo.pool import Pool
@@ -55,7 +54,7 @@ class SelfPlayPPO(MaskablePPO):
         super().__init__(NetworkPolicy, env, device=device, _init_setup_model=False, **settings)
         self.config, self.versus, self.payer, self.ranks = config, versus, payer, ranks
         self.policy = NetworkPolicy(self.observation_space, self.action_space, network, bf16)
-        self.optimiser = Optimiser(network, config)
+        self.optimiser = Optimiser(network, config, bf16)
         game, shape = versus.game, (self.n_steps, self.n_envs)
         observations = np.zeros((*shape, game.layout.size), np.int8)
         full = np.zeros_like(observations) if getattr(network, "reads_full_observations", False) else None
@@ -86,15 +85,13 @@ class SelfPlayPPO(MaskablePPO):
             states = versus.states
             observations, masks = game.observe(states), versus.action_masks()
             full = None if rollout.full_observations is None else game.observe(states, reveal=True)
-            logits, estimates, _ = self.policy.assess(observations, masks, full)
+            choices, estimates, _ = self.policy.assess(observations, masks, full)
             values[step], sides[step] = estimates.cpu().numpy(), game.sides[states.player]
             if step == self.n_steps:
                 break
-            log_probs = logits.log_softmax(dim=1)
-            chosen = sample(logits.softmax(dim=1), versus.rng)
-            rollout.log_probs[step] = log_probs.gather(1, chosen[:, None])[:, 0].cpu().numpy()
-            self._check_finite(float(rollout.log_probs[step].sum()), "the policy")
-            actions = rollout.actions[step] = chosen.cpu().numpy()
+            chosen = choices.sample(versus.rng)
+            actions = rollout.actions[step] = choices.actions[chosen]
+            rollout.log_probs[step] = choices.log_probs().cpu().numpy()[chosen]
             rollout.observations[step], rollout.masks[step] = observations, masks
             if rollout.full_observations is not None:
                 rollout.full_observations[step] = full
@@ -148,18 +145,17 @@ class SelfPlayPPO(MaskablePPO):
             self.logger.record(f"train/{name}", float(np.mean(values)))
 
     def _loss(self, batch: Rollout) -> tuple[Tensor, dict[str, Tensor]]:
-        actions, old_log_probs, advantages, returns = (
-            torch.from_numpy(array).to(self.device)
-            for array in (batch.actions, batch.log_probs, batch.advantages, batch.returns)
+        old_log_probs, advantages, returns = (
+            torch.from_numpy(array).to(self.device) for array in (batch.log_probs, batch.advantages, batch.returns)
         )
-        logits, values, belief_loss = self.policy.assess(batch.observations, batch.masks, batch.full_observations)
-        log_probs = logits.log_softmax(dim=1)
-        log_ratio = log_probs.gather(1, actions[:, None])[:, 0] - old_log_probs
+        choices, values, belief_loss = self.policy.assess(batch.observations, batch.masks, batch.full_observations)
+        log_probs = choices.log_probs()
+        log_ratio = log_probs[choices.entries(batch.actions)] - old_log_probs
         ratio, clip = log_ratio.exp(), self.config.clip_range
 
         policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
         value_loss = nn.functional.mse_loss(values, returns)
-        entropy = -(logits.softmax(dim=1) * log_probs).sum() / len(actions)
+        entropy = -(log_probs.exp() * log_probs).sum() / len(returns)
         loss = policy_loss + self.vf_coef * value_loss - self.ent_coef * entropy
 
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}

@@ -72,6 +72,8 @@ def assemble(
 ) -> SelfPlayPPO:
     game, device = config.make_game(), _device(config.device)
     check_memory(config, game, ranks.on_this_machine)
+    # Once glibc has freed one large block it keeps smaller ones for reuse, which saves page faults at every minibatch.
+    np.empty(31 * 2**20, np.uint8)
     torch.manual_seed(config.seed)
     network = build_network(game, config.network, factory).to(device)
     bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"

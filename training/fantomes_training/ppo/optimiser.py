@@ -5,12 +5,13 @@ from torch import Tensor, nn
 
 from fantomes_training.config import PPOConfig
 from fantomes_training.network import Network
+from fantomes_training.ppo.muon import Muon
 
 WARM_UP = 0.02
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, config: PPOConfig) -> None:
+    def __init__(self, network: nn.Module, config: PPOConfig, bf16: bool) -> None:
         self.config = config
         uses_muon = isinstance(network, Network) and config.muon_learning_rate > 0
         matrices, others = [], []
@@ -19,7 +20,7 @@ class Optimiser:
             (matrices if is_matrix else others).append(parameter)
         self.parts: list[torch.optim.Optimizer] = [torch.optim.Adam(others, config.learning_rate, eps=1e-6, fused=True)]
         if matrices:
-            self.parts.append(torch.optim.Muon(matrices, config.muon_learning_rate, config.weight_decay, momentum=0.9))
+            self.parts.append(Muon(matrices, config.muon_learning_rate, config.weight_decay, bf16))
 
     def schedule(self, progress: float) -> float:
         """Set the rates for a share of the budget spent. Returns Adam's."""

@@ -14,7 +14,7 @@ from fantomes_training.network import Assessment, assess
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
-    """Callbacks get `predict` and the rest of the interface. The trainer calls `assess`, which skips the conversions."""
+    """Callbacks get `predict` and the rest of the interface. The trainer calls `assess`, which is faster."""
 
     def __init__(
         self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], network: nn.Module, bf16: bool
@@ -27,7 +27,8 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     def _distribution_and_values(self, obs: Any, action_masks: Any) -> tuple[MaskableDistribution, Tensor]:
         masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()
-        logits, values, _ = self.assess(obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape))
+        choices, values, _ = self.assess(obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape))
+        logits = choices.dense(choices.logits, -1e8)
         return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits), values[:, None]
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
