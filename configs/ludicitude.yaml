@@ -1,14 +1,14 @@
-# Ludicitude, the simple game: 2 dice on `pinwheel`. Made the `pacman` and `ghosts` checkpoints.
+# Ludicitude, the simple game: 2 dice on `pinwheel`. Made the checkpoints `pacman` and `ghosts`.
 game: ludicitude
-total_steps: 50_000_000
-checkpoint_every: 5_000_000
-temperature: 0 # nothing is hidden, so there is nothing to gain by mixing moves
+total_steps: 32_000_000
+checkpoint_every: 4_000_000
+temperature: 0 # nothing is hidden, so mixing moves gains nothing
 ppo:
   num_envs: 2048
   n_steps: 16
   batch_size: 4096
   muon_learning_rate: 0.02
-  gamma: 0.98
+  gamma: 0.98 # prefers quick wins
   gae_lambda: 0.6
   vf_coef: 15
   ent_coef: 0.3

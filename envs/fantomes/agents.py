@@ -2,6 +2,7 @@
 
 import itertools
 import secrets
+from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
@@ -12,9 +13,11 @@ from fantomes.layout import Array
 # processes, and never meet an id twice.
 _BLOCKS = itertools.count(secrets.randbits(20))
 
+BLOCK = 2**36
+
 
 def first_game_number() -> int:
-    return (next(_BLOCKS) % 2**24) << 36
+    return (next(_BLOCKS) % 2**24) * BLOCK
 
 
 @runtime_checkable
@@ -53,3 +56,20 @@ def best_actions(rows: Array, actions: Array, scores: Array, shape: tuple[int, .
     table[rows, actions] = scores
     best: Array = table.argmax(axis=1)
     return best
+
+
+def act_by_row(
+    agents: Sequence[Agent],
+    choice: Array,
+    observations: Array,
+    action_masks: Array,
+    rng: np.random.Generator,
+    games: Array | None,
+) -> Array:
+    """One action per row, each from the agent that `choice` names for it."""
+    actions = np.zeros(len(observations), np.int64)
+    for number, agent in enumerate(agents):
+        if len(rows := np.flatnonzero(choice == number)):
+            ids = None if games is None else games[rows]
+            actions[rows] = agent.act(observations[rows], action_masks[rows], rng, games=ids)
+    return actions

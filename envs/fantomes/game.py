@@ -60,6 +60,7 @@ class Game(ABC, Generic[S]):
     sides: ClassVar[Array]  # (agents,) 0 or 1: agents of one side win and lose together
     roles: ClassVar[tuple[str, ...]] = ()  # the names of the two sides, where they play differently
     num_actions: ClassVar[int]
+    secret_actions: ClassVar[range] = range(0)  # set-ups, whose worth lies in being hard to guess
     layout: ClassVar[Layout]
     endings: ClassVar[tuple[str, ...]]
     options: Options

@@ -29,7 +29,7 @@ class Versus:
         self.sides = np.zeros(num_envs, np.int64)  # the learner's side in each game, or BOTH
         self.seats = np.zeros(num_envs, np.int64)  # the agent that the learner last moved, or moves now
         self.numbers = first_game_number() + np.arange(num_envs)  # a serial number for each game
-        self._next_number = int(self.numbers[-1]) + 1
+        self.next_number = int(self.numbers[-1]) + 1
         self.started = False
 
     def reset(self, options: Mapping[str, Any] | None = None) -> None:
@@ -74,8 +74,8 @@ class Versus:
         return np.where(self.rng.random(count) < self.self_play, BOTH, sides) if self.self_play else sides
 
     def _begin(self, rows: Array, states: States, sides: Array) -> None:
-        numbers = self._next_number + np.arange(len(rows))
-        self._next_number += len(rows)
+        numbers = self.next_number + np.arange(len(rows))
+        self.next_number += len(rows)
         states = self._reply(states, sides, numbers, strict=True)  # a game cannot end before the learner's first move
         self.states.assign(rows, states)
         self.legal[:, rows] = self.game.legal(states)

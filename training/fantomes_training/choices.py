@@ -18,18 +18,22 @@ class Choices:
     def _row_maximum(self, values: Array) -> Array:
         return np.maximum.reduceat(values, self._bounds[:-1])[self.rows]
 
-    def log_probs(self, temperature: float = 1.0) -> Tensor:
+    def log_probs(self) -> Tensor:
         largest = torch.from_numpy(self._row_maximum(self.logits.detach().cpu().numpy())).to(self.logits.device)
-        shifted = (self.logits - largest) / temperature
+        shifted = self.logits - largest
         totals = shifted.new_zeros(self.shape[0]).index_add(0, self._rows, shifted.exp())
         return shifted - totals.log().index_select(0, self._rows)
 
-    def sample(self, rng: np.random.Generator, temperature: float = 1.0) -> Array:
+    def sample(self, rng: np.random.Generator, temperature: float | Array = 1.0) -> Array:
         """The entry drawn for each row: the largest logit after Gumbel noise, so no probabilities need sum to 1."""
         noise = -np.log(rng.standard_exponential(len(self.rows), np.float32) + 1e-30)
         scores = np.nan_to_num(self.logits.detach().cpu().numpy() + temperature * noise)
         winners = np.flatnonzero(scores == self._row_maximum(scores))
         return winners[winners.searchsorted(self._bounds[:-1])]
+
+    def among(self, actions: range) -> Array:
+        """For each entry, whether its action is one of `actions`."""
+        return (self.actions >= actions.start) & (self.actions < actions.stop)
 
     def entries(self, actions: Array) -> Array:
         """The entry of one legal action per row."""

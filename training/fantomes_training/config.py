@@ -62,6 +62,8 @@ class PPOConfig(Schema):
     """The entropy bonus at the start."""
     final_ent_coef: Real = Field(0.01, ge=0, le=100)
     """The entropy bonus at the end of the budget, reached linearly."""
+    set_up_ent_coef: Real = Field(0.5, ge=0, le=100)
+    """Geister: the entropy bonus of the set-up. It is high because a set-up that can be guessed is a weakness."""
     vf_coef: Real = Field(1.0, ge=0, le=1000)
     """The weight of the value loss."""
     belief_coef: Real = Field(0.1, ge=0, le=1000)
@@ -76,7 +78,9 @@ class PoolConfig(Schema):
     every: Whole = Field(2_000_000, ge=1)
     """Steps between two additions."""
     share: Real = Field(0.5, gt=0, le=1)
-    """The share of games against a past self; the others are self-play."""
+    """The share of games against the pool; the others are self-play."""
+    agents: tuple[str, ...] = Field((), max_length=20)
+    """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
 
 
 class EvaluationConfig(Schema):
@@ -112,7 +116,7 @@ class Config(Schema):
     init_from: str | None = None
     """Start from the weights of this checkpoint, run or shipped name. Its `network` must be the same."""
     temperature: Real = Field(1.0, ge=0, le=100)
-    """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite."""
+    """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
     device: str = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(None, ge=1, le=1024)

@@ -25,7 +25,8 @@ class NetworkAgent:
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         choices = self._assess(observations, action_masks).choices
-        actions: Array = choices.actions[choices.sample(rng, self.temperature)]
+        temperature = np.where(choices.among(self.game.secret_actions), np.float32(1), self.temperature)
+        actions: Array = choices.actions[choices.sample(rng, temperature)]
         return actions
 
     def predict(self, observations: Array, action_masks: Array) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from fantomes.agents import Agent
 from fantomes.game import Game, Options
 from fantomes.geister import observation, position, rules
 from fantomes.geister.heuristic import Heuristic
-from fantomes.geister.state import ENDINGS, NUM_ACTIONS, GeisterStates, new_games
+from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
 from fantomes.layout import Array
 from fantomes.schema import Whole
 
@@ -28,6 +28,7 @@ class Geister(Game[GeisterStates]):
     agents = ("player_0", "player_1")
     sides = np.array([0, 1])
     num_actions = NUM_ACTIONS
+    secret_actions = range(FIRST_SET_UP, NUM_ACTIONS)
     layout = observation.LAYOUT
     endings = ENDINGS
     options: GeisterOptions

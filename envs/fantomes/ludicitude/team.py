@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, act_by_row
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.observation import LAYOUT
@@ -20,12 +20,7 @@ class GhostTeam:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        is_pawn = observations[:, LAYOUT.slices["agent"]].T
-        if is_pawn[PACMAN].any():
+        pawn = observations[:, LAYOUT.slices["agent"]].argmax(axis=1)
+        if (pawn == PACMAN).any():
             raise FantomesError("a ghost team cannot play Pacman")
-        actions = np.zeros(len(observations), np.int64)
-        for ghost, member in enumerate(self.members):
-            if len(rows := np.flatnonzero(is_pawn[ghost])):
-                ids = None if games is None else games[rows]
-                actions[rows] = member.act(observations[rows], action_masks[rows], rng, games=ids)
-        return actions
+        return act_by_row(self.members, pawn, observations, action_masks, rng, games)

@@ -23,6 +23,7 @@ _FIELD = {part.name: index for index, part in enumerate(GHOST_PARTS)}
 _BEHAVIOUR = [
     _FIELD[name] for name in ("row", "recent", "moves", "approaches", "flights", "stands", "captures", "lingers")
 ]
+_HOME_KINDS = np.array([0, 1, 1, 0, 2, 3, 3, 2])  # by ghost: mirror images share a kind
 _OFF_BOARD = 36
 _RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8)  # a distance, as six flags
 _CLOCK = (np.arange(2**14)[:, None] <= np.array([2, 4, 8, 16, 32, 64, 128])).astype(np.int8)  # plies left, likewise
@@ -77,9 +78,8 @@ class GeisterNetwork(Network):
         super().__init__(game, config, _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS)
         self.turned_actions = _ACTIONS
         if config.history:  # the same for every ghost of either side: marks for its square, and a guess at its colour
-            self.reader = nn.Sequential(
-                nn.Linear(len(_BEHAVIOUR), 16), nn.ReLU(inplace=True), nn.Linear(16, _MARKS + 1)
-            )
+            self.reader, self.marker = nn.Linear(len(_BEHAVIOUR), 16), nn.Linear(16, _MARKS + 1)
+            self.homes = nn.Parameter(torch.randn(4, 16) * 0.3)
         self.belief = nn.Linear(config.width, _OFF_BOARD + 1)
         if config.critic_sees_all:
             self.secrets = nn.Linear(_OFF_BOARD + 1, self.critic.out_features, bias=False)
@@ -113,7 +113,8 @@ class GeisterNetwork(Network):
         if not self.config.history:
             return self.trunk(features), 0.0
         behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
-        readings = self.reader(behaviour * 0.5).view(count, 2, 8, -1)
+        homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
+        readings = self.marker((self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes).relu_())
         squares = self.index(position.squares)[..., None].expand(-1, -1, -1, _MARKS)
         boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, squares, readings[..., 1:])
         return self.trunk(torch.cat([features, boards.view(count, -1)], dim=1)), readings[:, 1, :, 0]

@@ -155,10 +155,12 @@ class SelfPlayPPO(MaskablePPO):
 
         policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
         value_loss = nn.functional.mse_loss(values, returns)
-        entropy = -(log_probs.exp() * log_probs).sum() / len(returns)
-        loss = policy_loss + self.vf_coef * value_loss - self.ent_coef * entropy
+        surprise = -log_probs.exp() * log_probs / len(returns)  # sums to the mean entropy
+        secret = choices.among(self.versus.game.secret_actions)
+        bonus = np.where(secret, np.float32(self.config.set_up_ent_coef), self.ent_coef)
+        loss = policy_loss + self.vf_coef * value_loss - surprise @ torch.from_numpy(bonus).to(self.device)
 
-        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropy}
+        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": surprise.sum()}
         if belief_loss is not None:
             loss = loss + self.config.belief_coef * belief_loss
             terms["belief_loss"] = belief_loss

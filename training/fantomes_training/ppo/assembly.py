@@ -81,7 +81,8 @@ def assemble(
     if opponent is None and config.opponent == "self":
         opponent, self_play = game.scripted("random"), 1.0  # never asked to move
     elif opponent is None and config.opponent == "pool":
-        opponent, self_play = Pool(network, game, config.pool), 1 - config.pool.share
+        agents = [configured_agent("pool.agents", spec, game) for spec in config.pool.agents]
+        opponent, self_play = Pool(network, game, config.pool, agents), 1 - config.pool.share
         opponent.bf16 = bf16
     elif opponent is None:
         opponent = configured_agent("opponent", config.opponent, game)

@@ -1,13 +1,16 @@
-"""The learner's past selves, as one opponent."""
+"""The learner's past selves and any fixed agents, as one opponent."""
 
 import copy
 from collections import deque
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
+from fantomes.agents import BLOCK, Agent, act_by_row
 from fantomes.game import Game
+from fantomes.layout import Array
 from fantomes_training.config import PoolConfig
 from fantomes_training.network_agent import NetworkAgent
 
@@ -15,9 +18,9 @@ from fantomes_training.network_agent import NetworkAgent
 class Pool(NetworkAgent):
     """One past self, drawn evenly, plays for a whole rollout: a single batch is much faster than several."""
 
-    def __init__(self, learner: nn.Module, game: Game[Any], config: PoolConfig) -> None:
+    def __init__(self, learner: nn.Module, game: Game[Any], config: PoolConfig, agents: Sequence[Agent]) -> None:
         super().__init__(copy.deepcopy(learner).eval(), game)
-        self.config = config
+        self.config, self.agents = config, agents
         self.members: deque[dict[str, Tensor]] = deque(maxlen=config.size)
         self.next_addition = 0
 
@@ -26,3 +29,11 @@ class Pool(NetworkAgent):
             self.members.append(copy.deepcopy(learner.state_dict()))
             self.next_addition = steps + self.config.every
         self.network.load_state_dict(self.members[int(rng.integers(len(self.members)))])
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        assert games is not None
+        players: list[Any] = [super(), *self.agents]
+        choice = games // len(self.game.agents) % BLOCK % len(players)  # the same for a whole game
+        return act_by_row(players, choice, observations, action_masks, rng, games)

@@ -2,9 +2,11 @@
 
 import json
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from fantomes.agents import BLOCK, first_game_number
 from fantomes_training.ppo.algorithm import SelfPlayPPO
 from fantomes_training.ppo.pool import Pool
 
@@ -21,6 +23,7 @@ def capture(model: SelfPlayPPO) -> dict[str, Tensor]:
     """Every rank must call this together."""
     versus = model.versus
     arrays = {**vars(versus.states), "learner_sides": versus.sides, "learner_seats": versus.seats}
+    arrays["numbers"] = np.append(versus.numbers, versus.next_number) % BLOCK
     own = {name: torch.from_numpy(array) for name, array in arrays.items()}
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
@@ -46,5 +49,7 @@ def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
         versus.rng.bit_generator.state = json.loads(own.pop("numpy_rng").numpy().tobytes())
         torch.set_rng_state(own.pop("torch_rng"))
         versus.sides, versus.seats = (own.pop(name).numpy().copy() for name in ("learner_sides", "learner_seats"))
+        numbers = own.pop("numbers").numpy() + first_game_number()
+        versus.numbers, versus.next_number = numbers[:-1], int(numbers[-1])
         versus.states = type(versus.states)(**{name: tensor.numpy().copy() for name, tensor in own.items()})
         versus.legal = versus.game.legal(versus.states)
