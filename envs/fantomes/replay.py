@@ -121,4 +121,4 @@ def _check_moves(game: Game[Any], replays: Sequence[Replay]) -> None:
         states, rows = states.select(going_on), rows[going_on]
         if len(over := rows[states.ending != PLAYING]):
             raise FantomesError(f"game {over[0] + 1} is over after {move} actions, but has {lengths[over[0]]}")
-        states = game.play(states, [replays[row].actions[move] for row in rows])
+        states = game.play(states, [replays[row].actions[move] for row in rows.tolist()])

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from fantomes.agents import Agent
+from fantomes.batch import check_count
 from fantomes.game import Game
 from fantomes.geister.game import Geister
 from fantomes.ludicitude.game import Ludicitude
@@ -15,6 +17,7 @@ from fantomes_training import specs
 from fantomes_training.geister.bluff import Bluff
 from fantomes_training.ludicitude.value_kept import ValueKept
 from fantomes_training.match import Watcher, play_match
+from fantomes_training.recording import Recording
 
 DEFAULT_OPPONENTS = ("random", "heuristic")
 _Z = 1.959964  # for 95%
@@ -29,16 +32,24 @@ def evaluate(
     rules: Mapping[str, Any] | None = None,
     games: int = 1000,
     seed: int = 0,
+    replays: str | PathLike[str] | None = None,
 ) -> list[dict[str, Any]]:
-    """One result per opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects."""
+    """One result per opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects.
+
+    `replays` names a file to save every game in.
+    """
     opponents = list(against) if isinstance(against, Sequence) and not isinstance(against, str) else [against]
+    recording = None if replays is None else Recording(replays, check_count("games", games) * len(opponents))
     played = specs.choose_game([agent, *opponents], game, rules)
     player, *rivals = (specs.load_for(spec, played) for spec in (agent, *opponents))
     sides = [specs.side_of(played, role, player, rival) for rival in rivals]
-    return [
-        {"opponent": specs.name_of(spec), **measure(played, player, rival, side, games, seed)}
-        for spec, rival, side in zip(opponents, rivals, sides, strict=True)
-    ]
+    results = []
+    for name, rival, side in zip(map(specs.name_of, opponents), rivals, sides, strict=True):
+        watchers = [recording.watcher(played, specs.name_of(agent), name)] if recording else []
+        results.append({"opponent": name, **measure(played, player, rival, side, games, seed, watchers)})
+    if recording:
+        recording.save()
+    return results
 
 
 def measure(

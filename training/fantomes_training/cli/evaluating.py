@@ -1,6 +1,7 @@
 """`fantomes evaluate`."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -21,6 +22,9 @@ def evaluate(
     rules: options.Rules = None,
     games: Annotated[int, typer.Option(min=1, help="Games against each opponent.")] = 1000,
     seed: options.Seed = 0,
+    replays: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Play an agent against opponents, and print its score with a 95% interval."""
@@ -35,6 +39,7 @@ def evaluate(
         rules=parse_assignments(rules),
         games=games,
         seed=seed,
+        replays=replays,
     )
     if as_json:
         print_json(results)

@@ -1,0 +1,65 @@
+"""One recorded game as a series of frames: text for a terminal, or a GIF."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from fantomes.errors import FantomesError, unknown
+from fantomes.replay import read_replays
+
+MAX_GIF_FRAMES = 1000  # Pillow holds them all in memory
+_LAST_FRAME_MS = 3000
+
+
+class Playback:
+    """Game `number` of a replay file, counted from 1, as the agent named `viewer` saw it or with everything shown."""
+
+    def __init__(self, path: str | PathLike[str], number: int = 1, viewer: str | None = None) -> None:
+        replays = read_replays(path)
+        if not 1 <= number <= len(replays):
+            raise FantomesError(f"{path} has no game {number}; choose from 1 to {len(replays)}")
+        replay = replays[number - 1]
+        game = self._game = replay.game
+        if viewer is not None and viewer not in game.agents:
+            raise FantomesError(unknown("viewer", viewer, game.agents))
+        self._viewer = None if viewer is None else game.agents.index(viewer)
+        names = [name if name.isprintable() else ascii(name) for name in replay.players]
+        sides = " against ".join(f"{n} as {role}" for n, role in zip(names, game.roles or game.agents, strict=False))
+        self._title = f"game {number} of {len(replays)}: {sides}"
+
+        states = replay.states()
+        self._frames: list[tuple[str, Any]] = [("start", states[0])]
+        for before, action, after in zip(states, replay.actions, states[1:], strict=False):
+            mover = before.player[0]
+            if self._viewer is None or game.sides[mover] == game.sides[self._viewer]:
+                self._frames.append((f"{game.agents[mover]}: {game.describe(action)}", after))
+            elif after.player[0] != mover or after is states[-1]:  # how many decisions an enemy had may be secret
+                self._frames.append((f"{game.agents[mover]} has played", after))
+
+    def texts(self) -> list[str]:
+        last = len(self._frames) - 1
+        return [
+            f"{self._title}\n[{step}/{last}] {move}\n{self._game.draw_text(state, self._viewer)}\n"
+            for step, (move, state) in enumerate(self._frames)
+        ]
+
+    def write_gif(self, path: str | PathLike[str], fps: float = 2) -> None:
+        path, states = Path(path), [state for _, state in self._frames]
+        if path.suffix.lower() != ".gif":
+            raise FantomesError(f"{path}: the name of a GIF must end in .gif")
+        if not path.parent.is_dir():
+            raise FantomesError(f"cannot write {path}: there is no folder {path.parent}")
+        if not 0.1 <= fps <= 50:
+            raise FantomesError(f"fps is from 0.1 to 50, not {fps}")
+        if len(states) > MAX_GIF_FRAMES:
+            raise FantomesError(f"a GIF has at most {MAX_GIF_FRAMES:,} frames, and this game has {len(states):,}")
+        # One palette for all the frames keeps still parts still, and the file small.
+        samples = [self._game.draw_image(states[index], self._viewer) for index in (0, len(states) // 2, -1)]
+        palette = Image.fromarray(np.vstack(samples)).quantize(255, Image.Quantize.MAXCOVERAGE)
+        images = (Image.fromarray(self._game.draw_image(state, self._viewer)) for state in states)
+        first, *others = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
+        durations = [round(1000 / fps)] * len(others) + [_LAST_FRAME_MS]
+        first.save(path, save_all=True, append_images=others, duration=durations, loop=0)
