@@ -1,0 +1,215 @@
+"""The page of `fantomes play`, in Chromium. Any console error, or any request to another server, fails a test."""
+
+import os
+import shutil
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from fantomes.geister.state import FIRST_SET_UP
+from fantomes.ludicitude.game import Ludicitude
+from fantomes.replay import read_replays
+from fantomes_training import shipped
+from fantomes_training.web.server import Server
+
+FLAGS = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+HOSTILE = '<img src=x onerror="document.title=1"><b>=1+1' + "_long" * 20
+
+
+class Shuffler:
+    """Puts its blues in the back row, then moves one ghost to and fro. It takes your back row for blue."""
+
+    has_beliefs = True
+
+    def act(self, observations, action_masks, rng, games=None):
+        return np.array([next(action for action in (FIRST_SET_UP, 36 + 4, 108 + 5) if action_masks[0, action])])
+
+    def beliefs(self, observations):
+        return np.tile(np.repeat([0.9, 0.1], 4), (len(observations), 1))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    named = os.environ.get("FANTOMES_BROWSER")
+    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        stop = pytest.fail if os.environ.get("FANTOMES_REQUIRE_BROWSER") else pytest.skip
+        stop(f"no browser found ({', '.join(names)}); install Chromium, or set FANTOMES_BROWSER to its path")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+
+
+@pytest.fixture
+def visit(browser, monkeypatch, tmp_path):
+    monkeypatch.setattr(shipped, "ROOT", tmp_path)
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(game, screen, deal=None, expected_error=None):
+            if deal:
+                monkeypatch.setattr(Ludicitude, "deal", lambda rules, count, rng: rules.parse_position(deal))
+            agents = [type(HOSTILE, (Shuffler,), {})()] if game == "geister" else []
+            url = stack.enter_context(Server(game, agents=agents).in_background())
+            page = stack.enter_context(browser.new_context(reduced_motion="reduce", **screen)).new_page()
+            page.add_init_script("localStorage.pace = 0")
+            page.on("console", lambda line: (expected_error and expected_error in line.text) or faults.append(line))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+            page.goto(url)
+            return page
+
+        yield open_page
+    assert not faults
+
+
+def start(page, line_up, choices=None):
+    page.get_by_role("button", name=line_up, exact=True).click()
+    for name, choice in (choices or {}).items():
+        expect(page.locator("#start")).to_be_enabled()
+        page.select_option(f"[name='{name}']", choice)
+    assert_fits(page)
+    page.click("#start")
+
+
+def place(page, number):
+    return page.locator(f"#board [data-key='{number}']")
+
+
+def wait_for_moves(page, count):
+    expect(page.locator("#log li")).to_have_count(count)
+
+
+def assert_fits(page):
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+def test_a_whole_game_of_geister_by_mouse(visit, tmp_path):
+    page = visit("geister", DESKTOP)
+    start(page, "Move first")
+    ready = page.locator("[data-key=ready]")
+    place(page, 7).click()
+    expect(ready).to_be_disabled()
+    for square in (1, 2, 3, 4, 7, 8, 9, 10):
+        if ("blue" in place(page, square).get_attribute("aria-label")) != (square > 4):
+            place(page, square).click()
+    ready.click()
+    wait_for_moves(page, 2)
+    page.click("#show-insight")
+    expect(place(page, 1).locator(".belief")).to_have_text("90%")
+    for count, (origin, target) in enumerate([(10, 16), (16, 17), (17, 23), (23, 29), (29, 35)]):
+        place(page, origin).click()
+        expect(place(page, target)).to_contain_class("target")
+        place(page, target).click()
+        wait_for_moves(page, 4 + 2 * count)
+    expect(place(page, 35).locator(".belief")).to_have_text("10%")
+
+    page.reload()
+    wait_for_moves(page, 12)
+    expect(page.locator(".squares .unknown")).to_have_count(8)
+    expect(place(page, 30)).to_contain_class("last-to")
+    expect(page.locator("#save")).to_be_hidden()
+    expect(page.locator(".who").first).to_have_text(f"Player 2 {HOSTILE}")
+    assert page.locator("main img, main b").count() == 0
+    page.get_by_role("button", name="Leave by f6").click()
+    expect(page.locator("#headline")).to_have_text("You win")
+    expect(page.locator(".squares .far.blue")).to_have_count(4)
+
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as(tmp_path / "replay.json")
+    [replay] = read_replays(tmp_path / "replay.json")
+    assert replay.game.status(replay.states()[-1]) == "won by player_0 (escape)"
+    page.click("#previous")
+    expect(page.locator("#headline")).to_have_text("Move 12 of 13")
+    expect(place(page, 35).locator(".blue")).to_be_visible()
+    page.click("#again")
+    expect(ready).to_be_visible()
+
+
+def test_a_whole_game_of_ludicitude_with_a_jump_by_touch_on_a_phone(visit):
+    page = visit("ludicitude", PHONE, deal="phase=place_ghost_0 pawns=-,-,- open=1,3,5,22")
+    start(page, "Two or three people", {"Dice to place": "3, teleport"})
+    # Pacman starts on a yellow card, reaches another, jumps to a third, and walks over three objectives.
+    steps = [8, 20, 13, "Yellow", 15, 11, 7, 21, 1, 8, 20, 3, 9, 21, 5]
+    for count, step in enumerate(steps):
+        wait_for_moves(page, count)
+        assert_fits(page)
+        (page.get_by_role("button", name=step, exact=True) if isinstance(step, str) else place(page, step)).tap()
+    expect(page.locator("#headline")).to_have_text("Pacman wins")
+    expect(page.locator("#log li").nth(5)).to_have_text("Pacman jumps to yellow square")
+    expect(page.locator(".card .die")).to_have_count(3)
+
+
+def test_the_solver_leads_to_the_move_that_threw_the_game_away(visit):
+    page = visit("ludicitude", DESKTOP, deal="pawns=6,21,3 open=1,10,22 placed=15")
+    start(page, "Pacman")
+    page.click("#show-insight")
+    expect(page.locator("#insight strong")).to_contain_text("Pacman wins with best play")
+    place(page, 5).click()
+    expect(page.locator("#headline")).to_have_text("You lose")
+    page.get_by_role("button", name="Pacman threw away the win with blue triangle").click()
+    expect(page.locator("#headline")).to_have_text("Move 1 of 2")
+    expect(page.locator("#insight strong")).to_have_text("The ghosts win with best play, this round.")
+
+
+def test_one_ghost_beside_an_agent_plays_a_whole_game_by_hints(visit):
+    page = visit("ludicitude", DESKTOP)
+    choices = {"Pawns see": "2 links", "Draw after": "10 rounds", "Ghost 2": "heuristic", "Pacman": "heuristic"}
+    start(page, "One ghost", choices)
+    my_turn_or_over = page.locator("#hint[aria-disabled=false]:visible, #again:visible")
+    while my_turn_or_over.get_attribute("id") == "hint":
+        count = page.locator("#log li").count()
+        page.keyboard.press("h")
+        page.click(".card.hinted")
+        expect(page.locator("#log li")).not_to_have_count(count)
+    expect(page.locator("#log li").last).not_to_contain_text("forfeits")
+    expect(page.locator("#log")).not_to_contain_text("out of sight")
+
+
+def test_two_people_hand_the_screen_over_by_keyboard(visit):
+    page = visit("geister", PHONE)
+    start(page, "Two people")
+    for name in ("Player 2", "Player 1"):
+        page.press("[data-key=ready]", "Enter")
+        expect(page.locator("#curtain-title")).to_have_text(f"Pass the screen to {name}")
+        assert page.locator("#table .piece").count() == 0
+        page.reload()
+        expect(page.locator("#curtain-title")).to_be_focused()
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+    expect(place(page, 7)).to_be_focused()
+    for key in ("ArrowRight", "Enter", "ArrowUp", "Enter"):
+        page.keyboard.press(key)
+    expect(page.locator("#curtain-note")).to_have_text("Player 1 c2 to c3.")
+
+
+def test_two_agents_can_be_watched_paused_and_stepped_through(visit):
+    page = visit("geister", PHONE)
+    start(page, "Watch")
+    expect(page.locator(".squares .blue")).to_have_count(8)
+    assert_fits(page)
+    page.tap("#pause")
+    page.tap("#first")
+    expect(page.locator("#headline")).to_have_text("The start")
+    count = page.locator("#log li").count()
+    page.keyboard.press(".")
+    expect(page.locator(".squares .piece")).to_have_count(8)
+    page.tap("#resume")
+    expect(page.locator("#prompt")).to_have_text("Paused.")
+    page.tap("#next")
+    wait_for_moves(page, count + 1)
+    page.tap("#show-rules")
+    expect(page.get_by_text("Arrange four blue ghosts")).to_be_in_viewport()
+
+
+def test_a_game_that_is_gone_leads_back_to_the_menu(visit):
+    page = visit("geister", DESKTOP, expected_error="404")
+    page.goto(f"{page.url}#0123")
+    expect(page.locator("#notice")).to_contain_text("This game is gone")
+    expect(page.locator("#start")).to_be_enabled()

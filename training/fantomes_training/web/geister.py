@@ -1,0 +1,152 @@
+"""Geister on the page. Squares are numbered from the viewer's seat, and named from the first player's."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.geister.colourings import COLOURINGS, possible_colourings
+from fantomes.geister.game import Geister
+from fantomes.geister.observation import rebuild
+from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
+from fantomes.layout import Array, pack_bits
+from fantomes_training.web.presenter import Json, Presenter, Sight, Story
+
+_SIDES = ("own", "enemy")
+
+
+def _squares(sight: Sight, side: str) -> list[int | None]:
+    """The square of each ghost of one side, or None if it is off the board."""
+    rows, columns = sight.parts[f"{side}_row"].tolist(), sight.parts[f"{side}_column"].tolist()
+    squares = [6 * row + column - 7 if row else None for row, column in zip(rows, columns, strict=True)]
+    return squares if side == "own" else [None if square is None else 35 - square for square in squares]
+
+
+def _colour(sight: Sight, side: str, ghost: int) -> str:
+    return "blue" if sight.parts[f"{side}_is_blue"][ghost] else "red"
+
+
+def _seat(sight: Sight, side: str) -> int:
+    return sight.seat ^ _SIDES.index(side)
+
+
+def _name(sight: Sight, square: int) -> str:
+    row, column = divmod(35 - square if sight.seat else square, 6)
+    return f"{'abcdef'[column]}{row + 1}"
+
+
+def _last_move(before: Sight, now: Sight) -> tuple[str, int, int | None] | None:
+    """The side that moved between two positions, and from where to where. None for a set-up or a forfeit."""
+    side = "own" if before.parts["to_move"][0] else "enemy"
+    paths = zip(_squares(before, side), _squares(now, side), strict=True)
+    return next(((side, origin, target) for origin, target in paths if origin is not None and origin != target), None)
+
+
+class GeisterPresenter(Presenter):
+    title = "Fantômes"
+    seats = ("Player 1", "Player 2")
+    victories = ("Player 1 wins", "Player 2 wins")
+    endings: ClassVar = {
+        "escape": "A blue ghost left the board.",
+        "blues_captured": "The winner captured all four blue ghosts.",
+        "reds_captured": "The loser captured all four red ghosts.",
+    }
+    line_ups: ClassVar = {"Move first": (0,), "Move second": (1,), "Two people": (0, 1), "Watch": ()}
+    menu: ClassVar = {
+        "Colours": {"Secret": {"observability": "partial"}, "Face up": {"observability": "full"}},
+        "Draw after": {f"{plies} moves": {"max_plies": plies} for plies in (300, 100, 40)},
+    }
+    notes_are_public = True
+    game: Geister
+
+    def __init__(self, answers: Mapping[str, str]) -> None:
+        super().__init__(answers)
+        self.game = Geister(**self.options)
+        self.hides = self.game.options.observability == "partial"
+
+    def scene(self, before: Sight, now: Sight) -> Json:
+        ghosts = [
+            {
+                "square": square,
+                "near": side == "own",
+                "owner": self.seats[_seat(now, side)],
+                "colour": _colour(now, side, ghost) if side == "own" or now.revealed else None,
+            }
+            for side in _SIDES
+            for ghost, square in enumerate(_squares(now, side))
+            if square is not None
+        ]
+        gone = now.parts["gone"].sum(axis=1).reshape(2, 2).tolist()
+        last = _last_move(before, now)
+        return {
+            "names": [_name(now, square) for square in range(36)],
+            "home": HOME,
+            "exits": [LEFT_EXIT, RIGHT_EXIT, 35 - LEFT_EXIT, 35 - RIGHT_EXIT],
+            "ghosts": ghosts,
+            "sides": [
+                {"seat": _seat(now, side), "blue": blue, "red": red}
+                for side, (blue, red) in zip(_SIDES, gone, strict=True)
+            ],
+            "last": last and {"from": last[1], "to": last[2]},
+            "facts": {"Moves left": int(pack_bits(now.parts["plies_left"]))},
+        }
+
+    def note(self, before: Sight, now: Sight) -> str:
+        last = _last_move(before, now)
+        if last is None:
+            return "sets up"
+        side, origin, target = last
+        if target is None:
+            return f"leaves by {_name(now, origin)}"
+        other = "enemy" if side == "own" else "own"
+        words, victims = f"{_name(now, origin)} to {_name(now, target)}", _squares(before, other)
+        return f"{words}, takes a {_colour(now, other, victims.index(target))}" if target in victims else words
+
+    def prompt(self, sight: Sight) -> str:
+        if sight.parts["set_up"][0]:
+            return "Press a ghost to change its colour: four blue and four red."
+        return "Pick a ghost, then the square it moves to."
+
+    def move(self, sight: Sight, action: int) -> Json:
+        if action >= FIRST_SET_UP:
+            blues = SET_UPS[action - FIRST_SET_UP]
+            return {"blues": blues, "words": f"blues on {', '.join(_name(sight, square) for square in blues)}"}
+        origin, target = action % 36, destination(action)
+        if target is None:
+            words = f"leave by {_name(sight, origin)}"
+            return {"from": origin, "button": words.capitalize(), "words": words}
+        return {"from": origin, "to": target, "words": f"{_name(sight, origin)} to {_name(sight, target)}"}
+
+    def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
+        return "beliefs" if self.hides and _believers(agents) else None
+
+    def insight(self, story: Story) -> Json:
+        beliefs = []
+        for seat, agent in _believers(story.agents).items():
+            judged = Sight.of(self.game, story.states[-1], 1 - seat, story.revealed)
+            if judged.parts["set_up"][0]:
+                continue
+            chances = self._beliefs(agent, judged)
+            beliefs += [
+                {"square": square if judged.seat == story.seat else 35 - square, "blue": round(float(chance), 2)}
+                for square, chance in zip(_squares(judged, "own"), chances, strict=True)
+                if square is not None
+            ]
+        return {"beliefs": beliefs}
+
+    def _beliefs(self, agent: Any, judged: Sight) -> Array:
+        """What an agent makes of the ghosts of `judged`, averaged over the colours that its own may have.
+
+        Its actual beliefs depend on its own colours, so showing them would give those away.
+        """
+        colourings = COLOURINGS[possible_colourings(judged.observation)[0]]
+        states = rebuild(judged.observation.repeat(len(colourings), axis=0), colourings, self.game.options.max_plies)
+        from_its_seat = self.game.observe(replace(states, mover=states.waiter, waiter=states.mover))
+        mean: Array = np.mean(agent.beliefs(from_its_seat), axis=0)
+        return mean
+
+
+def _believers(agents: Mapping[int, Agent]) -> dict[int, Agent]:
+    return {seat: agent for seat, agent in agents.items() if getattr(agent, "has_beliefs", False)}

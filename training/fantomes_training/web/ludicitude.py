@@ -1,0 +1,172 @@
+"""Ludicitude on the page."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.game import PLAYING
+from fantomes.layout import Array, pack_bits
+from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
+from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
+from fantomes.ludicitude.state import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, PACMAN, SYMBOLS, LudicitudeStates
+from fantomes_training.web.presenter import Json, Presenter, Sight, Story
+from fantomes_training.web.solving import judge
+
+_PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
+_PLACING_PROMPTS = (
+    "Place ghost 1 on the outer track.",
+    "Place ghost 2 on the inner track.",
+    "Place Pacman on the middle track, away from his objectives.",
+)
+
+
+def _which(flags: Array) -> int | None:
+    """The one entry that is set, if any."""
+    return int(flags.argmax()) if flags.any() else None
+
+
+def _cards(flags: Array) -> list[int]:
+    return np.flatnonzero(flags).tolist()
+
+
+def _face(sight: Sight, card: int) -> Json:
+    return {"colour": COLOURS[sight.parts["colours"][card]], "symbol": SYMBOLS[sight.parts["symbols"][card]]}
+
+
+def _name(sight: Sight, card: int) -> str:
+    return "{colour} {symbol}".format(**_face(sight, card))
+
+
+def _last_move(before: Sight, now: Sight) -> tuple[int | None, int | None]:
+    """The cards that the mover left and reached, where they were in view."""
+    pawn = PAWNS[before.parts["to_move"].argmax()]
+    origin, target = _which(before.parts[pawn]), _which(now.parts[pawn])
+    return (None, None) if origin == target else (origin, target)
+
+
+class LudicitudePresenter(Presenter):
+    title = "Ludicitude"
+    seats = ("Ghost 1", "Ghost 2", "Pacman")
+    victories = ("The ghosts win", "Pacman wins")
+    endings: ClassVar = {
+        "objectives": "Pacman placed his dice.",
+        "caught": "A ghost caught Pacman.",
+        "cornered": "Pacman was left without a move.",
+    }
+    line_ups: ClassVar = {
+        "Pacman": (2,),
+        "Both ghosts": (0, 1),
+        "One ghost": (0,),
+        "Two or three people": (0, 1, 2),
+        "Watch": (),
+    }
+    menu: ClassVar = {
+        "Board": {name.capitalize(): {"board": name} for name in BOARDS},
+        "Dice to place": {
+            "2": {"target": 2, "teleport": False},
+            "3": {"target": 3, "teleport": False},
+            "3, teleport": {"target": 3, "teleport": True},
+        },
+        "Ghosts win by": {"Contact": {"capture": "contact"}, "Trapping him": {"capture": "trap"}},
+        "Pawns see": {"Everything": {"view_radius": None}} | {f"{n} links": {"view_radius": n} for n in (2, 3, 4)},
+        "Objectives": {"Public": {"hidden_objectives": False}, "Secret": {"hidden_objectives": True}},
+        "Draw after": {f"{rounds} rounds": {"max_rounds": rounds} for rounds in (30, 60, 10)},
+    }
+    game: Ludicitude
+
+    def __init__(self, answers: Mapping[str, str]) -> None:
+        super().__init__(answers)
+        self.game = Ludicitude(**self.options)
+        self.hides = not self.game.options.fully_visible
+
+    def scene(self, before: Sight, now: Sight) -> Json:
+        parts, key = now.parts, _which(now.parts["key"])
+        pawns = [
+            {"seat": seat, "card": _which(parts[pawn]), "last_seen": _which(parts[last_seen])}
+            for seat, (pawn, last_seen) in enumerate(zip(PAWNS, LAST_SEEN, strict=True))
+        ]
+        known = rebuild(now.observation, self.game.options.max_rounds)
+        return {
+            "tracks": [list(track) for track in TRACKS],
+            "links": self.game.board.links,
+            "cards": [_face(now, card) for card in range(FIRST_KEY)],
+            "open": _cards(parts["open"]),
+            "placed": _cards(parts["placed"]),
+            "key_cards": [] if key is None else cards_in(known.key_cards[0]),
+            "unseen": [] if now.revealed else self._unseen(known, now.seat),
+            "pawns": pawns,
+            "last": dict(zip(("from", "to"), _last_move(before, now), strict=True)),
+            "facts": self._facts(now),
+        }
+
+    def _unseen(self, known: LudicitudeStates, seat: int) -> list[int]:
+        """The cards on which an enemy would be out of sight."""
+        mask = self.game.layout.unpack(self.game.observation_mask(known, np.array([seat]))[0])
+        return _cards(mask[PAWNS[GHOST_0 if seat == PACMAN else PACMAN]] == 0)
+
+    def _facts(self, sight: Sight) -> Json:
+        options, parts = self.game.options, sight.parts
+        facts = {
+            "Dice": f"{parts['placed'].sum()} of {options.target}",
+            "Rounds left": int(pack_bits(parts["rounds_left"])),
+        }
+        if (key := _which(parts["key"])) is not None:
+            counted = sight.revealed or sight.seat == PACMAN or not options.view_radius
+            facts |= {"Key": KEYS[key], "Jumps": int(parts["jumps_left"].sum()) if counted else "?"}
+        return facts
+
+    def note(self, before: Sight, now: Sight) -> str:
+        phase, target = before.parts["phase"].argmax(), _last_move(before, now)[1]
+        if phase == _PICKING_KEY:
+            return f"picks the key {KEYS[now.parts['key'].argmax()]}"
+        if before.parts["jump_offered"][0]:
+            return "does not jump" if target is None else f"jumps to {_name(now, target)}"
+        verb = "starts on" if phase == _PLACING else "to"
+        reached = _which(now.parts[PAWNS[before.parts["to_move"].argmax()]])
+        words = "moves out of sight" if reached is None else f"{verb} {_name(now, reached)}"
+        die = _which(now.parts["placed"] - before.parts["placed"])
+        if die is None:
+            return words
+        return f"{words}, places a die" if die == reached else f"places a die on {_name(now, die)}"
+
+    def prompt(self, sight: Sight) -> str:
+        phase = sight.parts["phase"].argmax()
+        if phase == _PLAYING_ROUNDS:
+            return "Jump to a marked card, or stay." if sight.parts["jump_offered"][0] else "Pick a marked card."
+        return _PLACING_PROMPTS[sight.seat] if phase == _PLACING else "Pick the symbol or colour to teleport by."
+
+    def move(self, sight: Sight, action: int) -> Json:
+        if action >= FIRST_KEY:
+            key = KEYS[action - FIRST_KEY]
+            return {"button": key.capitalize(), "key": key, "words": f"the key {key}"}
+        if sight.parts["jump_offered"][0] and sight.parts["pacman"][action]:
+            return {"button": "Stay here", "words": "no jump"}
+        return {"to": action, "words": _name(sight, action)}
+
+    def unnoticed(self, state: Any, seat: int) -> bool:
+        return bool(state.phase[0] == JUMP and not Sight.of(self.game, state, seat).parts["jump_offered"][0])
+
+    def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
+        return None if self.hides else "verdict"
+
+    def insight(self, story: Story) -> Json:
+        states: Any = story.states
+        verdict, mistakes = judge(self.game, states)
+        if states[-1].ending[0] != PLAYING:
+            words = "The game is over."
+        elif verdict.rounds is None:
+            words = "With best play it is a draw."
+        else:
+            when = "this round" if verdict.rounds == 0 else f"within {verdict.rounds} more of Pacman's moves"
+            words = f"{self.victories[self.game.roles.index(verdict.winner)]} with best play, {when}."
+        listed = []
+        for mistake in mistakes:
+            sight = Sight.of(self.game, states[mistake.move], int(states[mistake.move].player[0]))
+            played, better = (self.move(sight, a)["words"] for a in (story.actions[mistake.move], mistake.better))
+            lost = "the draw" if mistake.before == "draw" else "the win"
+            text = f"{self.seats[sight.seat]} threw away {lost} with {played}; {better} would have kept it."
+            listed.append({"at": mistake.move + 1, "text": text})
+        return {"winner": verdict.winner, "verdict": words, "mistakes": listed}

@@ -1,0 +1,94 @@
+"""What the page needs from a game: its menu, and a way to turn one seat's observations into things to draw."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self, TypeAlias
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError, unknown
+from fantomes.game import Game, States
+from fantomes.layout import Array
+
+Json: TypeAlias = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One seat's observation of one position. Scenes and notes are made from nothing else, so they cannot leak."""
+
+    seat: int
+    revealed: bool
+    observation: Array  # (1, size)
+    parts: dict[str, Array]
+
+    @classmethod
+    def of(cls, game: Game[Any], state: States, seat: int, revealed: bool = False) -> Self:
+        observation = game.observe(state, np.array([seat]), reveal=revealed)
+        return cls(seat, revealed, observation, game.layout.unpack(observation[0]))
+
+
+@dataclass(frozen=True)
+class Story:
+    """A game up to one position, with nothing hidden, and who is looking at it."""
+
+    states: Sequence[States]
+    actions: Sequence[int]
+    agents: Mapping[int, Agent]  # by seat
+    seat: int
+    revealed: bool
+
+
+class Presenter(ABC):
+    title: ClassVar[str]
+    seats: ClassVar[tuple[str, ...]]  # the names that the page gives to `Game.agents`
+    victories: ClassVar[tuple[str, str]]  # by side
+    endings: ClassVar[dict[str, str]]
+    line_ups: ClassVar[dict[str, tuple[int, ...]]]  # the seats that people take
+    # For each question of the menu, its answers and the options that they set. The first answer is the default.
+    menu: ClassVar[dict[str, dict[str, Json]]]
+    notes_are_public: ClassVar[bool] = False  # whether every seat is told the same of a move
+
+    game: Game[Any]
+    hides: bool  # whether one side knows something that the other does not
+
+    def __init__(self, answers: Mapping[str, str]) -> None:
+        """The page sends answers to the menu, never options: the option `board` may be a path."""
+        for question, answer in answers.items():
+            if question not in self.menu:
+                raise FantomesError(unknown("question", question, self.menu))
+            if answer not in self.menu[question]:
+                raise FantomesError(unknown(f"answer to {question!r}:", answer, self.menu[question]))
+        self.answers = {question: answers.get(question, next(iter(each))) for question, each in self.menu.items()}
+        chosen = (self.menu[question][answer] for question, answer in self.answers.items())
+        self.options = {key: value for options in chosen for key, value in options.items()}
+
+    @abstractmethod
+    def scene(self, before: Sight, now: Sight) -> Json:
+        """What to draw, with the move that led here. At the start of a game, `before` is `now`."""
+
+    @abstractmethod
+    def note(self, before: Sight, now: Sight) -> str:
+        """The move between two positions, in words."""
+
+    @abstractmethod
+    def prompt(self, sight: Sight) -> str:
+        """What the person to move is asked to do."""
+
+    @abstractmethod
+    def move(self, sight: Sight, action: int) -> Json:
+        """A legal action: its `words`, and the places to press for it, or its `button`."""
+
+    def unnoticed(self, state: States, seat: int) -> bool:
+        """Whether `seat` must not learn that the game passed through this position."""
+        return False
+
+    @abstractmethod
+    def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
+        """What `insight` gives with these agents at the table, if anything."""
+
+    @abstractmethod
+    def insight(self, story: Story) -> Json:
+        """A look beneath the last position of `story`. It must depend on nothing that is hidden from its viewer."""

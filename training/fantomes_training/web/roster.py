@@ -1,0 +1,84 @@
+"""The agents that the page may pick, fixed when the server starts."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError, unknown
+from fantomes.game import Game
+from fantomes.registry import GAMES, make_game
+from fantomes_training import checkpoint, shipped
+from fantomes_training.specs import Spec, choose_game, load_for, name_of
+from fantomes_training.web.solving import sharing_the_solver
+
+_SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
+_MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
+
+
+@dataclass(frozen=True)
+class Offer:
+    spec: Spec
+    game: str
+    source: str  # yours, shipped or scripted
+    role: str | None = None  # the only side that it plays, if any
+    options: dict[str, Any] | None = None  # the rules that it was made for; None for any
+
+    @property
+    def name(self) -> str:
+        return name_of(self.spec)
+
+    def fits(self, game: Game[Any]) -> bool:
+        made_for = self.options or {}
+        return all(made_for.get(k, v) == v for k, v in game.settings().items() if k not in _MINOR_OPTIONS)
+
+
+class Roster:
+    """The user's own agents, then the shipped checkpoints, then the scripted players."""
+
+    def __init__(self, specs: Sequence[Spec] = (), game: str | None = None) -> None:
+        """Each of `specs` is loaded once, so that a mistake shows now. `game` is for those that imply none."""
+        self._offers = [*(offer for spec in specs for offer in _own(spec, game)), *_shipped()]
+
+    def offers(self, game: Game[Any], seat: int) -> list[Offer]:
+        """The agents that can take a seat. Those that fit the rules come first, and the very first is the default."""
+        role = game.roles[game.sides[seat]] if game.roles else None
+        can_solve = getattr(game.options, "fully_visible", False)
+        scripted = [Offer(name, game.name, "scripted") for name in _SCRIPTED if name != "perfect" or can_solve]
+        named = (offer for offer in self._offers if offer.name not in _SCRIPTED)
+        offers: dict[str, Offer] = {}
+        for offer in (*named, *scripted):
+            if offer.game == game.name and offer.role in (None, role):
+                offers.setdefault(offer.name, offer)
+        return sorted(offers.values(), key=lambda offer: not offer.fits(game))
+
+    def load(self, name: str, game: Game[Any], seat: int) -> Agent:
+        """A name from the page is only ever looked up here, never read as a spec."""
+        offers = {offer.name: offer for offer in self.offers(game, seat)}
+        if name not in offers:
+            raise FantomesError(unknown("agent for this seat and these rules", name, offers))
+        return sharing_the_solver(load_for(offers[name].spec, game))
+
+    def adviser(self, game: Game[Any], seat: int) -> str:
+        """The agent that gives hints: the solver if it can, else the best that comes with the package."""
+        names = [offer.name for offer in self.offers(game, seat) if offer.source != "yours"]
+        return "perfect" if "perfect" in names else names[0]
+
+
+def _own(spec: Spec, name: str | None) -> Iterator[Offer]:
+    try:
+        implied = choose_game([spec], None, None)
+    except FantomesError:  # it could play any game; if it is at fault instead, loading it says so
+        games, options = [make_game(each) for each in ([name] if name else GAMES)], None
+    else:
+        games, options = [implied], implied.settings()
+    for game in games:
+        yield Offer(spec, game.name, "yours", getattr(load_for(spec, game), "role", None), options)
+
+
+def _shipped() -> Iterator[Offer]:
+    for name, folder in shipped.checkpoints().items():
+        manifest = checkpoint.read_manifest(folder)
+        options = make_game(manifest.game, **manifest.options).settings()
+        for spec in (name, f"search:{name}") if name == "geister" else (name,):
+            yield Offer(spec, manifest.game, "shipped", manifest.role, options)

@@ -1,0 +1,96 @@
+// What both boards share: places that are buttons, the arrow keys, a sliding piece, and moves that are plain buttons.
+
+import { byId, html, redraw, those } from "./elements.js";
+
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+
+function centre(element) {
+  const { x, y, width, height } = element.getBoundingClientRect();
+  return [x + width / 2, y + height / 2];
+}
+
+// An arrow key moves the focus to the nearest place that lies its way.
+function followArrow(event) {
+  if (!ARROWS[event.key] || event.altKey) return;
+  event.preventDefault();
+  const [[x, y], [right, down]] = [centre(event.target), ARROWS[event.key]];
+  const ahead = [...byId("board").querySelectorAll(".place")]
+    .map((place) => {
+      const [toX, toY] = centre(place);
+      const along = (toX - x) * right + (toY - y) * down;
+      return { place, along, cost: along + 2 * Math.abs((toX - x) * down + (toY - y) * right) };
+    })
+    .filter(({ along }) => along > 1);
+  ahead.sort((a, b) => a.cost - b.cost)[0]?.place.focus();
+}
+
+export const playerName = ({ name, agent }) =>
+  html("span", { class: "who", title: agent }, html("strong", {}, name), agent && ` ${agent}`);
+
+// A subclass gives `pieces()`, the children of the board, and `choices()`, the buttons beside it.
+export class Board {
+  constructor(play) {
+    this.play = play;
+    byId("board").onkeydown = followArrow;
+  }
+
+  show(view) {
+    const [stepped, same] = [
+      view.at === this.view?.at + 1,
+      view.stamp === this.view?.stamp && view.at === this.view.at,
+    ];
+    Object.assign(this, { view, scene: view.scene });
+    if (!same) Object.assign(this, { hint: null, insight: null, selected: null });
+    byId("board").className = view.game;
+    this.draw();
+    if (stepped) this.slide(view.scene.last);
+  }
+
+  showHint(move) {
+    this.hint = move;
+    this.draw();
+  }
+
+  showInsight(insight) {
+    this.insight = insight;
+    this.draw();
+  }
+
+  draw() {
+    redraw(byId("board"), this.pieces());
+    redraw(byId("choices"), this.choices());
+  }
+
+  choices() {
+    return this.view.moves.filter((move) => move.button).map((move) => this.choice(move));
+  }
+
+  choice(move, icon) {
+    const attributes = { "data-key": move.action, class: move === this.hint ? "hinted" : null };
+    return html("button", { ...attributes, onclick: () => this.play(move) }, icon, move.button);
+  }
+
+  // Tab stops only at places with a `press`; the arrows reach them all. `words` are for a screen reader.
+  place(number, { press, classes, words }, ...children) {
+    const { last } = this.scene;
+    const hinted = this.hint?.to === number;
+    const marks = { place: true, hinted, "last-from": last?.from === number, "last-to": last?.to === number };
+    const attributes = {
+      class: those({ ...marks, ...classes }),
+      "data-key": number,
+      "aria-label": those({ ...words, "last move": last?.to === number, hint: hinted }, ", "),
+      "aria-disabled": !press,
+      tabindex: press ? 0 : -1,
+      onclick: press,
+    };
+    return html("button", attributes, ...children, hinted && html("span", { class: "hint-tag" }, "Hint"));
+  }
+
+  slide(last) {
+    if (last?.from == null || last.to == null || matchMedia("(prefers-reduced-motion)").matches) return;
+    const [from, to] = [last.from, last.to].map((number) => byId("board").querySelector(`[data-key="${number}"]`));
+    const [[fromX, fromY], [toX, toY]] = [centre(from), centre(to)];
+    const frames = { translate: [`${fromX - toX}px ${fromY - toY}px`, "0 0"] };
+    to.querySelector(".moved")?.animate(frames, { duration: 220, easing: "ease-out" });
+  }
+}

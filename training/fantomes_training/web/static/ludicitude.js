@@ -1,0 +1,104 @@
+// The Ludicitude board: three rings of cards. Lengths are hundredths of the board's width.
+
+import { Board, playerName } from "./board.js";
+import { art, html, svg, those } from "./elements.js";
+
+const RADII = [42.5, 26.8, 11.3];
+const PACMAN = 2;
+
+export function pawnPiece(seat) {
+  if (seat === PACMAN) return html("span", { class: "piece pawn pacman" }, art("pacman", "body"));
+  const number = html("span", { class: "mark" }, String(seat + 1));
+  return html("span", { class: `piece pawn ghost-${seat}` }, art("ghost", "body"), art("eyes"), number);
+}
+
+const legendEntry = (icon, words) => html("span", {}, icon, words);
+
+export class LudicitudeBoard extends Board {
+  // Card 0 of each track is at the top, and the tracks run clockwise.
+  point(card) {
+    const ring = this.scene.tracks.findIndex((track) => track.includes(card));
+    const track = this.scene.tracks[ring];
+    const angle = (2 * Math.PI * track.indexOf(card)) / track.length;
+    return [50 + RADII[ring] * Math.sin(angle), 50 - RADII[ring] * Math.cos(angle)];
+  }
+
+  pieces() {
+    const rings = RADII.map((r) => svg("circle", { cx: 50, cy: 50, r }));
+    const links = this.scene.links.map((link) => svg("polyline", { points: link.map((card) => this.point(card)) }));
+    const paths = svg("svg", { class: "paths", viewBox: "0 0 100 100", "aria-hidden": true }, rings, links);
+    const cards = this.scene.cards.map((face, card) => this.card(card, face));
+    return [html("div", { class: "rings" }, paths, cards), ...this.legend()];
+  }
+
+  legend() {
+    const { key_cards, unseen } = this.scene;
+    const players = this.view.seats.map((each, seat) => legendEntry(pawnPiece(seat), playerName(each)));
+    const marks = html(
+      "div",
+      { class: "legend" },
+      legendEntry(art("star"), "objective"),
+      legendEntry(art("die"), "die placed"),
+      key_cards.length && legendEntry(art("key"), "bears the key"),
+      unseen.length && legendEntry(html("span", { class: "fog" }), "out of sight"),
+      unseen.length && legendEntry(html("span", { class: "remembered" }, pawnPiece(PACMAN)), "last seen"),
+    );
+    return [html("div", { class: "legend" }, players), marks];
+  }
+
+  card(card, { colour, symbol }) {
+    const [open, placed, key, unseen] = ["open", "placed", "key_cards", "unseen"].map((set) =>
+      this.scene[set].includes(card),
+    );
+    const move = this.view.moves.find(({ to }) => to === card);
+    const pawns = this.scene.pawns.filter((pawn) => (pawn.card ?? pawn.last_seen) === card);
+    const names = pawns.map((pawn) => this.view.seats[pawn.seat].name + (pawn.card === null ? " last seen here" : ""));
+    const words = {
+      [`${colour} ${symbol}`]: true,
+      [names.join(", ")]: pawns.length,
+      objective: open,
+      "die placed": placed,
+      "bears the key": key,
+      "out of sight": unseen,
+      "legal move": move,
+    };
+    const classes = { card: true, [colour]: true, target: move, taken: pawns.length };
+    const place = this.place(
+      card,
+      { press: move && (() => this.play(move)), classes, words },
+      art(symbol, "symbol"),
+      html("span", { class: "name" }, colour === "black" ? "K" : colour[0].toUpperCase()),
+      unseen && html("span", { class: "fog" }),
+      html(
+        "span",
+        { class: "pawns" },
+        pawns.map((pawn) => this.pawn(pawn)),
+      ),
+      open && art("star"),
+      placed && art("die"),
+      key && art("key"),
+    );
+    place.title = `${colour} ${symbol}`;
+    [place.style.left, place.style.top] = this.point(card).map((length) => `${length}%`);
+    return place;
+  }
+
+  pawn({ seat, card }) {
+    const { log, at, mover } = this.view;
+    const marks = {
+      remembered: card === null,
+      moved: log[at - 1]?.seat === seat,
+      turn: (log[at]?.seat ?? mover) === seat,
+    };
+    return html("span", { class: those(marks) }, pawnPiece(seat));
+  }
+
+  // A key is shown as its symbol, or as a patch of its colour.
+  choice(move) {
+    const isSymbol = this.scene.cards.some(({ symbol }) => symbol === move.key);
+    return super.choice(
+      move,
+      move.key && (isSymbol ? art(move.key, "icon") : html("span", { class: `icon patch ${move.key}` })),
+    );
+  }
+}

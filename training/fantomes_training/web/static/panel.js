@@ -1,0 +1,111 @@
+// Everything around the board: the status line, the buttons, the figures, the insight and the list of moves.
+
+import { byId, html, redraw } from "./elements.js";
+
+const INSIGHTS = {
+  beliefs: {
+    label: "Agent's beliefs",
+    lines: ({ beliefs }) => [
+      html(
+        "p",
+        {},
+        beliefs.length
+          ? "Each tag is the agent's odds that the ghost is blue. A red with high odds is a bluff that works."
+          : "Beliefs appear once both sides have set up.",
+      ),
+    ],
+  },
+  verdict: {
+    label: "Who is winning?",
+    lines: ({ verdict, mistakes }, goTo) => [
+      html("p", {}, html("strong", {}, verdict)),
+      mistakes.length ? null : html("p", {}, "No move has changed the result."),
+      ...mistakes
+        .toReversed()
+        .map(({ at, text }) => html("button", { class: "link", onclick: () => goTo(at) }, `Move ${at}: ${text}`)),
+    ],
+  },
+};
+
+export const isLatest = (view) => view.at === view.log.length;
+
+export const entryText = (view, { seat, words }) => `${view.seats[seat].name} ${words}`;
+
+function status(view, paused) {
+  const { at, log, seats, mover, result } = view;
+  if (!isLatest(view))
+    return at ? [`Move ${at} of ${log.length}`, `${entryText(view, log[at - 1])}.`] : ["The start", ""];
+  const people = seats.filter(({ agent }) => agent === null).length;
+  if (result) {
+    const won = result.winners.some((seat) => seats[seat].agent === null);
+    const lost = seats.some(({ agent }, seat) => agent === null && !result.winners.includes(seat));
+    const personal = result.winners.length && won !== lost && (won ? "You win" : "You lose");
+    return personal ? [personal, `${result.headline}. ${result.reason}`] : [result.headline, result.reason];
+  }
+  const { name, agent } = seats[mover];
+  if (agent === null) return [people === 1 ? `Your turn, ${name}` : `${name}'s turn`, view.prompt];
+  return [`${name}'s turn`, paused ? "Paused." : `${agent} is thinking…`];
+}
+
+export function drawPanel(view, { paused, insightShown, goTo }) {
+  [byId("headline").textContent, byId("prompt").textContent] = status(view, paused);
+  const [latest, agents] = [isLatest(view), view.seats.filter(({ agent }) => agent !== null).length];
+  const watching = agents === view.seats.length;
+  byId("status").classList.toggle("over", latest && Boolean(view.result));
+  const shown = {
+    again: view.result,
+    resume: !latest && !view.result,
+    pause: watching && latest && !view.result,
+    hint: !watching && latest && !view.result,
+    "show-insight": view.insight,
+    insight: view.insight && insightShown,
+    save: view.can_save,
+    pacing: agents && !view.result,
+  };
+  for (const [id, show] of Object.entries(shown)) byId(id).hidden = !show;
+  // `aria-disabled` rather than `disabled`, which would drop the keyboard's focus.
+  const stuck = {
+    hint: !view.moves.length,
+    first: !view.at,
+    previous: !view.at,
+    next: latest && !(paused && !view.result),
+    last: latest,
+  };
+  for (const [id, disabled] of Object.entries(stuck)) byId(id).ariaDisabled = disabled;
+  byId("pause").ariaPressed = paused;
+  byId("show-insight").ariaPressed = insightShown;
+  byId("show-insight").textContent = INSIGHTS[view.insight]?.label;
+  const facts = Object.entries(view.scene.facts).map(([name, value]) =>
+    html("div", {}, html("dt", {}, name), html("dd", {}, String(value))),
+  );
+  byId("facts").replaceChildren(...facts);
+  drawHistory(view, goTo);
+}
+
+function drawHistory(view, goTo) {
+  const [slider, log] = [byId("slider"), byId("log")];
+  slider.max = view.log.length;
+  if (!slider.matches(":active")) slider.value = view.at;
+  const entries = view.log.map(({ seat, words }, index) => {
+    const attributes = {
+      "data-key": index,
+      "aria-current": index + 1 === view.at,
+      tabindex: -1,
+      onclick: () => goTo(index + 1),
+    };
+    return html("li", {}, html("button", attributes, html("strong", {}, view.seats[seat].name), ` ${words}`));
+  });
+  redraw(log, entries);
+  scrollLog();
+}
+
+function scrollLog() {
+  const log = byId("log");
+  log.scrollTop = (log.querySelector("[aria-current='true']")?.offsetTop ?? 0) - log.clientHeight / 2;
+}
+
+// With no `insight` yet, says that it is on its way.
+export function drawInsight(view, insight, goTo) {
+  redraw(byId("insight"), insight ? INSIGHTS[view.insight].lines(insight, goTo) : [html("p", {}, "Working it out…")]);
+  scrollLog();
+}

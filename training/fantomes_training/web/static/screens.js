@@ -1,0 +1,16 @@
+// The page shows one screen at a time, under a header that names the game.
+
+import { byId } from "./elements.js";
+
+export function showScreen(name) {
+  for (const id of ["menu", "curtain", "table"]) byId(id).hidden = id !== name;
+  byId("new-game").hidden = name === "menu";
+}
+
+// `answers` is the variant in play, for the rules.
+export function nameGame(game, title, answers = {}) {
+  document.title = byId("title").textContent = title;
+  for (const text of document.querySelectorAll("#rules [data-game]")) text.hidden = text.dataset.game !== game;
+  const variant = Object.entries(answers).map(([question, answer]) => `${question}: ${answer.toLowerCase()}.`);
+  byId("variant").textContent = variant.length ? `This game is set up as follows. ${variant.join(" ")}` : "";
+}

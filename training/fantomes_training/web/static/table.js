@@ -1,0 +1,173 @@
+// One game: sends what the person does, asks the agents to move, and shows each view that comes back.
+
+import { byId } from "./elements.js";
+import { GeisterBoard } from "./geister.js";
+import { LudicitudeBoard } from "./ludicitude.js";
+import { startGame } from "./menu.js";
+import { drawInsight, drawPanel, entryText, isLatest } from "./panel.js";
+import { nameGame, showScreen } from "./screens.js";
+import { call, dismiss, report } from "./server.js";
+
+const BOARDS = { geister: GeisterBoard, ludicitude: LudicitudeBoard };
+const SHORTCUTS = { h: "hint", ",": "previous", ".": "next" };
+const BUSY_POLL_MS = 400;
+
+export class Table {
+  // `lost` is called if the server no longer has the game.
+  constructor(id, games, lost) {
+    Object.assign(this, {
+      path: `games/${id}`,
+      games,
+      lost,
+      queue: Promise.resolve(),
+      paused: false,
+      insightShown: false,
+    });
+    const buttons = {
+      uncover: () => this.change("uncover"),
+      hint: () => this.askHint(),
+      again: () =>
+        startGame({
+          game: this.view.game,
+          answers: this.view.answers,
+          players: this.view.seats.map(({ agent }) => agent),
+        }),
+      pause: () => this.toggle("paused"),
+      "show-insight": () => this.toggle("insightShown"),
+      first: () => this.goTo(0),
+      previous: () => this.goTo(Math.max((this.wanted ?? this.view.at) - 1, 0)),
+      next: () => (isLatest(this.view) ? this.change("advance") : this.goTo((this.wanted ?? this.view.at) + 1)),
+      last: () => this.goTo(Infinity),
+      resume: () => this.goTo(Infinity),
+    };
+    for (const [name, press] of Object.entries(buttons)) {
+      byId(name).onclick = () => byId(name).ariaDisabled !== "true" && press();
+    }
+    byId("slider").oninput = (event) => this.goTo(event.target.valueAsNumber);
+    byId("save").href = `api/${this.path}/replay`;
+    document.onkeydown = (event) => {
+      const button = byId(SHORTCUTS[event.key?.toLowerCase()]);
+      const elsewhere = event.ctrlKey || event.metaKey || event.altKey || byId("rules").open;
+      if (button?.offsetParent && !elsewhere) button.click();
+    };
+    this.refresh();
+  }
+
+  leave() {
+    this.left = true;
+    clearTimeout(this.timer);
+  }
+
+  // Requests go one at a time, so that each quotes the view that the one before it brought.
+  enqueue(task) {
+    this.queue = this.queue.then(() => this.left || task()).catch((error) => this.fail(error));
+  }
+
+  fail(error) {
+    if (this.left) return;
+    if (error.status === 404) this.lost(error);
+    else if (error.status === 409)
+      this.refresh(); // another tab has moved the game on
+    else report(error, () => this.refresh());
+  }
+
+  refresh() {
+    this.enqueue(async () => this.show(await call(this.path)));
+  }
+
+  // Does nothing if the view has changed by its turn, as it has for the second click of a double click.
+  change(verb, details = {}) {
+    const { stamp, at } = this.view;
+    this.enqueue(async () => {
+      if (this.view.stamp !== stamp || this.view.at !== at) return;
+      this.show(await call(`${this.path}/${verb}`, { stamp, ...details }));
+    });
+  }
+
+  // Dragging the slider asks for many positions; only the most recent is fetched.
+  goTo(at) {
+    this.wanted = at;
+    this.enqueue(async () => {
+      if (this.wanted !== at) return;
+      try {
+        this.show(await call(at < this.view.log.length ? `${this.path}?at=${at}` : this.path));
+      } finally {
+        if (this.wanted === at) this.wanted = null;
+      }
+    });
+  }
+
+  askHint() {
+    this.enqueue(async () => {
+      if (!this.view.moves?.length) return;
+      const { adviser, action } = await call(`${this.path}/hint`, { stamp: this.view.stamp });
+      if (this.left) return;
+      const move = this.view.moves.find((each) => each.action === action);
+      byId("prompt").textContent = `Hint from ${adviser}: ${move.words}.`;
+      this.board.showHint(move);
+    });
+  }
+
+  toggle(setting) {
+    this[setting] = !this[setting];
+    if (!this.insightShown) this.board.showInsight(null);
+    this.show(this.view);
+  }
+
+  show(view) {
+    if (this.left) return;
+    const first = !this.board;
+    this.view = view;
+    clearTimeout(this.timer);
+    dismiss();
+    nameGame(view.game, this.games[view.game].title, view.answers);
+    if (view.covered) return this.drawCurtain();
+    showScreen("table");
+    this.board ??= new BOARDS[view.game]((move) => this.change("move", { action: move.action }));
+    this.board.show(view);
+    drawPanel(view, { paused: this.paused, insightShown: this.insightShown, goTo: (at) => this.goTo(at) });
+    if (first) byId("insight").replaceChildren();
+    if (!document.activeElement.offsetParent)
+      byId("table").querySelector("#board [tabindex='0'], #choices button")?.focus({ preventScroll: true });
+    if (view.insight && this.insightShown) this.fetchInsight(view);
+    this.keepGoing(view);
+  }
+
+  keepGoing(view) {
+    if (!isLatest(view) || view.result) return;
+    if (view.busy) this.timer = setTimeout(() => this.refresh(), BUSY_POLL_MS);
+    else if (view.seats[view.mover].agent !== null && !this.paused) {
+      this.timer = setTimeout(() => this.change("advance"), Number(byId("pace").value));
+    }
+  }
+
+  // Outside the queue, since solving a deal takes a while and the game need not wait for it.
+  async fetchInsight(view) {
+    const goTo = (at) => this.goTo(at);
+    const current = () => this.view === view && this.insightShown && !this.left;
+    if (!byId("insight").hasChildNodes()) drawInsight(view, null, goTo);
+    byId("insight").ariaBusy = true;
+    try {
+      const insight = await call(`${this.path}/insight?at=${view.at}`);
+      if (!current()) return;
+      byId("insight").ariaBusy = false;
+      drawInsight(view, insight, goTo);
+      if (insight.beliefs) this.board.showInsight(insight);
+    } catch (error) {
+      if (current()) report(error);
+    }
+  }
+
+  // The last player's secrets leave the document, not just the screen.
+  drawCurtain() {
+    const { seats, mover, log } = this.view;
+    this.board = null;
+    for (const id of ["board", "choices", "log", "facts", "prompt"]) byId(id).replaceChildren();
+    byId("curtain-note").textContent = log.map((entry) => `${entryText(this.view, entry)}.`).join(" ");
+    byId("curtain-title").textContent = `Pass the screen to ${seats[mover].name}`;
+    byId("uncover").textContent = `I am ${seats[mover].name}`;
+    showScreen("curtain");
+    // Not the button itself, or a held Enter key would show the next player's secrets.
+    byId("curtain-title").focus();
+  }
+}

@@ -1,0 +1,147 @@
+"""One game in progress: its players, its moves so far, and who holds the screen."""
+
+import logging
+import secrets
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fantomes.agents import Agent, first_game_number
+from fantomes.errors import FantomesError
+from fantomes.game import PLAYING, States
+from fantomes.replay import Replay
+from fantomes_training.web.presenter import Presenter
+from fantomes_training.web.roster import Roster
+
+PERSON = "person"
+
+
+class OutOfTurnError(FantomesError):
+    """A request that the game, as it now stands, does not allow."""
+
+
+class AgentFailedError(RuntimeError):
+    """An agent raised an error. The message leaves that error out, since it may quote what the agent sees."""
+
+
+@dataclass(frozen=True)
+class Moment:
+    """All that changes at a table. It is replaced whole, so it can be read while an agent thinks."""
+
+    states: tuple[States, ...]
+    actions: tuple[int, ...]
+    holder: int  # the seat whose view is on the screen
+    # A request must quote it to change the game. It is random, since a counter would count secret decisions.
+    stamp: str = field(init=False, default_factory=lambda: secrets.token_hex(8))
+
+    @property
+    def mover(self) -> int | None:
+        return int(self.states[-1].player[0]) if self.states[-1].ending[0] == PLAYING else None
+
+
+class Table:
+    def __init__(self, presenter: Presenter, players: Sequence[str | None], roster: Roster) -> None:
+        """`players` names an agent of the roster for each seat, or None for a person."""
+        self.presenter, self.game, self.players, self._roster = presenter, presenter.game, players, roster
+        if len(players) != len(presenter.seats):
+            raise FantomesError(f"{presenter.title} has {len(presenter.seats)} seats, not {len(players)}")
+        self.people = [seat for seat, name in enumerate(players) if name is None]
+        self.agents = {s: roster.load(name, self.game, s) for s, name in enumerate(players) if name is not None}
+        self._rng, self._first_id = np.random.default_rng(), first_game_number() * len(players)
+        start = self.game.deal(1, self._rng.spawn(1)[0])
+        holder = int(start.player[0]) if start.player[0] in self.people else min(self.people, default=0)
+        self.moment, self.lock = Moment((start,), (), holder), threading.Lock()
+
+    def revealed(self, moment: Moment) -> bool:
+        """Whether everything may be shown: there is no secret, or nobody left to keep it from."""
+        return not self.presenter.hides or not self.people or moment.mover is None
+
+    def covered(self, moment: Moment) -> bool:
+        """Whether the screen is on its way to a person of the other side, and so must show nothing."""
+        return moment.mover in self.people and moment.mover != moment.holder
+
+    def play(self, stamp: str, action: int) -> Moment:
+        """A person's move."""
+        with self._turn(stamp) as moment:
+            self._check_person_to_move(moment)
+            self.game.play(moment.states[-1], [action], strict=True)
+            return self._commit(self._after(moment, action))
+
+    def advance(self, stamp: str) -> Moment:
+        """An agent's move, with any decision that follows it in secret."""
+        with self._turn(stamp) as moment:
+            if moment.mover not in self.agents:
+                raise OutOfTurnError("it is not an agent's turn")
+            while (seat := moment.mover) is not None:
+                action = self._ask(self.agents[seat], moment.states[-1], self._rng, self._first_id + seat)
+                moment = self._after(moment, action)
+                if self.revealed(moment) or not self.presenter.unnoticed(moment.states[-1], moment.holder):
+                    break
+            return self._commit(moment)
+
+    def uncover(self, stamp: str) -> Moment:
+        """The person to move has the screen."""
+        with self._turn(stamp) as moment:
+            if moment.mover is None or not self.covered(moment):
+                raise OutOfTurnError("the screen is not being handed over")
+            return self._commit(replace(moment, holder=moment.mover))
+
+    def hint(self, stamp: str) -> tuple[str, int]:
+        """An adviser's name and move. It is new to the game, and is shown only what the person to move sees."""
+        with self._turn(stamp) as moment:
+            self._check_person_to_move(moment)
+            name = self._roster.adviser(self.game, moment.holder)
+            adviser = self._roster.load(name, self.game, moment.holder)
+            seed = self.game.observe(moment.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
+            rng, game_id = np.random.default_rng(seed), self._first_id + moment.holder
+            return name, self._ask(adviser, moment.states[-1], rng, game_id)
+
+    def replay(self) -> Replay:
+        moment = self.moment
+        if not self.revealed(moment):
+            raise OutOfTurnError("a replay hides nothing, so it can be saved only once this game is over")
+        sides: list[list[str]] = [[], []]
+        for side, name in zip(self.game.sides, self.players, strict=True):
+            sides[side].append(name or PERSON)
+        players = [" and ".join(dict.fromkeys(names)) for names in sides]
+        return Replay(self.game, self.game.position(moment.states[0]), list(moment.actions), players)
+
+    @contextmanager
+    def _turn(self, stamp: str) -> Iterator[Moment]:
+        """Refuses rather than waits, so that a slow agent ties up one thread at most."""
+        if not self.lock.acquire(blocking=False):
+            raise OutOfTurnError("this game is busy with another request")
+        try:
+            if stamp != self.moment.stamp:
+                raise OutOfTurnError("the game has moved on")
+            yield self.moment
+        finally:
+            self.lock.release()
+
+    def _check_person_to_move(self, moment: Moment) -> None:
+        if moment.mover not in self.people or self.covered(moment):
+            raise OutOfTurnError("it is not your turn")
+
+    def _ask(self, agent: Agent, state: States, rng: np.random.Generator, game_id: int) -> int:
+        observation, mask = self.game.observe(state), self.game.action_mask(state)
+        try:
+            chosen = agent.act(observation, mask, rng, games=np.array([game_id]))
+            return int(self.game.check_actions(chosen, 1)[0])
+        except Exception as error:
+            logging.getLogger(__name__).exception("an agent failed to move")
+            raise AgentFailedError("the agent failed to move; the terminal says why") from error
+
+    def _after(self, moment: Moment, action: int) -> Moment:
+        states = (*moment.states, self.game.play(moment.states[-1], [action]))
+        after = Moment(states, (*moment.actions, action), moment.holder)
+        if after.mover is None or after.mover not in self.people:
+            return after
+        same_side = self.game.sides[after.mover] == self.game.sides[after.holder]
+        return replace(after, holder=after.mover) if same_side or not self.presenter.hides else after
+
+    def _commit(self, moment: Moment) -> Moment:
+        self.moment = moment
+        return moment
