@@ -28,18 +28,25 @@ class Agent(Protocol):
         """One action per row. `games` has an id per row, unique to a game and a seat, for agents with memory."""
 
 
+# For each byte, the places of its set bits, highest first.
+_SET_BITS = np.array([sorted(range(8), key=lambda bit: (not byte >> bit & 1, -bit)) for byte in range(256)])
+
+
 class RandomAgent:
     """Plays each legal action with the same probability."""
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        count, width = action_masks.shape
-        legal = np.flatnonzero(action_masks != 0)
-        row_starts = np.arange(count + 1) * width
-        bounds = legal.searchsorted(row_starts)
-        picks = bounds[:-1] + (rng.random(count) * (bounds[1:] - bounds[:-1])).astype(np.intp)
-        actions: Array = legal[picks] - row_starts[:-1]
+        # Number the legal actions of all rows in one run, eight to a byte, and draw one of each row's numbers.
+        octets = np.packbits(action_masks, axis=1, bitorder="little")
+        totals, width = np.bitwise_count(octets).cumsum(dtype=np.int32), octets.shape[1]
+        ends = totals[width - 1 :: width]
+        counts = ends.copy()
+        counts[1:] -= ends[:-1]
+        numbers = ends - (rng.random(len(ends)) * counts).astype(np.int32)
+        found = totals.searchsorted(numbers)
+        actions: Array = found % width * 8 + _SET_BITS[octets.take(found), totals.take(found) - numbers]
         return actions
 
 

@@ -15,6 +15,7 @@ from fantomes.schema import Schema
 PLAYING, MOVE_LIMIT, ILLEGAL_MOVE = range(3)
 COMMON_ENDINGS = ("playing", "move_limit", "illegal_move")
 NOBODY = -1
+_WORD_SHIFT, _BIT_IN_WORD = np.array(6), 1 << np.arange(4096) % 64  # where an action lies in 64-bit words
 
 
 @dataclass
@@ -181,8 +182,8 @@ class Game(ABC, Generic[S]):
         """
         actions = self.check_actions(actions, len(states))
         legal = self.legal(states) if legal is None else legal
-        words = legal[0] if len(legal) == 1 else legal[actions >> 6, np.arange(len(actions))]
-        allowed = (words.view(np.int64) >> (actions & 63)) & 1
+        words = legal[0] if len(legal) == 1 else legal[actions >> _WORD_SHIFT, np.arange(len(actions))]
+        allowed = words.view(np.int64) & _BIT_IN_WORD.take(actions)
         if np.count_nonzero(allowed) == len(actions) and not np.count_nonzero(states.ending):
             return self.step(states, actions)
         playing = states.ending == PLAYING

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -37,7 +38,12 @@ class Layout:
             self.size += part.size
         self.high = np.concatenate([np.full(part.size, part.high, np.int8) for part in self.parts])
         self._first_counter_word = sum(part.size for part in flags) // 8
-        self._bit_fields = {part.name: (*divmod(self.slices[part.name].start, 64), part.size) for part in flags}
+        # For each flag part: its word, its shift there, and the shift of what spills into the next word, if any does.
+        # The shifts are 0-d arrays of the words' own type, which numpy applies faster than it does Python ints.
+        self._fields: dict[type, dict[str, tuple[int, Array, Array | None]]] = {np.int64: {}, np.uint64: {}}
+        for part, (kind, fields) in product(flags, self._fields.items()):
+            word, shift = divmod(self.slices[part.name].start, 64)
+            fields[part.name] = word, np.array(shift, kind), np.array(64 - shift, kind) if shift + part.size > 64 else None
 
     def unpack(self, observation: Array | Mapping[str, Array]) -> dict[str, Array]:
         """Views of one observation, or of a batch of them, by part name."""
@@ -46,31 +52,34 @@ class Layout:
             raise FantomesError(f"an observation of this game has {self.size} entries; got shape {flat.shape}")
         return {p.name: flat[..., self.slices[p.name]].reshape(*flat.shape[:-1], *p.shape) for p in self.parts}
 
-    def pack(self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Array | None = None) -> Array:
+    def pack(self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Mapping[int, Array] | None = None) -> Array:
         """Observations, (games, size), from 64-bit words of shape (games,).
 
         Each flag part is a word whose bit k is its entry k; a missing one is zero. Counters are blocks of shape
         (words, games), eight entries to a word. `constant`, from `constant_flags`, adds flags that all games share.
         """
-        words = np.zeros((-(-self.size // 64), counters[0].shape[1]), counters[0].dtype)
-        if constant is not None:
-            words[:] = constant
-        rows = list(words)
+        kind, count = counters[0].dtype, counters[0].shape[1]
+        fields, words = self._fields[kind.type], dict(constant or {})
         for name, bits in flags.items():
-            word, shift, size = self._bit_fields[name]
-            rows[word] |= bits << shift if shift else bits
-            if shift + size > 64:
-                rows[word + 1] |= bits >> (64 - shift)
-        flat = unpack_bits(words, self.size)
-        columns, start = flat.view(words.dtype).T, self._first_counter_word
+            word, shift, spill = fields[name]
+            words[word] = words[word] | (bits << shift) if word in words else bits << shift
+            if spill is not None:
+                words[word + 1] = words[word + 1] | (bits >> spill) if word + 1 in words else bits >> spill
+        packed = np.zeros((count, -(-self.size // 64)), kind)
+        for word, bits in words.items():
+            packed[:, word] = bits
+        flat = unpack_bits(packed.T, self.size)
+        columns, start = flat.view(kind).T, self._first_counter_word
         for block in counters:
             columns[start : start + len(block)] = block
             start += len(block)
         return flat
 
-    def constant_flags(self, flags: Mapping[str, int]) -> Array:
+    def constant_flags(self, flags: Mapping[str, int]) -> dict[int, Array]:
+        """Flag parts given as integers, for `pack` with int64 words."""
         bits = sum(value << self.slices[name].start for name, value in flags.items())
-        return np.frombuffer(bits.to_bytes(8 * -(-self.size // 64), "little"), np.int64)[:, None]
+        words = np.frombuffer(bits.to_bytes(8 * -(-self.size // 64), "little"), np.int64)
+        return {index: np.array(word) for index, word in enumerate(words) if word}
 
     def signature(self) -> dict[str, list[int]]:
         """Names and shapes, in order: what a checkpoint must agree with."""

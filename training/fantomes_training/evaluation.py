@@ -16,11 +16,11 @@ from fantomes.ludicitude.solver import Perfect
 from fantomes_training import specs
 from fantomes_training.geister.bluff import Bluff
 from fantomes_training.ludicitude.value_kept import ValueKept
+from fantomes_training.ratings import Z_95
 from fantomes_training.match import Watcher, play_match
 from fantomes_training.recording import Recording
 
 DEFAULT_OPPONENTS = ("random", "heuristic")
-_Z = 1.959964  # for 95%
 
 
 def evaluate(
@@ -90,6 +90,6 @@ def _game_watchers(game: Game[Any], agent: Agent, opponent: Agent) -> list[Watch
 
 def interval(score: float, games: int) -> list[float]:
     """Wilson's 95% interval. Draws only lower the variance, so with draws it errs on the wide side."""
-    centre = (score + _Z**2 / (2 * games)) / (1 + _Z**2 / games)
-    margin = _Z * math.sqrt(score * (1 - score) / games + _Z**2 / (4 * games**2)) / (1 + _Z**2 / games)
+    centre = (score + Z_95**2 / (2 * games)) / (1 + Z_95**2 / games)
+    margin = Z_95 * math.sqrt(score * (1 - score) / games + Z_95**2 / (4 * games**2)) / (1 + Z_95**2 / games)
     return [max(0.0, min(score, centre - margin)), min(1.0, max(score, centre + margin))]

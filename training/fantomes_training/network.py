@@ -95,6 +95,8 @@ class Network(nn.Module):
 def assess(network: nn.Module, observations: Array, masks: Array, bf16: bool, full: Array | None = None) -> Assessment:
     """Run a built-in or a user's network. The results are float32."""
     device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
+    if bf16 and full is None and not torch.is_grad_enabled():
+        observations = np.resize(observations, (_rounded_up(len(masks)), observations.shape[1]))
     with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         if isinstance(network, Network):
             logits, values, symmetry, belief_loss = network.read(np.require(observations, np.int8, "CW"), full)
@@ -103,9 +105,14 @@ def assess(network: nn.Module, observations: Array, masks: Array, bf16: bool, fu
             logits, values = network(torch.tensor(observations, device=device).float())
             columns, belief_loss = actions, None
     legal_logits = logits.reshape(-1).gather(0, torch.from_numpy(rows * masks.shape[1] + columns).to(device))
-    return Assessment(
-        Choices(rows, actions, legal_logits.float(), masks.shape), values.float().reshape(-1), belief_loss
-    )
+    choices = Choices(rows, actions, legal_logits.float(), masks.shape)
+    return Assessment(choices, values.float().reshape(-1)[: len(masks)], belief_loss)
+
+
+def _rounded_up(count: int) -> int:
+    """One of eight sizes per doubling. Torch compiles and keeps a bf16 kernel for each batch size that it meets."""
+    step = 1 << max(3, count.bit_length() - 4)
+    return -(-count // step) * step
 
 
 def fast_bf16(device: torch.device) -> bool:

@@ -33,17 +33,18 @@ def load_agent(
     *,
     network: "NetworkFactory | None" = None,
     temperature: float | None = None,
+    budget: int | None = None,
     **options: Any,
 ) -> Any:
     """The agent that `spec` names, ready to play `game` under `options`.
 
     A spec is a shipped name, a run or checkpoint folder, a scripted player, `search:SPEC`, `team:SPEC,SPEC`, a
     MaskablePPO `.zip` or `module:attribute`. The last two run code from the file or module. `network` is what `train`
-    was given, if anything. `temperature` replaces a checkpoint's own.
+    was given, if anything. `temperature` replaces a checkpoint's own, and `budget` is a search's positions per move.
     """
     if game is None and not options and not _implied(spec).games:
         return _load_without_game(spec)
-    return load_for(spec, choose_game([spec], game, options), network=network, temperature=temperature)
+    return load_for(spec, choose_game([spec], game, options), network=network, temperature=temperature, budget=budget)
 
 
 def name_of(spec: Spec) -> str:
@@ -147,6 +148,7 @@ def load_for(
     *,
     network: "NetworkFactory | None" = None,
     temperature: float | None = None,
+    budget: int | None = None,
     run_code: bool = True,
 ) -> Agent:
     kind, text = _kind(spec), name_of(spec)
@@ -173,9 +175,10 @@ def load_for(
         if any(getattr(ghost, "role", None) == "pacman" for ghost in ghosts):
             raise FantomesError(f"{text}: a member of this team plays only pacman")
         return GhostTeam(*ghosts)
-    from fantomes_training.geister.search import Search
+    from fantomes_training.geister.search import DEFAULT_BUDGET, Search
 
-    return Search(load_for(text.removeprefix(_SEARCH), game, network=network, run_code=run_code), game)
+    agent = load_for(text.removeprefix(_SEARCH), game, network=network, temperature=temperature, run_code=run_code)
+    return Search(agent, game, DEFAULT_BUDGET if budget is None else budget)
 
 
 def _members(text: str) -> list[str]:

@@ -18,37 +18,27 @@ def board_of(squares: Iterable[int]) -> int:
 
 ONE, SIX = word(1), word(6)
 BOARD = word(board_of(range(36)))
-BUT_FAR_ROW = word(board_of(range(30)))
-BUT_NEAR_ROW = word(board_of(range(6, 36)))
-BUT_LEFT_COLUMN = word(board_of(s for s in range(36) if s % 6 != 0))
-BUT_RIGHT_COLUMN = word(board_of(s for s in range(36) if s % 6 != 5))
 EVERY_LANE = 0x0101010101010101
 FULL_LANE = word(0xFF)
 
+_EDGES = (range(6), range(0, 36, 6), range(30, 36), range(5, 36, 6))  # near, left, far, right
+_HAS_ORIGIN = np.array([[board_of(range(36)) ^ board_of(edge)] for edge in _EDGES], np.uint64)
+_UP_BY, _DOWN_BY = np.array([[0, 0, 6, 1], [6, 1, 0, 0]], np.uint64)[..., None]
 _LANE_SHIFTS = np.arange(0, 64, 8, dtype=np.uint64)[:, None]
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 
 
-def forward(board: Array) -> Array:
-    """One row up: a row is six bits, and the far row would fall off the board."""
-    return (board & BUT_FAR_ROW) << SIX
+def approach(board: Array) -> Array:
+    """(4, games): the squares from which a step forward, right, back or left lands on `board`.
 
-
-def back(board: Array) -> Array:
-    return board >> SIX
-
-
-def right(board: Array) -> Array:
-    """One column over: the right column is dropped first, or it would wrap into the next row."""
-    return (board & BUT_RIGHT_COLUMN) << ONE
-
-
-def left(board: Array) -> Array:
-    return (board & BUT_LEFT_COLUMN) >> ONE
+    A step is a shift by a row (6 bits) or a column (1). One edge is dropped first, or it would wrap around.
+    """
+    return ((board & _HAS_ORIGIN) << _UP_BY) >> _DOWN_BY
 
 
 def neighbours(board: Array) -> Array:
-    return forward(board) | back(board) | right(board) | left(board)
+    squares: Array = np.bitwise_or.reduce(approach(board))
+    return squares
 
 
 def turn(board: Array) -> Array:
@@ -64,10 +54,8 @@ def lanes_equal(lanes: Array, other: Array) -> Array:
 
 def lanes_on(board: Array, bits: Array) -> Array:
     """1 in each lane whose value is the number of a bit that is set in `board`."""
-    found = board >> ((bits >> _LANE_SHIFTS) & FULL_LANE)
-    found &= ONE
-    found <<= _LANE_SHIFTS
-    lanes: Array = np.bitwise_or.reduce(found)
+    found = (board >> ((bits >> _LANE_SHIFTS) & FULL_LANE)) & ONE
+    lanes: Array = np.bitwise_or.reduce(found << _LANE_SHIFTS)
     return lanes
 
 

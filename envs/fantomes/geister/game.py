@@ -35,6 +35,7 @@ class Geister(Game[GeisterStates]):
 
     def __init__(self, /, **options: Any) -> None:
         self.options = GeisterOptions.parse(options, "geister options")
+        self._clock = observation.clock(self.options.max_plies)
         self._all_visible = self.options.observability == "full"
 
     def deal(self, count: int, rng: np.random.Generator) -> GeisterStates:
@@ -47,7 +48,7 @@ class Geister(Game[GeisterStates]):
         return rules.step(states, actions, self.options.max_plies)
 
     def observe(self, states: GeisterStates, agents: Array | None = None, *, reveal: bool = False) -> Array:
-        return observation.observe(states, agents, self.options.max_plies, reveal or self._all_visible)
+        return observation.observe(states, agents, self._clock, reveal or self._all_visible)
 
     def observation_mask(self, states: GeisterStates, agents: Array) -> Array:
         return observation.partial_mask(states, agents) | self._all_visible

@@ -15,7 +15,7 @@ _IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
 _ROW, _COLUMN = np.divmod(np.arange(36), 6)
 _STEPS = (abs(_ROW[:, None] - _ROW) + abs(_COLUMN[:, None] - _COLUMN)).astype(np.int8)  # between any two squares
 # By enemy reds, then blues, already captured: what a capture is worth.
-_APPETITE = np.array([[9, 10, 11, 12], [7, 7, 8, 10], [3, 2, 2, 4], [-30, -30, -30, -30]], np.float32)
+_APPETITE = np.array([[9, 10, 11, 12], [5, 5, 6, 8], [1, 0, 0, 2], [-30, -30, -30, -30]], np.float32)
 
 
 class Heuristic:
@@ -32,8 +32,9 @@ class Heuristic:
         exposure = ((contact >> target) & 1) - ((contact >> origin) & 1)
 
         score = rng.random(len(rows), np.float32) * 2
-        score += (_ROW[target] - _ROW[origin]) * np.where(blue, 0.6, 1.2)
-        score += exposure * np.where(blue, -3 - 2 * gone[rows, 0], 1.5)
+        impatience = np.minimum(parts["own_moves"].sum(axis=1) / 25, 1.5)[rows]  # grows as the game drags on
+        score += (_ROW[target] - _ROW[origin]) * np.where(blue, 0.4 + 1.5 * impatience, 1.4)
+        score += exposure * np.where(blue, 2 * impatience - 4 - 1.5 * gone[rows, 0], 1.5)
         score += captures * _APPETITE[gone[:, 3], gone[:, 2]][rows]
         for corner in (LEFT_EXIT, RIGHT_EXIT):
             steps, gain = _STEPS[corner, target], _STEPS[corner, origin] - _STEPS[corner, target]

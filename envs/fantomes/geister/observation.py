@@ -37,28 +37,35 @@ LAYOUT = Layout(
 GHOST_TABLES = slice(LAYOUT.slices["own_is_blue"].start, LAYOUT.size)
 
 
-def _tally(blues: int, ghosts: int) -> int:
+def _tally(ghosts: int, blues: int) -> int:
     """Two rows of `gone` for a side with so many left on the board. One that has not set up has lost none."""
     return (15 >> blues) | (15 >> max(ghosts - blues, 0)) << 4 if ghosts else 0
 
 
-_TALLIES = np.array([_tally(*divmod(index, 16)) for index in range(256)], np.uint64)
-_NO_ROW, _EIGHT = np.zeros(1, np.uint8), bits.word(8)
+# By two bytes, the numbers of a side's ghosts and of its blues.
+_TALLIES = np.array([_tally(index % 256, index // 256) for index in range(9 * 256)], np.uint64)
+_NO_ROW, _EIGHT, _PLAYING = np.zeros(1, np.uint8), bits.word(8), np.array(PLAYING, np.int8)
 
 
 def _gone(side: Array) -> Array:
-    ghosts, blues = np.bitwise_count(side[:ENEMIES])
-    return _TALLIES.take(blues * 16 + ghosts)
+    counts = np.empty((side.shape[1], 2), np.uint8)
+    np.bitwise_count(side[GHOSTS : BLUES + 1], out=counts.T)
+    return _TALLIES.take(counts.view(np.uint16)[:, 0])
 
 
-def observe(states: GeisterStates, seats: Array | None, max_plies: int, reveal: bool) -> Array:
+def clock(max_plies: int) -> Array:
+    """By ply, counted from the end for the two set-ups: the parts `plies_left` and `set_up`."""
+    return np.array([[*range(max_plies, -1, -1), max_plies, max_plies], [0] * (max_plies + 1) + [1, 1]], np.uint64)
+
+
+def observe(states: GeisterStates, seats: Array | None, clock: Array, reveal: bool) -> Array:
     us, them = states.seen_by(seats)
-    set_up = states.ply < 0
-    to_move = states.ending == PLAYING if seats is None else (states.ending == PLAYING) & (states.player == seats)
+    time = clock.take(states.ply, axis=1)
+    to_move = states.ending == _PLAYING if seats is None else (states.ending == _PLAYING) & (states.player == seats)
     flags = {
         "own_blue": us[BLUES],
-        "plies_left": (max_plies - np.maximum(states.ply, 0)).astype(np.uint64),
-        "set_up": set_up.astype(np.uint64),
+        "plies_left": time[0],
+        "set_up": time[1],
         "to_move": to_move.astype(np.uint64),
         "own_red": us[GHOSTS] ^ us[BLUES],
         "enemy": us[ENEMIES],

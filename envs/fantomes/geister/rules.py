@@ -6,18 +6,15 @@ from fantomes.game import MOVE_LIMIT, NOBODY
 from fantomes.geister import bitboards as bits
 from fantomes.geister.bitboards import BOARD, EVERY_LANE, FULL_LANE, ONE, SIX, board_of, word
 from fantomes.geister.state import (
-    APPROACHES,
     BLUE,
     BLUES,
     BLUES_CAPTURED,
-    CAPTURES,
     COLUMN,
     DIRECTIONS,
     ENEMIES,
     ESCAPE,
     ESCAPES,
     FIRST_SET_UP,
-    FLIGHTS,
     GHOSTS,
     HEADING,
     HOME,
@@ -31,7 +28,6 @@ from fantomes.geister.state import (
     RIGHT_EXIT,
     ROW,
     SET_UPS,
-    STANDS,
     GeisterStates,
     destination,
 )
@@ -51,7 +47,7 @@ def _effects(action: int) -> list[int]:
     rows, columns = (-6, -1 - origin % 6) if target is None else list(DIRECTIONS.values())[direction]
     victim_place = NO_PLACE if target is None else 35 - target + PLACE_OFFSET
     return [
-        1 << origin,
+        board_of(path),
         board_of(path[1:]),
         board_of(35 - square for square in path),
         (origin + PLACE_OFFSET) * EVERY_LANE,
@@ -62,8 +58,12 @@ def _effects(action: int) -> list[int]:
     ]
 
 
+_PATH, _TARGET, _THEIR_PATH, _PLACE, _VICTIM_PLACE, _ROWS, _COLUMNS, _HEADING = range(8)
 _EFFECTS = np.array([_effects(action) for action in range(NUM_ACTIONS)], np.uint64).T.copy()
 _IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
+_IS_SET_UP = np.arange(NUM_ACTIONS) >= FIRST_SET_UP
+_ENDING_BY_WAY = np.array([ESCAPE, BLUES_CAPTURED, REDS_CAPTURED, MOVE_LIMIT])
+_WINNER_BY_WAY = np.array([[0, 1], [0, 1], [1, 0], [NOBODY, NOBODY]])  # and by who moved
 _SET_UP_SIDES = np.zeros((COLUMN + 1, len(SET_UPS)), np.uint64)
 _SET_UP_SIDES[GHOSTS] = board_of(HOME)
 _SET_UP_SIDES[BLUES] = [board_of(blues) for blues in SET_UPS]
@@ -71,79 +71,79 @@ _SET_UP_SIDES[BLUE] = bits.to_lanes(np.array([np.isin(HOME, blues) for blues in 
 _SET_UP_SIDES[ROW], _SET_UP_SIDES[COLUMN] = bits.to_lanes(np.array(np.divmod(HOME, 6)) + 1)[:, None]
 _SET_UP_ACTIONS = np.frombuffer(board_of(range(FIRST_SET_UP, NUM_ACTIONS)).to_bytes(32, "little"), np.uint64)[:, None]
 _ENEMY_HOME = board_of(35 - square for square in HOME)
-_LEFT_EXIT, _RIGHT_EXIT = word(1 << LEFT_EXIT), word(1 << RIGHT_EXIT)
-_EXIT_PLACES = word(board_of([LEFT_EXIT + PLACE_OFFSET, RIGHT_EXIT + PLACE_OFFSET]))
+_EXIT_BY_DIRECTION = np.array([[0], [1 << RIGHT_EXIT], [0], [1 << LEFT_EXIT]], np.uint64)
+_EXITS = word(board_of([LEFT_EXIT, RIGHT_EXIT]))
 _ZERO, _TWO, _OFFSET, _LOW_TWO_BITS = map(word, (0, 2, PLACE_OFFSET, 3 * EVERY_LANE))
 _8, _20, _28, _36, _44 = map(word, (8, 20, 28, 36, 44))
+_MAX_COUNT, _ONE_PLY, _OTHER = np.array(MAX_COUNT, np.uint8), np.array(1, np.int16), np.array(1, np.int8)
 
 
 def legal(states: GeisterStates) -> Array:
     """A ghost may step to any square without a ghost of its own; a blue one may leave by a far corner."""
     ghosts, blues = states.mover[GHOSTS], states.mover[BLUES]
-    free = ghosts ^ BOARD
-    forward = ghosts & bits.back(free)
-    right = (ghosts & bits.left(free)) | (blues & _RIGHT_EXIT)
-    back = ghosts & (free << SIX)
-    left = (ghosts & bits.right(free)) | (blues & _LEFT_EXIT)
-    words = _SET_UP_ACTIONS * (states.ply < 0)
+    moves = (ghosts & bits.approach(ghosts ^ BOARD)) | (blues & _EXIT_BY_DIRECTION)
+    forward, right, back, left = moves[0], moves[1], moves[2], moves[3]
+    words = np.zeros((4, len(ghosts)), np.uint64)
     words[0] = forward | (right << _36)  # four boards of 36 bits, end to end across words of 64
     words[1] = (right >> _28) | (back << _8) | (left << _44)
-    words[2] |= left >> _20
+    words[2] = left >> _20
+    if np.count_nonzero(ghosts) < len(ghosts):  # a side with no ghosts has yet to set up
+        words[:, ghosts == _ZERO] = _SET_UP_ACTIONS
     return words
 
 
 def step(states: GeisterStates, actions: Array, max_plies: int) -> GeisterStates:
-    origin, target, their_path, place, victim_place, rows, columns, heading = _EFFECTS.take(actions, axis=1)
+    effects = _EFFECTS.take(actions, axis=1)
     us, them = states.mover.copy(), states.waiter.copy()
-    ours, theirs = list(us), list(them)  # views of the rows: `ours[k] ^= x` works in place, with no copy back
-    places = ours[ROW] * SIX + ours[COLUMN]
-    ghost = bits.lanes_equal(places, place)
-    victim = bits.lanes_equal(theirs[ROW] * SIX + theirs[COLUMN], victim_place)
-    captured = victim != _ZERO
-    _record(ours, ghost, places, target, captured, heading)
-    counts = us[MOVES:].view(np.uint8)
-    counts -= counts > MAX_COUNT
+    places = us[ROW] * SIX + us[COLUMN]
+    ghost = bits.lanes_equal(places, effects[_PLACE])
+    _record(us, ghost, places, effects[_TARGET], effects[_HEADING])
 
-    path = origin | target
-    ours[GHOSTS] ^= path
-    ours[BLUES] ^= path * ((ours[BLUES] & origin) != _ZERO)
-    ours[ENEMIES] &= ~target
-    ours[ROW] += ghost * rows
-    ours[COLUMN] += ghost * columns
-    them[:ENEMIES] &= ~their_path
-    theirs[ENEMIES] ^= their_path
-    them[ROW : COLUMN + 1] &= ~(victim * FULL_LANE)
+    path, their_path = effects[_PATH], effects[_THEIR_PATH]
+    us[GHOSTS] = us[GHOSTS] ^ path
+    us[BLUES] = (us[BLUES] ^ path * _any(us[BLUE] & ghost))
+    us[ENEMIES] = us[ENEMIES] & ~path
+    us[ROW : COLUMN + 1] += ghost * effects[_ROWS : _COLUMNS + 1]
+    them[ENEMIES] = them[ENEMIES] ^ their_path
+    if np.count_nonzero(them[GHOSTS] & their_path):  # a capture
+        victim = bits.lanes_equal(them[ROW] * SIX + them[COLUMN], effects[_VICTIM_PLACE])
+        them[GHOSTS : BLUES + 1] &= ~their_path
+        them[ROW : COLUMN + 1] &= ~(victim * FULL_LANE)
 
-    setting_up = (actions >= FIRST_SET_UP).nonzero()[0]
+    setting_up = _IS_SET_UP.take(actions).nonzero()[0]
     if len(setting_up):
         us[: COLUMN + 1, setting_up] = _SET_UP_SIDES[:, actions[setting_up] - FIRST_SET_UP]
         us[ENEMIES, setting_up] = states.mover[ENEMIES, setting_up]
         them[ENEMIES, setting_up] = _ENEMY_HOME
 
-    count, ply, opponent = len(actions), states.ply + 1, states.player ^ 1
+    count, ply, opponent = len(actions), states.ply + _ONE_PLY, states.player ^ _OTHER
     ending, winner = np.zeros(count, np.int8), np.full(count, NOBODY, np.int8)
-    escaped, no_blue, no_red = _IS_ESCAPE.take(actions), theirs[BLUES] == _ZERO, theirs[BLUES] == theirs[GHOSTS]
-    over = (escaped | (captured & (no_blue | no_red)) | (ply >= max_plies)).nonzero()[0]
+    escaped, no_blue, no_red = _IS_ESCAPE.take(actions), them[BLUES] == _ZERO, them[BLUES] == them[GHOSTS]
+    over = (escaped | (no_blue ^ no_red) | (ply >= max_plies)).nonzero()[0]  # before its set-up a side has neither
     if len(over):
-        ways = [escaped[over], no_blue[over], no_red[over]]
-        ending[over] = np.select(ways, [ESCAPE, BLUES_CAPTURED, REDS_CAPTURED], MOVE_LIMIT)
-        winner[over] = np.select(ways, [states.player[over], states.player[over], opponent[over]], NOBODY)
+        way = np.array([escaped[over], no_blue[over], no_red[over], np.ones(len(over), bool)]).argmax(axis=0)
+        ending[over], winner[over] = _ENDING_BY_WAY[way], _WINNER_BY_WAY[way, states.player[over]]
     return GeisterStates(opponent, ending, winner, ply, mover=them, waiter=us)
 
 
-def _record(ours: list[Array], ghost: Array, places: Array, target: Array, captured: Array, heading: Array) -> None:
+def _any(board: Array) -> Array:
+    """1 where any bit is set, else 0."""
+    ones: Array = np.minimum(board, ONE)
+    return ones
+
+
+def _record(us: Array, ghost: Array, places: Array, target: Array, heading: Array) -> None:
     """Add a move to the history of the mover's ghosts, from the position before it. Colours play no part."""
-    beside_enemy = bits.neighbours(ours[ENEMIES])
+    beside_enemy = bits.neighbours(us[ENEMIES])
     in_contact = bits.lanes_on(beside_enemy << _OFFSET, places)
-    ends_in_contact = (beside_enemy & target) != _ZERO
-    ours[MOVES] += ghost
-    ours[APPROACHES] += ghost * ends_in_contact
-    ours[FLIGHTS] += (ghost & in_contact) * ~(ends_in_contact | captured)
-    ours[STANDS] += in_contact & ~ghost
-    ours[CAPTURES] += ghost * captured
-    if np.count_nonzero(on_exit := ours[GHOSTS] & (_LEFT_EXIT | _RIGHT_EXIT)):
+    approached, captured = ghost * _any(beside_enemy & target), ghost * _any(us[ENEMIES] & target)
+    moved_from_contact = in_contact & ghost
+    fled, stood = moved_from_contact & ~(approached | captured), in_contact ^ moved_from_contact
+    us[MOVES:LINGERS] += (ghost, approached, fled, stood, captured)
+    if np.count_nonzero(on_exit := us[GHOSTS] & _EXITS):
         rows = ((on_exit != _ZERO) & (target != _ZERO)).nonzero()[0]
-        ours[LINGERS][rows] += bits.lanes_on(_EXIT_PLACES, places[rows])
-    ours[RECENT][:] = ((ours[RECENT] >> ONE) & _LOW_TWO_BITS) | (ghost << _TWO)
-    ours[HEADING] &= ~(ghost * FULL_LANE)
-    ours[HEADING] |= ghost * heading
+        us[LINGERS, rows] += bits.lanes_on(_EXITS << _OFFSET, places[rows])
+    counts = us[MOVES:].view(np.uint8)
+    counts -= (counts > _MAX_COUNT).view(np.uint8)
+    us[RECENT] = ((us[RECENT] >> ONE) & _LOW_TWO_BITS) | (ghost << _TWO)
+    us[HEADING] = (us[HEADING] & ~(ghost * FULL_LANE)) | (ghost * heading)

@@ -8,7 +8,7 @@ import warnings
 
 import typer
 
-from fantomes_training.cli import evaluating, training
+from fantomes_training.cli import connecting, evaluating, playing, rating, replaying, reporting, solving, training
 from fantomes_training.errors import TrainingError
 
 app = typer.Typer(
@@ -18,7 +18,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (training.train, training.config, evaluating.evaluate):
+for command in (
+    training.train,
+    training.config,
+    evaluating.evaluate,
+    solving.solve,
+    rating.exploit,
+    rating.tournament,
+    reporting.report,
+    replaying.replay,
+    playing.play,
+    connecting.connect,
+):
     app.command()(command)
 
 

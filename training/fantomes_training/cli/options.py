@@ -1,8 +1,13 @@
-"""Arguments that several commands share."""
+"""Arguments and behaviour that several commands share."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
+
+from fantomes_training.errors import Interrupted
 
 SPECS = "a shipped name, a folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
 
@@ -16,3 +21,12 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+@contextmanager
+def exit_when_interrupted() -> Iterator[None]:
+    try:
+        yield
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        raise typer.Exit(128 + stop.signal_number) from None

@@ -9,7 +9,6 @@ import typer
 
 from fantomes_training import shipped
 from fantomes_training.cli import options
-from fantomes_training.errors import Interrupted
 
 
 def train(
@@ -26,11 +25,8 @@ def train(
 
     from fantomes_training.trainer import train
 
-    try:
+    with options.exit_when_interrupted():
         folder = train(config, out, overrides=overrides, resume=resume)
-    except Interrupted as stop:
-        print(stop, file=sys.stderr)
-        raise typer.Exit(128 + stop.signal_number) from None
     if os.environ.get("RANK", "0") == "0":
         print(folder)
 

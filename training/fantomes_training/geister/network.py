@@ -102,6 +102,10 @@ class GeisterNetwork(Network):
         loss = nn.functional.cross_entropy(self._weigh(observations, position, hidden, guesses), truth, reduction="sum")
         return Reading(logits, self.judge(critic), position.mirrored, loss / len(full))
 
+    def hidden(self, observations: Array) -> Tensor:
+        """(batch, width): what the heads read, of the position in its standard orientation."""
+        return self._think(observations, _encode(observations, self.config.symmetry))[0]
+
     def colourings(self, observations: Array) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
         position = _encode(observations, self.config.symmetry)

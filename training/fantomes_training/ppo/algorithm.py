@@ -118,7 +118,7 @@ class SelfPlayPPO(MaskablePPO):
         names = self.versus.game.endings
         counts = np.bincount(endings.ravel(), minlength=len(names))[1:]
         if counts.any():
-            self.logger.record("games/decisions", float(endings.size / counts.sum()))
+            self.logger.record("games/finished", int(counts.sum()))
             for name, count in zip(names[1:], counts, strict=True):
                 self.logger.record(f"games/{name}", float(count / counts.sum()))
 

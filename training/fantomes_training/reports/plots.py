@@ -54,7 +54,7 @@ _ENDINGS = {f"games/{ending}": ending.replace("_", " ") for ending in _WINS}
 _DRAWS = {
     "eval/draws": "draws in evaluation",
     "games/move_limit": "draws in training",
-    "games/decisions": "decisions in a training game",
+    "games/finished": "training games finished in each rollout",
 }
 _BLUFF = {
     "eval/bluff/red_when_sent_forward": "red, of the ghosts sent forward",
@@ -155,10 +155,7 @@ def _over_time(groups: Sequence[Group], titles: Mapping[str, str], share_y: bool
         axes.set(title=titles[metric], xlabel="steps", xlim=(0, None))
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
         axes.grid(alpha=0.25)
-        if metric == "games/decisions":  # the first updates see few games end, and read far too high
-            typical = max(float(np.median(curve.values)) for group in groups for curve in group.curves(metric))
-            axes.set_ylim(0, min(axes.get_ylim()[1], 4 * typical))
-        elif bounded:
+        if bounded:
             top = min(1.0, max(0.1, axes.get_ylim()[1])) if metric in _DRAWS else 1.0
             axes.set_ylim(-0.02 * top, 1.02 * top)
         if metric in _SHARES:

@@ -1,0 +1,71 @@
+"""Training speed: against stock MaskablePPO on one core, and two ranks against one.
+
+    python benchmarks/training.py
+"""
+
+import csv
+import socket
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+import torch
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.env_util import make_vec_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+
+import fantomes
+from fantomes_training.config import NetworkConfig, PPOConfig
+from fantomes_training.geister.network import GeisterNetwork
+
+PPO, UPDATES = PPOConfig(), 8
+
+
+class SameNetwork(BaseFeaturesExtractor):
+    """The built-in network up to its heads, which SB3 supplies."""
+
+    def __init__(self, space: Any) -> None:
+        super().__init__(space, NetworkConfig().width)
+        self.network = GeisterNetwork(fantomes.make_game("geister"), NetworkConfig())
+
+    def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
+        return self.network.hidden(observations["observation"].to(torch.int8).numpy())
+
+
+def stock_speed() -> float:
+    torch.set_num_threads(1)
+    envs = make_vec_env("fantomes/Geister-v0", 64, seed=0, env_kwargs={"opponent": "random"})
+    steps, policy = PPO.num_envs * PPO.n_steps, {"features_extractor_class": SameNetwork, "net_arch": []}
+    settings = {"n_steps": steps // 64, "batch_size": PPO.batch_size, "n_epochs": PPO.n_epochs}
+    model, started = MaskablePPO("MultiInputPolicy", envs, policy_kwargs=policy, **settings), time.perf_counter()
+    model.learn(steps)
+    return steps / (time.perf_counter() - started)
+
+
+def our_speed(ranks: int, threads: int, *settings: str) -> float:
+    """The median over the updates of a short run of `fantomes train`."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--master-addr=127.0.0.1"]
+        launcher.append(f"--master-port={probe.getsockname()[1]}")
+    with tempfile.TemporaryDirectory() as folder:
+        config, run = Path(folder, "benchmark.yaml"), Path(folder, "run")
+        steps = UPDATES * ranks * PPO.num_envs * PPO.n_steps
+        config.write_text("\n".join(["game: geister", f"total_steps: {steps}", f"threads: {threads}", *settings]))
+        command = [sys.executable, *launcher * (ranks > 1), "-m", "fantomes_training", "train", config, "--out", run]
+        subprocess.run([*command, "--set", "evaluation.games=0"], check=True, capture_output=True)
+        rows = csv.DictReader((run / "metrics.csv").read_text().splitlines())
+        return statistics.median(float(row["time/steps_per_second"]) for row in rows)
+
+
+if __name__ == "__main__":
+    stock, fixed = stock_speed(), our_speed(1, 1, "opponent: random")
+    print(f"stock MaskablePPO against random, one core  {stock:8,.0f} steps/s")
+    print(f"fantomes train against random, one core     {fixed:8,.0f} steps/s  {fixed / stock:.2f}× stock")
+    one = our_speed(1, 1)
+    print(f"self-play, one rank of one thread           {one:8,.0f} steps/s")
+    for name, speed in (("one rank of two threads", our_speed(1, 2)), ("two ranks of one thread", our_speed(2, 1))):
+        print(f"self-play, {name:33}{speed:8,.0f} steps/s  {speed / one:.2f}× one thread")

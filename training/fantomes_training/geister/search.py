@@ -1,0 +1,88 @@
+"""`search:SPEC`: exact tactics, then look-ahead over the colourings that the network believes in."""
+
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent, legal_pairs
+from fantomes.batch import check_count
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.geister.colourings import sample_states
+from fantomes.geister.game import Geister
+from fantomes.geister.state import FIRST_SET_UP
+from fantomes.geister.tactics import sound_moves
+from fantomes.layout import Array
+from fantomes_training.network_agent import NetworkAgent
+
+DEFAULT_BUDGET = 3000
+_CANDIDATES = 5
+_PLIES = 6  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
+_UNLIKELY = 0.002  # a move with less probability than this is no candidate
+_TRUST = 0.02  # a gain in value of this much makes a move e times likelier
+_STATES_AT_ONCE = 4096
+
+
+class Search:
+    """`budget` is the number of positions that the network looks at for each move. Without a network, tactics alone."""
+
+    def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
+        if not isinstance(game, Geister):
+            raise FantomesError(f"search plays geister, not {game.name}")
+        self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
+        self.has_beliefs = getattr(agent, "has_beliefs", False)
+
+    def beliefs(self, observations: Array) -> Array:
+        if not isinstance(self.agent, NetworkAgent):
+            raise FantomesError("only the built-in Geister network has beliefs")
+        return self.agent.beliefs(observations)
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        masks, undecided = np.array(action_masks), np.zeros(len(observations), bool)
+        for row in np.flatnonzero(masks[:, FIRST_SET_UP] == 0):
+            actions, wins = sound_moves(self.game, observations[row], masks[row])
+            masks[row] = 0
+            masks[row, actions] = 1
+            undecided[row] = not wins and len(actions) > 1
+        chosen = np.array(self.agent.act(observations, masks, rng, games=games))
+        worlds = self.budget // (_CANDIDATES * _PLIES)
+        if isinstance(self.agent, NetworkAgent) and worlds and undecided.any():
+            sections = -(-int(undecided.sum()) // max(1, _STATES_AT_ONCE // (worlds * _CANDIDATES)))
+            for rows in np.array_split(np.flatnonzero(undecided), sections):
+                chosen[rows] = self._look_ahead(self.agent, observations[rows], masks[rows], worlds, rng)
+        return chosen
+
+    def _look_ahead(
+        self, agent: NetworkAgent, observations: Array, masks: Array, worlds: int, rng: np.random.Generator
+    ) -> Array:
+        """One regularised step of policy improvement: the policy times exp(value / _TRUST)."""
+        policy = agent.predict(observations, masks)[0]
+        likely = policy >= np.maximum(np.sort(policy, axis=1)[:, -_CANDIDATES, None], _UNLIKELY)
+        rows, actions = legal_pairs(likely & (likely.sum(axis=1, keepdims=True) > 1))
+        scores = np.log(policy, where=likely, out=np.full_like(policy, -np.inf))
+        if len(rows):
+            weights = agent.colourings(observations).repeat(worlds, axis=0) if agent.has_beliefs else None
+            sampled = sample_states(observations.repeat(worlds, axis=0), rng, weights, self.game.options.max_plies)
+            starts = sampled.select((rows[:, None] * worlds + np.arange(worlds)).ravel())  # the same for every move
+            values = self._roll_out(agent, starts, actions.repeat(worlds), rng)
+            scores[rows, actions] += values.reshape(-1, worlds).mean(axis=1) / _TRUST
+        improved: Array = (scores + agent.temperature * rng.gumbel(size=scores.shape)).argmax(axis=1)
+        return improved
+
+    def _roll_out(self, agent: NetworkAgent, states: Any, actions: Array, rng: np.random.Generator) -> Array:
+        """The value to the mover of playing `actions`, the network playing both sides from there, each half blind."""
+        game, searcher = self.game, states.player
+        values, live = np.zeros(len(states), np.float32), np.arange(len(states))
+        for ply in range(1, _PLIES + 1):
+            states = game.step(states, actions)
+            values[live] = game.rewards(states)[np.arange(len(live)), searcher[live]]
+            live, states = live[states.ending == 0], states.select(states.ending == 0)
+            if not len(live):
+                break
+            if ply < _PLIES:
+                actions = agent.act(game.observe(states), game.action_mask(states), rng)
+            else:
+                values[live] = agent.predict(game.observe(states), game.action_mask(states))[1]
+        return values

@@ -1,0 +1,101 @@
+"""Short wins and losses that are forced, found by exact search over batches of states."""
+
+import numpy as np
+
+from fantomes.agents import legal_pairs
+from fantomes.geister import bitboards as bits
+from fantomes.geister.colourings import COLOURINGS, possible_colourings
+from fantomes.geister.game import Geister
+from fantomes.geister.observation import rebuild
+from fantomes.geister.state import BLUES, FIRST_SET_UP, GHOSTS, LEFT_EXIT, RIGHT_EXIT, GeisterStates, destination
+from fantomes.layout import Array
+
+SURE_MOVES, MOST_MOVES = 3, 5  # wins in so many of one's own moves are always found; found if the budget allows
+LOSS_MOVES = 2  # losses to so many of the enemy's moves are always seen
+_NODES = 30_000  # the budget of each move for the longer wins
+
+_WITHIN = [bits.word(bits.board_of([LEFT_EXIT, RIGHT_EXIT]))]  # by k, the squares at most k steps from an exit
+for _ in range(MOST_MOVES):
+    _WITHIN.append(_WITHIN[-1] | bits.neighbours(_WITHIN[-1]))
+_VICTIM = np.array([0 if (to := destination(a)) is None else 1 << 35 - to for a in range(FIRST_SET_UP)], np.uint64)
+
+
+class Tactics:
+    """With `purple`, each enemy ghost is red when captured and blue when it leaves, so a win holds for any colours."""
+
+    def __init__(self, game: Geister, purple: bool) -> None:
+        self.game, self.purple, self.nodes_left = game, purple, np.inf
+        self._defender = game.scripted("heuristic")
+
+    def winning_moves(self, states: GeisterStates, moves: int) -> tuple[Array, Array]:
+        """The rows and actions that force a win within `moves` of the mover's own."""
+        rows, actions = legal_pairs(self.game.action_mask(states))
+        before = states.select(rows)
+        if self.purple:
+            _make_red(before.waiter, _VICTIM[actions])
+        after = self.game.step(before, actions)
+        self.nodes_left -= len(rows)
+        wins = after.winner == before.player
+        if moves > 1:
+            hopeful = (after.ending == 0) & self.in_reach(after.waiter, after.mover, moves - 1)
+            if self.purple:
+                hopeful &= after.mover[GHOSTS] & _WITHIN[0] == 0
+            wins[hopeful] = self._is_lost(after.select(hopeful), moves - 1)
+        return rows[wins], actions[wins]
+
+    def is_won(self, states: GeisterStates, moves: int) -> Array:
+        """Whether each game is won by the player to move, already or by force within `moves`."""
+        won: Array = states.winner == states.player
+        rows = np.flatnonzero((states.ending == 0) & self.in_reach(states.mover, states.waiter, moves))
+        if len(rows) and self.nodes_left > 0:
+            won[rows[self.winning_moves(states.select(rows), moves)[0]]] = True
+        return won
+
+    def _is_lost(self, states: GeisterStates, moves: int) -> Array:
+        """Whether every move of the defender loses. One good defence is tried first, and it usually settles it."""
+        if not len(states):
+            return np.zeros(0, bool)
+        game, masks = self.game, self.game.action_mask(states)
+        defence = self._defender.act(game.observe(states), masks, np.random.default_rng(0))
+        lost = self.is_won(game.step(states, defence), moves)
+        rows, actions = legal_pairs(masks * lost[:, None])
+        if len(rows):
+            self.nodes_left -= len(rows)
+            lost[rows[~self.is_won(game.step(states.select(rows), actions), moves)]] = False
+        return lost
+
+    def in_reach(self, us: Array, them: Array, moves: int) -> Array:
+        """A win needs a blue near an exit, or few enough enemy blues to capture. Nobody is ever forced to take a red."""
+        reach: Array = us[BLUES] & _WITHIN[moves - 1] != 0
+        return reach if self.purple else reach | (np.bitwise_count(them[BLUES]) <= moves)
+
+
+def _make_red(side: Array, ghost: Array) -> None:
+    """Where `ghost` is blue, swap its colour with a red one's."""
+    reds = side[GHOSTS] ^ side[BLUES]
+    lowest_red = reds & (~reds + bits.ONE)
+    side[BLUES] ^= (ghost | lowest_red) * (side[BLUES] & ghost != 0)
+
+
+def sound_moves(game: Geister, observation: Array, mask: Array) -> tuple[Array, bool]:
+    """For one position in play: the quickest forced wins and True, or else the moves that are not forced losses."""
+    colourings = COLOURINGS[possible_colourings(observation[None])[0]]
+    worlds = rebuild(np.tile(observation, (len(colourings), 1)), colourings, game.options.max_plies)
+    attack, state = Tactics(game, purple=len(colourings) > 1), worlds.select(0)
+    for moves in range(1, MOST_MOVES + 1):
+        if moves == SURE_MOVES + 1:
+            attack.nodes_left = _NODES
+        if attack.in_reach(state.mover, state.waiter, moves)[0] and len(wins := attack.winning_moves(state, moves)[1]):
+            return wins, True
+
+    defence, best = Tactics(game, purple=False), np.flatnonzero(mask)
+    for moves in range(1, LOSS_MOVES + 1):  # if every move loses, keep those that lose last
+        doomed = best
+        for trial in (worlds.select([0, -1]), worlds):  # most moves are cleared by two colourings
+            if len(doomed):
+                after = game.step(trial.select(np.repeat(np.arange(len(trial)), len(doomed))), np.tile(doomed, len(trial)))
+                doomed = doomed[defence.is_won(after, moves).reshape(len(trial), -1).all(axis=0)]
+        if len(doomed) == len(best):
+            break
+        best = np.setdiff1d(best, doomed)
+    return best, False
