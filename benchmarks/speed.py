@@ -127,7 +127,9 @@ def main(seconds: float) -> None:
     print_table(["steps/s (MiB)", *map(str, SIZES)], ([name, *(cell(name, size) for size in SIZES)] for name in found))
     print()
     print_table(["ratio", ""], ratios({name: {s: m[0] for s, m in row.items()} for name, row in found.items()}))
-    print(f"\nsolver: {solver_seconds({}, 50):.4f} s a deal; {solver_seconds({'teleport': True}, 10):.3f} s with teleport")
+    print(
+        f"\nsolver: {solver_seconds({}, 50):.4f} s a deal; {solver_seconds({'teleport': True}, 10):.3f} s with teleport"
+    )
 
 
 def ratios(speed: dict[str, dict[int, float]]) -> list[list[str]]:
@@ -135,10 +137,14 @@ def ratios(speed: dict[str, dict[int, float]]) -> list[list[str]]:
     for game, roles in IDS.items():
         found[f"{game} make_batch at 4096 / PettingZoo"] = speed[f"{game} make_batch"][4096] / zoo
         if pgx := speed.get("Pgx connect_four"):
-            found[f"{game} make_batch at 4096 / Pgx at its best"] = speed[f"{game} make_batch"][4096] / max(pgx.values())
+            found[f"{game} make_batch at 4096 / Pgx at its best"] = speed[f"{game} make_batch"][4096] / max(
+                pgx.values()
+            )
         found[f"{game} AEC / PettingZoo"] = speed[f"{game} AEC"][1] / zoo
         for name in (f"{role} {kind}" for role in roles for kind in ("make_vec", "SB3 VecEnv")):
-            found[f"{name} at 4096 / SyncVectorEnv at 64"] = speed[name][4096] / speed[f"{name.split()[0]} SyncVectorEnv"][64]
+            found[f"{name} at 4096 / SyncVectorEnv at 64"] = (
+                speed[name][4096] / speed[f"{name.split()[0]} SyncVectorEnv"][64]
+            )
     for name, row in speed.items():
         if 40960 in row and not name.startswith("Pgx"):
             found[f"{name}: cost of a step at 40960 / at 4096"] = row[4096] / row[40960]

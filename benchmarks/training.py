@@ -1,6 +1,6 @@
 """Training speed: against stock MaskablePPO on one core, and two ranks against one.
 
-    python benchmarks/training.py
+python benchmarks/training.py
 """
 
 import csv

@@ -59,7 +59,7 @@ def read_yaml(path: Path) -> Any:
 
 def parse_yaml(text: str, source: str) -> Any:
     """Plain data from YAML. Numbers read as Python writes them: `1e-3`, `10_000`, and `010` is ten."""
-    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")
+    text = "\n".join(line.rstrip(" \t") for line in text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a").split("\n"))
     try:
         _check_size(text)
         root = yaml.compose(text, yaml.BaseLoader)

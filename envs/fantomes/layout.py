@@ -43,7 +43,11 @@ class Layout:
         self._fields: dict[type, dict[str, tuple[int, Array, Array | None]]] = {np.int64: {}, np.uint64: {}}
         for part, (kind, fields) in product(flags, self._fields.items()):
             word, shift = divmod(self.slices[part.name].start, 64)
-            fields[part.name] = word, np.array(shift, kind), np.array(64 - shift, kind) if shift + part.size > 64 else None
+            fields[part.name] = (
+                word,
+                np.array(shift, kind),
+                np.array(64 - shift, kind) if shift + part.size > 64 else None,
+            )
 
     def unpack(self, observation: Array | Mapping[str, Array]) -> dict[str, Array]:
         """Views of one observation, or of a batch of them, by part name."""
@@ -52,7 +56,9 @@ class Layout:
             raise FantomesError(f"an observation of this game has {self.size} entries; got shape {flat.shape}")
         return {p.name: flat[..., self.slices[p.name]].reshape(*flat.shape[:-1], *p.shape) for p in self.parts}
 
-    def pack(self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Mapping[int, Array] | None = None) -> Array:
+    def pack(
+        self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Mapping[int, Array] | None = None
+    ) -> Array:
         """Observations, (games, size), from 64-bit words of shape (games,).
 
         Each flag part is a word whose bit k is its entry k; a missing one is zero. Counters are blocks of shape

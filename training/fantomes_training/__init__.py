@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 __all__ = ["evaluate", "exploit", "load_agent", "solve", "tournament", "train"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
-_HOMES = {"evaluate": "evaluation", "exploit": "best_response", "solve": "ludicitude.census", "tournament": "round_robin", "load_agent": "specs", "train": "trainer"}
+_HOMES = {
+    "evaluate": "evaluation",
+    "exploit": "best_response",
+    "solve": "ludicitude.census",
+    "tournament": "round_robin",
+    "load_agent": "specs",
+    "train": "trainer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -94,6 +94,12 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} was made for rules version {manifest.rules_version} of {game.name}; "
             f"this fantomes plays rules version {game.rules_version}"
         )
+    if manifest.role not in (None, *game.roles):
+        raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
+    if (network := manifest.network) and 8 * network.blocks * network.width**2 > sum(
+        f.bytes for f in manifest.files.values()
+    ):
+        raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
     if list(manifest.layout.items()) != list(game.layout.signature().items()):
         raise FantomesError(
             f"{folder} was made for another observation layout than this fantomes has for game {game.name}"

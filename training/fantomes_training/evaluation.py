@@ -16,8 +16,8 @@ from fantomes.ludicitude.solver import Perfect
 from fantomes_training import specs
 from fantomes_training.geister.bluff import Bluff
 from fantomes_training.ludicitude.value_kept import ValueKept
-from fantomes_training.ratings import Z_95
 from fantomes_training.match import Watcher, play_match
+from fantomes_training.ratings import Z_95
 from fantomes_training.recording import Recording
 
 DEFAULT_OPPONENTS = ("random", "heuristic")

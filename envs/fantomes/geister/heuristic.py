@@ -31,15 +31,15 @@ class Heuristic:
         contact = bits.neighbours(pack_bits(enemies).view(np.uint64)).view(np.int64)[rows]
         exposure = ((contact >> target) & 1) - ((contact >> origin) & 1)
 
-        score = rng.random(len(rows), np.float32) * 2
+        score = rng.random(len(rows), np.float32) * 0.8
         impatience = np.minimum(parts["own_moves"].sum(axis=1) / 25, 1.5)[rows]  # grows as the game drags on
-        score += (_ROW[target] - _ROW[origin]) * np.where(blue, 0.4 + 1.5 * impatience, 1.4)
-        score += exposure * np.where(blue, 2 * impatience - 4 - 1.5 * gone[rows, 0], 1.5)
+        score += (_ROW[target] - _ROW[origin]) * np.where(blue, 0.2 + 0.8 * impatience, 1.4)
+        score += exposure * np.where(blue, -5 - 1.5 * gone[rows, 0], 3)
         score += captures * _APPETITE[gone[:, 3], gone[:, 2]][rows]
         for corner in (LEFT_EXIT, RIGHT_EXIT):
             steps, gain = _STEPS[corner, target], _STEPS[corner, origin] - _STEPS[corner, target]
             free_run = blue & (gain > 0) & (steps + 1 < _nearest(enemies, corner)[rows])
-            score += free_run * (60 - 4 * steps) + gain * (steps < 4) * 0.7
+            score += free_run * (60 - 4 * steps) + gain * (steps < 6) * 1.6
         for corner in (0, 5):
             danger, guard = _nearest(enemies, corner)[rows], _nearest(blues | reds, corner)[rows]
             before, after = _STEPS[corner, origin], _STEPS[corner, target]

@@ -101,7 +101,7 @@ def step(states: GeisterStates, actions: Array, max_plies: int) -> GeisterStates
 
     path, their_path = effects[_PATH], effects[_THEIR_PATH]
     us[GHOSTS] = us[GHOSTS] ^ path
-    us[BLUES] = (us[BLUES] ^ path * _any(us[BLUE] & ghost))
+    us[BLUES] = us[BLUES] ^ path * _any(us[BLUE] & ghost)
     us[ENEMIES] = us[ENEMIES] & ~path
     us[ROW : COLUMN + 1] += ghost * effects[_ROWS : _COLUMNS + 1]
     them[ENEMIES] = them[ENEMIES] ^ their_path

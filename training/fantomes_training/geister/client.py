@@ -73,8 +73,12 @@ def connect(
     player = specs.load_for(agent, game)
     for number in range(check_count("games", games)):
         with ExitStack() as stack:
-            connection = _join(stack, host, port, timeout, patience=timeout if number else min(timeout, _FIRST_PATIENCE))
-            result = _play(connection, Follower(game, port % 2 if seat is None else seat), player, rng, 2 * (first + number))
+            connection = _join(
+                stack, host, port, timeout, patience=timeout if number else min(timeout, _FIRST_PATIENCE)
+            )
+            result = _play(
+                connection, Follower(game, port % 2 if seat is None else seat), player, rng, 2 * (first + number)
+            )
         yield result
 
 

@@ -70,7 +70,9 @@ class Follower:
             before = self._set_up([FIRST_SET_UP, self._pending])
         else:
             observation, captured = self.view()[0], board.squares[1] < 0
-            agree = possible_colourings(observation)[0] & (COLOURINGS[:, captured] == board.blue[1, captured]).all(axis=1)
+            agree = possible_colourings(observation)[0] & (COLOURINGS[:, captured] == board.blue[1, captured]).all(
+                axis=1
+            )
             corrected = rebuild(observation, COLOURINGS[agree.argmax()][None], game.options.max_plies)
             before = game.step(corrected, np.array([self._pending]))
         actions = np.flatnonzero(game.action_mask(before)[0])

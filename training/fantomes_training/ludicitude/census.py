@@ -35,7 +35,9 @@ def solve(
     if deals is None and not every_deal:
         state = game.start(1, rng, {"objectives": objectives, "position": position})
         verdict = vars(Verdict.of(solver.values(state)[0]))
-        return verdict if objectives is not None or position is not None else {**verdict, "position": game.position(state)}
+        return (
+            verdict if objectives is not None or position is not None else {**verdict, "position": game.position(state)}
+        )
     if deals is None:
         states, weights = _distinct_deals(game, rng)
     elif check_count("deals", deals) > MAX_GAMES:

@@ -65,7 +65,7 @@ class Tactics:
         return lost
 
     def in_reach(self, us: Array, them: Array, moves: int) -> Array:
-        """A win needs a blue near an exit, or few enough enemy blues to capture. Nobody is ever forced to take a red."""
+        """A win needs a blue near an exit, or few enemy blues left. Nobody is ever forced to take a red."""
         reach: Array = us[BLUES] & _WITHIN[moves - 1] != 0
         return reach if self.purple else reach | (np.bitwise_count(them[BLUES]) <= moves)
 
@@ -93,7 +93,9 @@ def sound_moves(game: Geister, observation: Array, mask: Array) -> tuple[Array, 
         doomed = best
         for trial in (worlds.select([0, -1]), worlds):  # most moves are cleared by two colourings
             if len(doomed):
-                after = game.step(trial.select(np.repeat(np.arange(len(trial)), len(doomed))), np.tile(doomed, len(trial)))
+                after = game.step(
+                    trial.select(np.repeat(np.arange(len(trial)), len(doomed))), np.tile(doomed, len(trial))
+                )
                 doomed = doomed[defence.is_won(after, moves).reshape(len(trial), -1).all(axis=0)]
         if len(doomed) == len(best):
             break

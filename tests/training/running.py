@@ -1,0 +1,60 @@
+"""Small real runs, in this process or another."""
+
+import csv
+import os
+import subprocess
+import sys
+import time
+
+import yaml
+
+from fantomes_training import train
+
+COMMAND = [sys.executable, "-m", "fantomes_training"]
+UPDATE = 256  # steps
+TINY = {
+    "game": "geister",
+    "total_steps": 4 * UPDATE,
+    "checkpoint_every": 2 * UPDATE,
+    "threads": 1,
+    "network": {"width": 16, "blocks": 1},
+    "ppo": {"num_envs": 32, "n_steps": 8, "batch_size": 128},
+    "evaluation": {"games": 0},
+}
+
+
+def train_tiny(out, overrides=None, **arguments):
+    return train(TINY, out, overrides=overrides, progress=False, **arguments)
+
+
+def write_config(path, **changes):
+    path.write_text(yaml.safe_dump(TINY | changes))
+    return path
+
+
+def fantomes(*arguments, **options):
+    return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def weights(run):
+    return (run / "latest" / "weights.safetensors").read_bytes()
+
+
+def metrics(run):
+    return list(csv.DictReader((run / "metrics.csv").read_text().splitlines()))
+
+
+def logged_steps(run):
+    return [int(row["steps"]) for row in metrics(run)]
+
+
+def saved_steps(run):
+    folder = run / "checkpoints"
+    return sorted(int(name[5:]) for name in (os.listdir(folder) if folder.exists() else []) if name.startswith("step-"))  # noqa: PTH208
+
+
+def wait_for(condition, alive=lambda: True, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert alive() and time.monotonic() < deadline, "it never happened"
+        time.sleep(0.001)

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+
+from fantomes import make_game
+from fantomes.geister.tactics import sound_moves
+from fantomes_training import evaluate, load_agent
+
+GAME = make_game("geister")
+FORWARD, RIGHT, BACK, LEFT = 0, 36, 72, 108
+
+
+def tactics(position):
+    state = GAME.parse_position(position)
+    actions, wins = sound_moves(GAME, GAME.observe(state)[0], GAME.action_mask(state)[0])
+    return actions.tolist(), wins
+
+
+@pytest.mark.parametrize(
+    ("position", "winning"),
+    [
+        ("B...../....../....../...rb./....../.....R 0", [138]),
+        ("....../B...../....../...rb./....../.....R 0", [FORWARD + 24]),
+        ("....../....../....../B....r/.....b/R..... 0", []),  # the enemy's runner is first
+        ("....../....../....../B....r/.....b/....R. 0", [FORWARD + 12]),  # too long a run is still a win if guarded
+        (".r..../BR...r/.....b/....../....../...... 0", [FORWARD + 25]),  # the guard goes first
+    ],
+)
+def test_forced_wins_are_found(position, winning):
+    actions, wins = tactics(position)
+    assert (actions if wins else []) == winning
+
+
+def test_win_that_rests_on_a_guess_is_not_forced():
+    for guard, other in ("br", "rb"):  # taking the guard may be taking the last red
+        assert not tactics(f".{guard}..../BR..../.....{other}/....../....../...... 0")[1]
+
+
+def test_last_blue_is_kept_out_of_reach():
+    actions, wins = tactics("....rr/....../..b.../..B.../....../R..... 0")
+    assert (actions, wins) == ([FORWARD + 14, RIGHT + 14, BACK + 14, LEFT + 14], False)
+
+
+def test_two_ghosts_on_the_exits_leave_only_captures_when_one_must_be_blue():
+    assert tactics("....../....../...B../....../R...../b....r 0")[0] == [BACK + 6]
+
+
+def is_forced(states, moves):
+    """The same question asked plainly: all colourings at once, every move of both sides, no pruning."""
+    us = states.player[0]
+
+    def wins(states, plies):
+        if (states.ending != 0).any():  # colourings that end the game can be told apart; others are kept together
+            if (states.winner[states.ending != 0] != us).any():
+                return False
+            states = states.select(states.ending == 0)
+        if not len(states) or not plies:
+            return not len(states)
+        masks = GAME.action_mask(states)
+        actions = np.flatnonzero(masks.any(axis=0))
+        after = (GAME.step(states.select(masks[:, a] == 1), np.full(masks[:, a].sum(), a)) for a in actions)
+        return (any if states.player[0] == us else all)(wins(child, plies - 1) for child in after)
+
+    return wins(states, 2 * moves - 1)
+
+
+def test_short_wins_equal_a_plain_search_over_all_colourings(monkeypatch):
+    from fantomes.geister import tactics as module
+    from fantomes.geister.colourings import COLOURINGS, possible_colourings
+    from fantomes.geister.observation import rebuild
+
+    monkeypatch.setattr(module, "MOST_MOVES", 2)
+    rng, found = np.random.default_rng(0), 0
+    for _ in range(150):
+        board = np.full(36, ".")
+        board[rng.choice(12, 2, replace=False)] = "B"
+        board[rng.choice(np.flatnonzero(board == "."), 5, replace=False)] = [*"Rrbb", rng.choice([*"r."])]
+        state = GAME.parse_position("/".join(map("".join, board.reshape(6, 6))) + " 0")
+        observation = GAME.observe(state)
+        colourings = COLOURINGS[possible_colourings(observation)[0]]
+        wins = sound_moves(GAME, observation[0], GAME.action_mask(state)[0])[1]
+        assert wins == is_forced(rebuild(observation.repeat(len(colourings), axis=0), colourings, 300), 2)
+        found += wins
+    assert 30 < found < 140
+
+
+def test_search_makes_a_weak_network_stronger(geister_run):
+    alone, searching = (
+        evaluate(load_agent(spec, budget=120), "random", games=24)[0] for spec in (geister_run, f"search:{geister_run}")
+    )
+    assert searching["score"] > alone["score"] + 0.15
+    assert "illegal_move" not in searching["endings"]["losses"]

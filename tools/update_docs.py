@@ -1,0 +1,48 @@
+"""Rewrite the manual's tables of options, observation parts and config keys from the code that declares them.
+
+A table lies between `<!-- table: NAME -->` and `<!-- end -->`. A test fails when one is out of date.
+"""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from fantomes.registry import GAMES
+from fantomes.schema import Schema
+from fantomes_training.config import Config
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def keys(schema: type[Schema], prefix: str = "") -> Iterator[list[str]]:
+    for name, field in schema.model_fields.items():
+        if isinstance(field.default, Schema):
+            yield from keys(type(field.default), f"{prefix}{name}.")
+        else:
+            default = json.dumps(field.get_default(call_default_factory=True), default=str).strip('"')
+            yield [f"`{prefix}{name}`", "required" if field.is_required() else f"`{default}`", field.description or ""]
+
+
+def tables() -> dict[str, list[list[str]]]:
+    found = {"config": [["key", "default", "meaning"], *keys(Config)]}
+    for name, game in GAMES.items():
+        found[f"{name} options"] = [["option", "default", "meaning"], *keys(type(game().options))]
+        found[f"{name} observation"] = [["part", "shape", "largest", "meaning"]] + [
+            [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning] for part in game.layout.parts
+        ]
+    return found
+
+
+def updated(text: str) -> str:
+    def render(match: re.Match[str]) -> str:
+        header, *rows = tables()[match[1]]
+        lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]
+        return "\n".join([f"<!-- table: {match[1]} -->", *lines, "<!-- end -->"])
+
+    return re.sub(r"<!-- table: (.*?) -->.*?<!-- end -->", render, text, flags=re.DOTALL)
+
+
+if __name__ == "__main__":
+    for page in DOCS.glob("*.md"):
+        page.write_text(updated(page.read_text("utf-8")), "utf-8")
