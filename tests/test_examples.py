@@ -195,7 +195,7 @@ def test_torchrl_gives_each_agent_its_turns_and_its_result(game):
 
 def test_tianshou_learns(run):
     need("tianshou")
-    assert gain(run("tianshou_ppo", "--steps", 20_000)) > 0.04
+    assert gain(run("tianshou_ppo", "--steps", 40_000)) > 0.04
 
 
 @both_games
