@@ -4,7 +4,7 @@ python benchmarks/training.py
 """
 
 import csv
-import socket
+import os
 import statistics
 import subprocess
 import sys
@@ -23,6 +23,8 @@ from fantomes_training.config import NetworkConfig, PPOConfig
 from fantomes_training.geister.network import GeisterNetwork
 
 PPO, UPDATES = PPOConfig(), 8
+
+ON_LOOPBACK = os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
 
 
 class SameNetwork(BaseFeaturesExtractor):
@@ -48,15 +50,14 @@ def stock_speed() -> float:
 
 def our_speed(ranks: int, threads: int, *settings: str) -> float:
     """The median over the updates of a short run of `fantomes train`."""
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--master-addr=127.0.0.1"]
-        launcher.append(f"--master-port={probe.getsockname()[1]}")
     with tempfile.TemporaryDirectory() as folder:
         config, run = Path(folder, "benchmark.yaml"), Path(folder, "run")
+        launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--local-addr=127.0.0.1"]
+        launcher += ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder}/rendezvous"]
         steps = UPDATES * ranks * PPO.num_envs * PPO.n_steps
         config.write_text("\n".join(["game: geister", f"total_steps: {steps}", f"threads: {threads}", *settings]))
         command = [sys.executable, *launcher * (ranks > 1), "-m", "fantomes_training", "train", config, "--out", run]
-        subprocess.run([*command, "--set", "evaluation.games=0"], check=True, capture_output=True)
+        subprocess.run([*command, "--set", "evaluation.games=0"], env=ON_LOOPBACK, check=True, capture_output=True)
         rows = csv.DictReader((run / "metrics.csv").read_text().splitlines())
         return statistics.median(float(row["time/steps_per_second"]) for row in rows)
 

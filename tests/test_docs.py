@@ -18,7 +18,12 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 SMALL_RUN = "--set total_steps=256 --set ppo.num_envs=16 --set ppo.n_steps=8 --set evaluation.games=2"
-SHORTENED_BY = {"train": SMALL_RUN, "exploit": f"{SMALL_RUN} --games 2", "evaluate": "--games 4", "tournament": "--games 2"}
+SHORTENED_BY = {
+    "train": SMALL_RUN,
+    "exploit": f"{SMALL_RUN} --games 2",
+    "evaluate": "--games 4",
+    "tournament": "--games 2",
+}
 ONLY_PARSED = ("play", "connect")  # they wait for a person or a server; their own tests run them
 
 
@@ -61,7 +66,11 @@ def test_samples_run(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("game", "opponent"), [("geister", "heuristic"), ("ludicitude", "perfect")])
 def test_every_logged_metric_is_in_the_glossary(game, opponent, tmp_path):
-    small = {"network": {"width": 8}, "ppo": {"num_envs": 8, "n_steps": 200}, "evaluation": {"games": 20, "opponent": opponent}}
+    small = {
+        "network": {"width": 8},
+        "ppo": {"num_envs": 8, "n_steps": 200},
+        "evaluation": {"games": 20, "opponent": opponent},
+    }
     run = train({"game": game, "total_steps": 1, "threads": 1, **small}, tmp_path, progress=False)
     listed = re.findall(r"`([\w/*]+)`", (ROOT / "docs" / "metrics.md").read_text("utf-8"))
     columns = (run / "metrics.csv").read_text().splitlines()[0].split(",")

@@ -1,6 +1,6 @@
 """Copy a run's checkpoint into `checkpoints/`, without its trainer state.
 
-    python tools/ship.py runs/ludicitude/latest pacman --role pacman
+python tools/ship.py runs/ludicitude/latest pacman --role pacman
 """
 
 import argparse

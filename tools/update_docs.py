@@ -29,7 +29,8 @@ def tables() -> dict[str, list[list[str]]]:
     for name, game in GAMES.items():
         found[f"{name} options"] = [["option", "default", "meaning"], *keys(type(game().options))]
         found[f"{name} observation"] = [["part", "shape", "largest", "meaning"]] + [
-            [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning] for part in game.layout.parts
+            [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning]
+            for part in game.layout.parts
         ]
     return found
 

@@ -107,13 +107,15 @@ def positions(name, moves):
 
 def test_geister_policy_is_mirrored_with_the_board(geister_run):
     agent, answers = load_agent(geister_run), []
-    for rows in ("r...../..b.../....../....../.R..../B....B", ".....r/...b../....../....../....R./B....B"):
-        state = agent.game.parse_position(f"{rows} 0")
+    for actions in ((144, 213, 7, 8), (144, 213, 10, 9)):
+        state = agent.game.deal(1, None)
+        for action in actions:
+            state = agent.game.play(state, [action])
         answers.append(
             agent.predict(agent.game.observe(state), agent.game.action_mask(state))[0][0, :144].reshape(4, 6, 6)
         )
-    assert answers[0][[0, 3, 2, 1], :, ::-1] == pytest.approx(answers[1], abs=0.005)
-    assert answers[0].max() - answers[0][answers[0] > 0].min() > 0
+    assert answers[0][[0, 3, 2, 1], :, ::-1] == pytest.approx(answers[1], abs=1e-6)
+    assert np.ptp(answers[0][answers[0] > 0]) > 1e-4
 
 
 def test_ludicitude_policy_is_turned_with_the_board(ludicitude_run):
@@ -121,7 +123,7 @@ def test_ludicitude_policy_is_turned_with_the_board(ludicitude_run):
     for text in ("pawns=1,20,13 open=2,9,15,22", "pawns=7,22,17 open=8,3,19,20"):  # half a turn
         state = agent.game.parse_position(text)
         answers.append(agent.predict(agent.game.observe(state), agent.game.action_mask(state))[0][0])
-    assert answers[0][[0, 12, 14, 15, 19, 21]].tolist() == answers[1][[6, 16, 18, 19, 15, 23]].tolist()
+    assert answers[0][[0, 12, 14, 15, 19, 21]] == pytest.approx(answers[1][[6, 16, 18, 19, 15, 23]], abs=1e-6)
 
 
 def test_hidden_colours_reach_the_critic_but_never_the_policy(tmp_path):

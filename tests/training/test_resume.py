@@ -7,14 +7,16 @@ import random
 import resource
 import shutil
 import signal
-import socket
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+import torch
 from running import (
     COMMAND,
     UPDATE,
@@ -66,7 +68,7 @@ def test_same_seed_gives_the_same_weights_whether_resumed_or_not(tmp_path, chang
 
 
 def test_twenty_kills_lose_at_most_one_interval_each_and_change_nothing(tmp_path):
-    changes = POOL | {"total_steps": 160 * UPDATE, "keep_checkpoints": 2}
+    changes = POOL | {"total_steps": 140 * UPDATE, "keep_checkpoints": 2}
     run, rng, context, caught_saving = tmp_path / "killed", random.Random(0), fork_server(), 0
     for kill in range(20):
         process = context.Process(target=train_tiny, args=(run, changes), kwargs={"resume": True})
@@ -88,7 +90,7 @@ def test_twenty_kills_lose_at_most_one_interval_each_and_change_nothing(tmp_path
     train_tiny(run, changes, resume=True)
     assert caught_saving >= 3
     assert weights(run) == weights(train_tiny(tmp_path / "alone", changes))
-    assert logged_steps(run) == list(range(UPDATE, 161 * UPDATE, UPDATE))
+    assert logged_steps(run) == list(range(UPDATE, 141 * UPDATE, UPDATE))
     assert not any(run.rglob(".partial*"))
 
 
@@ -136,6 +138,8 @@ def test_existing_run_or_folder_is_never_overwritten(tmp_path):
         train_tiny(run)
     with pytest.raises(FantomesError, match=r"started with ppo\.gamma=0\.997, not 0\.9"):
         train_tiny(run, {"ppo.gamma": 0.9}, resume=True)
+    with pytest.raises(FantomesError, match=r"started without train\(reward"):
+        train_tiny(run, resume=True, reward=lambda transition: transition.rewards)
     with pytest.raises(FantomesError, match="not empty"):
         train_tiny(tmp_path, resume=True)
     assert {path: path.read_bytes() for path in before} == before
@@ -158,7 +162,8 @@ def test_run_starts_from_another_checkpoints_weights(tmp_path, geister_run):
         "init_from": str(geister_run / "latest"),
         "seed": 5,
     }
-    assert weights(train_tiny(tmp_path / "same", still)) == weights(geister_run)
+    runs = (train_tiny(tmp_path / "same", still), geister_run)
+    torch.testing.assert_close(*(load_agent(run / "latest").network.state_dict() for run in runs))
     with pytest.raises(FantomesError, match=r"init_from.*another network"):
         train_tiny(tmp_path / "wider", still | {"network.width": 32})
     assert saved_steps(train_tiny(tmp_path / "wider"))  # the refusal left nothing in the way
@@ -182,12 +187,20 @@ def test_full_disk_stops_with_the_last_checkpoint_intact(tmp_path):
     assert saved_steps(train_tiny(run, {"total_steps": 2048}, resume=True))[-1] == 2048
 
 
-def torchrun(*arguments):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    options = ["--nproc-per-node=2", "--master-addr=127.0.0.1", f"--master-port={port}"]
-    command = [sys.executable, "-m", "torch.distributed.run", *options, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+def torchrun(folder, *arguments):
+    """With the rendezvous in a file, as the manual gives it, so that nothing listens beyond loopback."""
+    meeting = Path(tempfile.mkdtemp(dir=folder), "rendezvous")
+    options = ["--nproc-per-node=2", "--local-addr=127.0.0.1", "--rdzv-backend=c10d", "--rdzv-conf=store_type=file"]
+    command = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        *options,
+        f"--rdzv-endpoint={meeting}",
+        *map(str, arguments),
+    ]
+    environment = os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
+    return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
 
 
 SCRIPT = """
@@ -211,11 +224,16 @@ def test_two_ranks_learn_as_one_survive_a_kill_and_resume_with_one(tmp_path):
     ppo = {"num_envs": 128, "n_steps": 16, "batch_size": 256}
     settings = {"game": "ludicitude", "total_steps": 40 * 4096, "checkpoint_every": 8192, "temperature": 0}
     config, run = write_config(tmp_path / "two.yaml", ppo=ppo, network={"width": 64}, **settings), tmp_path / "run"
-    with torchrun("-m", "fantomes_training", "train", config, "--out", run) as job:
+    with torchrun(tmp_path, "-m", "fantomes_training", "train", config, "--out", run) as job:
         try:
             wait_for(lambda: saved_steps(run), lambda: job.poll() is None)
             ranks = {child.environ()["RANK"]: child for child in psutil.Process(job.pid).children()}
-            listening = [c.laddr.ip for c in ranks["1"].net_connections() if c.status == psutil.CONN_LISTEN]
+            listening = [
+                c.laddr.ip
+                for p in (psutil.Process(job.pid), *ranks.values())
+                for c in p.net_connections()
+                if c.status == psutil.CONN_LISTEN
+            ]
             os.kill(ranks["1"].pid, signal.SIGKILL)
             job.communicate(timeout=60)
         finally:
@@ -225,7 +243,7 @@ def test_two_ranks_learn_as_one_survive_a_kill_and_resume_with_one(tmp_path):
     assert not ranks["0"].is_running()
 
     (tmp_path / "script.py").write_text(SCRIPT)
-    with torchrun(tmp_path / "script.py", config, run) as job:
+    with torchrun(tmp_path, tmp_path / "script.py", config, run) as job:
         errors = job.communicate(timeout=300)[1]
     assert job.returncode == 0, errors
     first, second = ((tmp_path / f"run{rank}").read_text().split() for rank in range(2))

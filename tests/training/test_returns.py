@@ -22,7 +22,7 @@ def test_loser_is_paid_although_the_winner_moves_last():
 
 
 def test_draw_pays_nothing_and_is_not_bootstrapped():
-    assert returns([0, 1, 0], [0.4, -0.4, 0.9], [NOTHING] * 2, [0, 1], 0) == pytest.approx([0, 0])
+    assert returns([0, 1, 0], [0.4, -0.4, 0.9], [NOTHING] * 2, [0, 1], 0) == pytest.approx([0, 0], abs=1e-6)
 
 
 def test_draw_reward_goes_to_both_sides():

@@ -21,7 +21,7 @@ def tactics(position):
         ("B...../....../....../...rb./....../.....R 0", [138]),
         ("....../B...../....../...rb./....../.....R 0", [FORWARD + 24]),
         ("....../....../....../B....r/.....b/R..... 0", []),  # the enemy's runner is first
-        ("....../....../....../B....r/.....b/....R. 0", [FORWARD + 12]),  # too long a run is still a win if guarded
+        ("....../....../....rb/B...../....../R..... 0", [FORWARD + 12]),  # a race won by one move
         (".r..../BR...r/.....b/....../....../...... 0", [FORWARD + 25]),  # the guard goes first
     ],
 )

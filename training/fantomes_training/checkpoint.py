@@ -7,6 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from pydantic import Field
+
 from fantomes.documents import read_text
 from fantomes.errors import FantomesError
 from fantomes.registry import GAMES
@@ -40,11 +42,12 @@ class Manifest(Schema):
     seed: Whole
     score: Real | None  # in its run's evaluation, if it had one
     config: dict[str, Any]
+    custom: list[str] = Field(default_factory=list)  # what `train` was given in code: network, reward, opponent
     versions: dict[str, str]
     files: dict[str, FileRecord]
 
 
-def describe_training(config: Config, own_network: bool, steps: int, seconds: float, score: float | None) -> Manifest:
+def describe_training(config: Config, custom: list[str], steps: int, seconds: float, score: float | None) -> Manifest:
     game = GAMES[config.game]
     return Manifest(
         format_version=CHECKPOINT_FORMAT,
@@ -53,13 +56,14 @@ def describe_training(config: Config, own_network: bool, steps: int, seconds: fl
         options=config.rules,
         role=config.role,
         layout=game.layout.signature(),
-        network=None if own_network else config.network,
+        network=None if "network" in custom else config.network,
         temperature=config.temperature,
         steps=steps,
         seconds=seconds,
         seed=config.seed,
         score=score,
         config=config.model_dump(mode="json"),
+        custom=custom,
         versions={name: version(name) for name in _LIBRARIES},
         files={},
     )

@@ -19,9 +19,9 @@ CONFIG_FORMAT = 1
 
 
 class NetworkConfig(Schema):
-    width: Whole = Field(256, ge=8, le=8192)
+    width: Whole = Field(default=256, ge=8, le=8192)
     """Units in each layer."""
-    blocks: Whole = Field(2, ge=1, le=64)
+    blocks: Whole = Field(default=2, ge=1, le=64)
     """Residual blocks, of two layers each."""
     symmetry: bool = True
     """Turn each position to one standard orientation, so that mirror images are learned once."""
@@ -29,64 +29,64 @@ class NetworkConfig(Schema):
     """Geister: read how each ghost has behaved."""
     critic_sees_all: bool = False
     """Geister: in training, the value head also sees the enemy's colours."""
-    value_bound: Real = Field(1.0, gt=0, le=1e6)
+    value_bound: Real = Field(default=1.0, gt=0, le=1e6)
     """Values lie within plus and minus this. Raise it if a shaped reward can add up to more."""
 
 
 class PPOConfig(Schema):
-    num_envs: Whole = Field(1024, ge=1, le=2**24)
+    num_envs: Whole = Field(default=1024, ge=1, le=2**24)
     """Games played at once, on each rank."""
-    n_steps: Whole = Field(32, ge=1, le=2**20)
+    n_steps: Whole = Field(default=32, ge=1, le=2**20)
     """Decisions in each game between two updates."""
-    batch_size: Whole = Field(2048, ge=2, le=2**24)
+    batch_size: Whole = Field(default=2048, ge=2, le=2**24)
     """Decisions in a minibatch, on each rank."""
-    n_epochs: Whole = Field(1, ge=1, le=1000)
+    n_epochs: Whole = Field(default=1, ge=1, le=1000)
     """Passes over each rollout."""
-    keep: Real = Field(1.0, gt=0, le=1)
+    keep: Real = Field(default=1.0, gt=0, le=1)
     """The share of decisions to learn from: those with the largest absolute advantage."""
-    learning_rate: Real = Field(1e-3, gt=0, le=10)
+    learning_rate: Real = Field(default=1e-3, gt=0, le=10)
     """Adam's peak rate."""
-    muon_learning_rate: Real = Field(0.01, ge=0, le=10)
+    muon_learning_rate: Real = Field(default=0.01, ge=0, le=10)
     """Muon's peak rate, for the matrices of the built-in network's blocks. With 0, Adam trains those too."""
-    weight_decay: Real = Field(0.03, ge=0, le=10)
+    weight_decay: Real = Field(default=0.03, ge=0, le=10)
     """Muon's weight decay."""
-    decay_share: Real = Field(0.7, ge=0, le=1)
+    decay_share: Real = Field(default=0.7, ge=0, le=1)
     """Both rates warm up over the first 2% of the budget, and fall linearly to zero over this last share of it."""
-    gamma: Real = Field(0.997, gt=0, le=1)
+    gamma: Real = Field(default=0.997, gt=0, le=1)
     """The discount from one decision of a side to its next."""
-    gae_lambda: Real = Field(0.8, ge=0, le=1)
+    gae_lambda: Real = Field(default=0.8, ge=0, le=1)
     """The λ of generalised advantage estimation, over the same intervals."""
-    clip_range: Real = Field(0.2, gt=0, le=10)
+    clip_range: Real = Field(default=0.2, gt=0, le=10)
     """How far from 1 the probability ratio may go before it stops earning."""
-    ent_coef: Real = Field(0.05, ge=0, le=100)
+    ent_coef: Real = Field(default=0.05, ge=0, le=100)
     """The entropy bonus at the start."""
-    final_ent_coef: Real = Field(0.01, ge=0, le=100)
+    final_ent_coef: Real = Field(default=0.01, ge=0, le=100)
     """The entropy bonus at the end of the budget, reached linearly."""
-    set_up_ent_coef: Real = Field(0.5, ge=0, le=100)
+    set_up_ent_coef: Real = Field(default=0.5, ge=0, le=100)
     """Geister: the entropy bonus of the set-up. It is high because a set-up that can be guessed is a weakness."""
-    vf_coef: Real = Field(1.0, ge=0, le=1000)
+    vf_coef: Real = Field(default=1.0, ge=0, le=1000)
     """The weight of the value loss."""
-    belief_coef: Real = Field(0.1, ge=0, le=1000)
+    belief_coef: Real = Field(default=0.1, ge=0, le=1000)
     """Geister: the weight of the loss for guessing the enemy's colours."""
-    max_grad_norm: Real = Field(1.0, gt=0)
+    max_grad_norm: Real = Field(default=1.0, gt=0)
     """Gradients are scaled down to this norm."""
 
 
 class PoolConfig(Schema):
-    size: Whole = Field(8, ge=1, le=1000)
+    size: Whole = Field(default=8, ge=1, le=1000)
     """Past selves to keep. The oldest makes room."""
-    every: Whole = Field(2_000_000, ge=1)
+    every: Whole = Field(default=2_000_000, ge=1)
     """Steps between two additions."""
-    share: Real = Field(0.5, gt=0, le=1)
+    share: Real = Field(default=0.5, gt=0, le=1)
     """The share of games against the pool; the others are self-play."""
-    agents: tuple[str, ...] = Field((), max_length=20)
+    agents: tuple[str, ...] = Field(default=(), max_length=20)
     """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
 
 
 class EvaluationConfig(Schema):
     opponent: str = "heuristic"
     """Whom each checkpoint plays. The highest score makes `best/`."""
-    games: Whole = Field(1000, ge=0, le=1_000_000)
+    games: Whole = Field(default=1000, ge=0, le=1_000_000)
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
 
 
@@ -97,29 +97,29 @@ class Config(Schema):
     """`geister` or `ludicitude`."""
     rules: dict[str, Any] = Field(default_factory=dict)
     """The game's options. A board file's path is taken from the config's folder, then from the working one."""
-    seed: Whole = Field(0, ge=0, lt=2**32)
+    seed: Whole = Field(default=0, ge=0, lt=2**32)
     """Seeds the weights, the games and the evaluations."""
-    total_steps: Whole | None = Field(None, ge=1, le=10**15)
+    total_steps: Whole | None = Field(default=None, ge=1, le=10**15)
     """The budget in decisions of the learner, over all ranks."""
-    minutes: Real | None = Field(None, gt=0, le=1e9)
+    minutes: Real | None = Field(default=None, gt=0, le=1e9)
     """The budget in minutes. With both budgets, the first to run out ends the run."""
-    checkpoint_every: Whole = Field(2_000_000, ge=1)
+    checkpoint_every: Whole = Field(default=2_000_000, ge=1)
     """Steps between two checkpoints, each with its evaluation."""
-    keep_checkpoints: Whole = Field(5, ge=1)
+    keep_checkpoints: Whole = Field(default=5, ge=1)
     """Recent checkpoints to keep, besides the best."""
     opponent: str = "self"
     """`self`, `pool` (past selves), or a fixed agent: a scripted player, a shipped name or a folder."""
     role: str | None = None
     """Ludicitude: train only `pacman` or only `ghosts`, against a fixed opponent. By default, both."""
-    draw_reward: Real = Field(0.0, ge=-1, le=1)
+    draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
     init_from: str | None = None
     """Start from the weights of this checkpoint, run or shipped name. Its `network` must be the same."""
-    temperature: Real = Field(1.0, ge=0, le=100)
+    temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
     device: str = "cpu"
     """A torch device. GPUs are untested."""
-    threads: Whole | None = Field(None, ge=1, le=1024)
+    threads: Whole | None = Field(default=None, ge=1, le=1024)
     """Torch threads on each rank. By default the ranks share the machine's cores, up to 8 each."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` is bf16 where the processor has instructions for it."""

@@ -99,7 +99,7 @@ def assess(network: nn.Module, observations: Array, masks: Array, bf16: bool, fu
         observations = np.resize(observations, (_rounded_up(len(masks)), observations.shape[1]))
     with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         if isinstance(network, Network):
-            logits, values, symmetry, belief_loss = network.read(np.require(observations, np.int8, "CW"), full)
+            logits, values, symmetry, belief_loss = network.read(np.require(observations, np.int8, ["C", "W"]), full)
             columns = network.turned_actions[symmetry[rows], actions]
         else:
             logits, values = network(torch.tensor(observations, device=device).float())
@@ -117,5 +117,5 @@ def _rounded_up(count: int) -> int:
 
 def fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported()
+        return bool(torch.cuda.is_bf16_supported())
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

@@ -43,7 +43,7 @@ class NetworkAgent:
         if not isinstance(self.network, GeisterNetwork):
             raise FantomesError("only the built-in Geister network has beliefs")
         with torch.no_grad():
-            return self.network.colourings(np.require(self._checked(observations), np.int8, "CW")).cpu().numpy()
+            return self.network.colourings(np.require(self._checked(observations), np.int8, ["C", "W"])).cpu().numpy()
 
     def beliefs(self, observations: Array) -> Array:
         """Geister: (batch, 8), the chance that each enemy ghost is blue. Each row sums to 4."""

@@ -71,6 +71,8 @@ def _kind(spec: Spec) -> str:
     if (named and text in shipped.checkpoints()) or os.path.isdir(text):  # noqa: PTH112 (Path raises on a long name)
         return "checkpoint"
     if named and text.startswith((_SEARCH, _TEAM)):
+        if text.startswith(_SEARCH * 2):
+            raise FantomesError(f"{brief(text)}: write {_SEARCH} once")
         return text.partition(":")[0]
     if text.lower().endswith(".zip"):
         return "zip"
@@ -149,13 +151,8 @@ def load_for(
     network: "NetworkFactory | None" = None,
     temperature: float | None = None,
     budget: int | None = None,
-    run_code: bool = True,
 ) -> Agent:
     kind, text = _kind(spec), name_of(spec)
-    if kind in ("import", "zip") and not run_code:
-        raise FantomesError(
-            f"{brief(text)} would run code, which a config never does; pass train(opponent=...) instead"
-        )
     if kind == "checkpoint" and not isinstance(spec, Agent):
         return _load_checkpoint(spec, game, network, temperature)
     if (games := _implied(spec).games) not in ([], [game.name]):
@@ -171,14 +168,21 @@ def load_for(
 
         return StockAgent(Path(text))
     if kind == "team":
-        ghosts = [load_for(member, game, network=network, run_code=run_code) for member in _members(text)]
+        ghosts = [load_for(member, game, network=network) for member in _members(text)]
         if any(getattr(ghost, "role", None) == "pacman" for ghost in ghosts):
             raise FantomesError(f"{text}: a member of this team plays only pacman")
         return GhostTeam(*ghosts)
     from fantomes_training.geister.search import DEFAULT_BUDGET, Search
 
-    agent = load_for(text.removeprefix(_SEARCH), game, network=network, temperature=temperature, run_code=run_code)
+    agent = load_for(text.removeprefix(_SEARCH), game, network=network, temperature=temperature)
     return Search(agent, game, DEFAULT_BUDGET if budget is None else budget)
+
+
+def runs_code(spec: str) -> bool:
+    """Whether loading `spec` would import a module or unpickle a file."""
+    kind = _kind(spec)
+    inner = [spec.removeprefix(_SEARCH)] if kind == "search" else _members(spec) if kind == "team" else []
+    return kind in ("import", "zip") or any(map(runs_code, inner))
 
 
 def _members(text: str) -> list[str]:

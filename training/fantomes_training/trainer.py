@@ -57,7 +57,9 @@ def train(
         stack.callback(torch.set_num_threads, threads)
         torch.set_num_threads(assembly.thread_count(settings, ranks))
         model = assembly.assemble(settings, ranks, network, reward, opponent)
-        run = _Run(settings, folder, model, network is not None, opponent, ProgressBar(progress and ranks.leads))
+        given = {"network": network, "reward": reward, "opponent": opponent}
+        custom = [name for name, value in given.items() if value is not None]
+        run = _Run(settings, folder, model, custom, opponent, ProgressBar(progress and ranks.leads))
         stack.enter_context(ranks.joined())
         stack.enter_context(_explained_disk_errors(folder.path))
         if ranks.leads:
@@ -83,11 +85,11 @@ class _Run:
         config: Config,
         folder: RunFolder,
         model: SelfPlayPPO,
-        own_network: bool,
+        custom: list[str],
         opponent: Agent | None,
         bar: ProgressBar,
     ) -> None:
-        self.config, self.folder, self.model, self.own_network, self.bar = config, folder, model, own_network, bar
+        self.config, self.folder, self.model, self.custom, self.bar = config, folder, model, custom, bar
         self.game, self.ranks, self.seconds = model.versus.game, model.ranks, 0.0
         self.rival = opponent or assembly.configured_agent("evaluation.opponent", config.evaluation.opponent, self.game)
         self.side = specs.side_of(self.game, config.role, None, self.rival)
@@ -98,6 +100,12 @@ class _Run:
         if self.ranks.leads:
             if (newest := self.folder.newest()) is not None:
                 manifest = checkpoint.read_manifest(newest)
+                if differing := set(manifest.custom) ^ set(self.custom):
+                    name = differing.pop()
+                    started = "with" if name in manifest.custom else "without"
+                    raise FantomesError(
+                        f"{self.folder.path} was started {started} train({name}=...); resume it likewise"
+                    )
                 load_weights(model.policy.network, checkpoint.read_tensors(newest, manifest), newest)
                 saved = manifest.steps, manifest.seconds, checkpoint.read_file(newest, manifest, checkpoint.TRAINER)
                 self.bar.say(f"resuming {self.folder.path} from step {manifest.steps:,}")
@@ -163,9 +171,7 @@ class _Run:
         model, state = self.model, snapshot.capture(self.model)
         if self.ranks.leads:
             tensors = {checkpoint.WEIGHTS: model.policy.network.state_dict(), checkpoint.TRAINER: state}
-            manifest = checkpoint.describe_training(
-                self.config, self.own_network, model.num_timesteps, self.seconds, score
-            )
+            manifest = checkpoint.describe_training(self.config, self.custom, model.num_timesteps, self.seconds, score)
             files = {name: checkpoint.encode_tensors(content) for name, content in tensors.items()}
             self.folder.save(model.num_timesteps, checkpoint.encode(manifest, files))
 

@@ -43,7 +43,7 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self._skip_agent_selection = None
+        self._skip_agent_selection = None  # type: ignore[assignment]
         self._enter(self._start)
 
     def step(self, action: Any) -> None:

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from fantomes.game import Game
 
 
-def observation_space(game: Game[Any]) -> spaces.Dict:
+def observation_space(game: Game[Any]) -> spaces.Space[Any]:
     return spaces.Dict(
         observation=spaces.Box(0, game.layout.high, dtype=np.int8),
         action_mask=spaces.Box(0, 1, (game.num_actions,), np.int8),

@@ -33,7 +33,8 @@ def approach(board: Array) -> Array:
 
     A step is a shift by a row (6 bits) or a column (1). One edge is dropped first, or it would wrap around.
     """
-    return ((board & _HAS_ORIGIN) << _UP_BY) >> _DOWN_BY
+    origins: Array = ((board & _HAS_ORIGIN) << _UP_BY) >> _DOWN_BY
+    return origins
 
 
 def neighbours(board: Array) -> Array:

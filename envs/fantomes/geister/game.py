@@ -16,7 +16,7 @@ from fantomes.schema import Whole
 
 
 class GeisterOptions(Options):
-    max_plies: Whole = Field(300, ge=1, le=10_000)
+    max_plies: Whole = Field(default=300, ge=1, le=10_000)
     """The game is drawn after this many plies. The two set-ups are not plies."""
     observability: Literal["partial", "full"] = "partial"
     """`full` reveals the enemy's colours."""

@@ -75,5 +75,7 @@ class Ludicitude(Game[LudicitudeStates]):
         return draw(self, state, viewer)
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
-        players = {"heuristic": lambda: Heuristic(self.rules), "perfect": lambda: Perfect(self.observer)}
-        return {**super().scripted_players(), **players}
+        return super().scripted_players() | {
+            "heuristic": lambda: Heuristic(self.rules),
+            "perfect": lambda: Perfect(self.observer),
+        }

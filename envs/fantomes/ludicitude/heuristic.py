@@ -54,4 +54,7 @@ class Heuristic:
         partner = states.pawns[(states.player[rows] == 0).astype(np.intp), rows]
         chase, guard = self._distance[pacman, card], self._to_objective(states.open[rows], card)
         score: Array = 100 * (card == pacman) - chase - 0.5 * guard + 0.3 * np.minimum(self._distance[partner, card], 3)
+        if self.rules.options.capture == "trap":  # what counts is the room that he has left
+            room = np.bitwise_count(self.rules.moves[MOVE_PACMAN, card, partner, pacman])
+            score += 3 * (room == 0) - 0.7 * room + 0.6 * (card != partner) * (chase <= 2)
         return score

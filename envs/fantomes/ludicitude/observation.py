@@ -107,7 +107,8 @@ class Observer:
 
     def visible(self, states: LudicitudeStates, agents: Array) -> dict[str, Array]:
         """For each part that the options can hide, the set of its entries that the agent sees."""
-        options, visible = self.rules.options, {}
+        options = self.rules.options
+        visible: dict[str, Array] = {}
         pacman_only = (agents == PACMAN) * ALL_CARDS
         if options.view_radius:
             in_view = np.where(SIDES[:, None] != SIDES[agents], self.rules.watched(states), ALL_CARDS)
@@ -135,7 +136,8 @@ class Observer:
 def known_places(parts: dict[str, Array]) -> Array:
     """(3, games): where the observer last saw each pawn, or NOWHERE."""
     # One card's set is a power of two, so one less has as many bits as the card's number; the empty set gives 24.
-    return np.bitwise_count((np.array([pack_bits(parts[name]) for name in LAST_SEEN]) - 1) & ALL_CARDS).astype(np.int64)
+    cards: Array = np.bitwise_count((np.array([pack_bits(parts[name]) for name in LAST_SEEN]) - 1) & ALL_CARDS)
+    return cards.astype(np.int64)
 
 
 def rebuild(observations: Array, max_rounds: int) -> LudicitudeStates:

@@ -12,17 +12,17 @@ from fantomes.schema import Whole
 class LudicitudeOptions(Options):
     board: Annotated[str | BoardFile, BeforeValidator(resolve_board)] = "pinwheel"
     """`pinwheel`, `cross`, the path of a board file, or such a file's content."""
-    target: Whole = Field(2, ge=2, le=3)
+    target: Whole = Field(default=2, ge=2, le=3)
     """The dice that Pacman must place: 2 or 3. With `teleport` it is 3."""
     teleport: bool = False
     """Pacman picks a key, and may twice jump between cards that bear it."""
     capture: Literal["contact", "trap"] = "contact"
     """`contact`: a ghost may step onto Pacman. `trap`: the ghosts win only by leaving him no move."""
-    view_radius: Whole | None = Field(None, ge=2, le=31)
+    view_radius: Whole | None = Field(default=None, ge=2, le=31)
     """A side sees enemy pawns only within this many links of its own."""
     hidden_objectives: bool = False
     """The ghosts see an objective only once its die is placed."""
-    max_rounds: Whole = Field(30, ge=1, le=10_000)
+    max_rounds: Whole = Field(default=30, ge=1, le=10_000)
     """The game is drawn after this many rounds."""
 
     @model_validator(mode="before")

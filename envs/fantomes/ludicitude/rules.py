@@ -83,7 +83,8 @@ class Rules:
         return actions
 
     def _moves(self, phase: Array | int, pawns: Array) -> Array:
-        return self.moves.take(((phase * PLACES + pawns[GHOST_0]) * PLACES + pawns[GHOST_1]) * PLACES + pawns[PACMAN])
+        index: Array = ((phase * PLACES + pawns[GHOST_0]) * PLACES + pawns[GHOST_1]) * PLACES + pawns[PACMAN]
+        return self.moves.take(index)
 
     def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
         phase, count = states.phase, len(actions)

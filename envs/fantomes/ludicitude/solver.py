@@ -71,7 +71,7 @@ class Solver:
         return rows, actions, np.where(states.phase[rows] == MOVE_PACMAN, one_move_earlier(values), values)
 
     def _look_up(self, states: LudicitudeStates) -> Array:
-        objectives = states.open | states.placed
+        objectives: Array = states.open | states.placed
         deals = np.vstack([objectives, states.faces]) if self.rules.options.teleport else objectives[None]
         # The positions that follow from one game are next to each other.
         starts = np.flatnonzero(np.diff(deals, prepend=-1).any(axis=0))

@@ -29,7 +29,7 @@ def parse_board(text: str) -> Board:
     squares, blue = np.full((2, 8), -1), np.zeros((2, 8), bool)
     for side in range(2):
         for ghost, letter in enumerate(LETTERS):
-            x, y, colour = text[3 * (8 * side + ord(letter) - ord("A")) :][:3]
+            x, y, colour = list(text[3 * (8 * side + ord(letter) - ord("A")) :][:3])
             blue[side, ghost] = colour in "Bb"
             if x != "9":
                 square = 6 * (5 - int(y)) + int(x)
@@ -95,4 +95,5 @@ def _matches(states: GeisterStates, board: Board) -> Array:
     blue = np.stack([from_lanes(states.mover[BLUE]), from_lanes(states.waiter[BLUE])], axis=1)
     shown = (board.squares < 0) | [[True], [False]]
     same: Array = ((squares == board.squares) & ((blue == board.blue) | ~shown)).all(axis=(1, 2))
-    return same & (states.ending == 0)
+    same &= states.ending == 0
+    return same

@@ -85,7 +85,7 @@ class SelfPlayPPO(MaskablePPO):
             states = versus.states
             observations, masks = game.observe(states), versus.action_masks()
             full = None if rollout.full_observations is None else game.observe(states, reveal=True)
-            choices, estimates, _ = self.policy.assess(observations, masks, full)
+            choices, estimates = self.policy.assess(observations, masks, full)[:2]
             values[step], sides[step] = estimates.cpu().numpy(), game.sides[states.player]
             if step == self.n_steps:
                 break

@@ -62,7 +62,9 @@ def _device(name: str) -> torch.device:
 def configured_agent(key: str, spec: str, game: Game[Any]) -> Agent:
     """An agent that a config names under `key`."""
     try:
-        return specs.load_for(spec, game, run_code=False)
+        if specs.runs_code(spec):
+            raise FantomesError(f"{brief(spec)} would run code, which a config never does; use train(opponent=...)")
+        return specs.load_for(spec, game)
     except FantomesError as error:
         raise FantomesError(f"{key}: {error}") from None
 

@@ -14,7 +14,8 @@ class Optimiser:
     def __init__(self, network: nn.Module, config: PPOConfig, bf16: bool) -> None:
         self.config = config
         uses_muon = isinstance(network, Network) and config.muon_learning_rate > 0
-        matrices, others = [], []
+        matrices: list[nn.Parameter] = []
+        others: list[nn.Parameter] = []
         for name, parameter in network.named_parameters():
             is_matrix = uses_muon and name.startswith("blocks.") and parameter.ndim == 2
             (matrices if is_matrix else others).append(parameter)

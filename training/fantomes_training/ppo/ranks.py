@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 import torch.distributed as dist
+from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
 from fantomes_training.errors import TrainingError
 
@@ -27,14 +28,22 @@ class Ranks:
         if self.count == 1 or dist.is_initialized():
             yield
             return
+        store = None
         if self.on_this_machine == self.count:
             loopback = next(name for _, name in socket.if_nameindex() if name.lower().startswith("lo"))
             os.environ.setdefault("GLOO_SOCKET_IFNAME", loopback)
-        dist.init_process_group("gloo", timeout=TIMEOUT)
+            if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
+                store = self._loopback_store(int(os.environ["MASTER_PORT"]))
+        dist.init_process_group("gloo", timeout=TIMEOUT, store=store, rank=self.rank, world_size=self.count)
         try:
             yield
         finally:
             dist.destroy_process_group()
+
+    def _loopback_store(self, port: int) -> TCPStore:
+        """Where the ranks meet. Left to itself, torch's store listens on every interface."""
+        listener = socket.create_server(("127.0.0.1", port)).detach() if self.leads else None
+        return TCPStore("127.0.0.1", port, self.count, self.leads, TIMEOUT, master_listen_fd=listener)
 
     def _collect(self, operation: Callable[..., object], *arguments: Any) -> None:
         try:
@@ -47,7 +56,7 @@ class Ranks:
             gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
             flat = torch.cat([gradient.reshape(-1) for gradient in gradients]) / self.count
             self._collect(dist.all_reduce, flat)
-            for gradient, mean in zip(gradients, flat.split([g.numel() for g in gradients]), strict=True):
+            for gradient, mean in zip(gradients, torch.split(flat, [g.numel() for g in gradients]), strict=True):
                 gradient.copy_(mean.view_as(gradient))
 
     def maximum(self, *values: float) -> list[float]:
