@@ -13,6 +13,7 @@ import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from importlib.util import find_spec
+from statistics import median
 from typing import Any
 
 if hasattr(os, "sched_setaffinity"):  # before any library sizes its thread pool
@@ -27,7 +28,7 @@ from fantomes.agents import RandomAgent
 from fantomes.ludicitude.solver import solver_for
 from fantomes_training.cli.printing import print_table
 
-SIZES = (1, 64, 4096, 40960)
+SIZES, ROUNDS = (1, 64, 4096, 40960), 7
 IDS = {"geister": ["Geister"], "ludicitude": ["Pacman", "Ghosts"]}
 RNG = np.random.default_rng(0)
 
@@ -80,27 +81,26 @@ def pgx_connect_four(size: int) -> Stepper:
     return np.asarray(state.legal_action_mask), step
 
 
-def measure(make: Callable[[int], Stepper], size: int, seconds: float) -> tuple[float, float]:
-    """Steps per second in the best of three spells, once the games are out of step, and MiB."""
+class Subject:
+    """One interface at one batch size."""
 
-    def play(enough: Callable[[int, float], bool]) -> float:
-        nonlocal masks
-        steps, spent = 0, 0.0
-        while not enough(steps, spent):
-            actions = RandomAgent().act(masks, masks, RNG)
+    def __init__(self, make: Callable[[int], Stepper], size: int) -> None:
+        self.size, (self.masks, self.step) = size, make(size)
+        self.play(steps=60)  # until the games are out of step with each other
+        tracemalloc.start()
+        self.play(steps=2)
+        self.mebibytes = tracemalloc.get_traced_memory()[1] / 2**20
+        tracemalloc.stop()
+
+    def play(self, steps: int = 1, seconds: float = 0) -> float:
+        """Steps per second, over at least so many steps and seconds."""
+        done, spent = 0, 0.0
+        while done < steps or spent < seconds:
+            actions = RandomAgent().act(self.masks, self.masks, RNG)
             started = time.perf_counter()
-            masks = step(actions)
-            steps, spent = steps + 1, spent + time.perf_counter() - started
-        return steps * size / spent
-
-    masks, step = make(size)
-    play(lambda steps, _: steps >= 60)
-    speed = max(play(lambda _, spent: spent >= seconds / 3) for _ in range(3))
-    tracemalloc.start()
-    play(lambda steps, _: steps >= 2)
-    memory = tracemalloc.get_traced_memory()[1] / 2**20
-    tracemalloc.stop()
-    return speed, memory
+            self.masks = self.step(actions)
+            done, spent = done + 1, spent + time.perf_counter() - started
+        return done * self.size / spent
 
 
 def main(seconds: float) -> None:
@@ -116,17 +116,20 @@ def main(seconds: float) -> None:
             rows[f"{role} SyncVectorEnv"] = partial(gymnasium_vector, env_id, "sync"), (1, 64)
             rows[f"{role} make_vec"] = partial(gymnasium_vector, env_id, "vector_entry_point"), SIZES
             rows[f"{role} SB3 VecEnv"] = partial(sb3, env_id), SIZES
-    found = {name: {size: measure(make, size, seconds) for size in sizes} for name, (make, sizes) in rows.items()}
+    subjects = {(name, size): Subject(make, size) for name, (make, sizes) in rows.items() for size in sizes}
+    # All subjects take turns, so that a slow spell of the machine hits them alike.
+    rounds = [{key: each.play(3, seconds / ROUNDS) for key, each in subjects.items()} for _ in range(ROUNDS)]
+    speed = {name: {size: median(r[name, size] for r in rounds) for size in sizes} for name, (_, sizes) in rows.items()}
 
     def cell(name: str, size: int) -> str:
-        if size not in found[name]:
+        if size not in speed[name]:
             return ""
-        speed, memory = found[name][size]
-        return f"{speed:,.0f}" if name.startswith("Pgx") else f"{speed:,.0f} ({memory:.1f})"  # JAX's is not traced
+        memory = "" if name.startswith("Pgx") else f" ({subjects[name, size].mebibytes:.1f})"  # JAX's is not traced
+        return f"{speed[name][size]:,.0f}{memory}"
 
-    print_table(["steps/s (MiB)", *map(str, SIZES)], ([name, *(cell(name, size) for size in SIZES)] for name in found))
+    print_table(["steps/s (MiB)", *map(str, SIZES)], ([name, *(cell(name, size) for size in SIZES)] for name in rows))
     print()
-    print_table(["ratio", ""], ratios({name: {s: m[0] for s, m in row.items()} for name, row in found.items()}))
+    print_table(["ratio", ""], ratios(speed))
     print(
         f"\nsolver: {solver_seconds({}, 50):.4f} s a deal; {solver_seconds({'teleport': True}, 10):.3f} s with teleport"
     )

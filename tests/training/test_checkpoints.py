@@ -97,5 +97,6 @@ def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
 
 def test_default_ludicitude_checkpoints_keep_the_value():
     assert (
-        np.min([evaluate(name, "perfect", games=300, seed=9)[0]["value_kept"] for name in ("pacman", "ghosts")]) >= 0.97
+        np.min([evaluate(name, "perfect", games=1000, seed=9)[0]["value_kept"] for name in ("pacman", "ghosts")])
+        >= 0.97
     )
