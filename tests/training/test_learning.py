@@ -107,7 +107,7 @@ def positions(name, moves):
 
 def test_geister_policy_is_mirrored_with_the_board(geister_run):
     agent, answers = load_agent(geister_run), []
-    for actions in ((144, 213, 7, 8), (144, 213, 10, 9)):
+    for actions in ((144, 213, 7, 8, 36 + 13, 14), (144, 213, 10, 9, 108 + 16, 15)):
         state = agent.game.deal(1, None)
         for action in actions:
             state = agent.game.play(state, [action])
