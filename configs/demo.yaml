@@ -3,3 +3,7 @@ game: geister
 minutes: 2
 checkpoint_every: 1_000_000
 temperature: 0.5 # sample a little more greedily than in training
+ppo:
+  n_steps: 64
+  keep: 0.25 # learn from the most surprising quarter of the moves
+  vf_coef: 4

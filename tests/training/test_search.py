@@ -1,3 +1,4 @@
+import gymnasium
 import numpy as np
 import pytest
 
@@ -89,3 +90,14 @@ def test_search_makes_a_weak_network_stronger(geister_run):
     )
     assert searching["score"] > alone["score"] + 0.15
     assert "illegal_move" not in searching["endings"]["losses"]
+
+
+@pytest.mark.parametrize("max_plies", [3, 10_000])
+def test_search_plays_under_any_move_limit(geister_run, max_plies):
+    env = gymnasium.make(
+        "fantomes/Geister-v0", opponent=load_agent(f"search:{geister_run}", budget=60), max_plies=max_plies
+    )
+    observation, over = env.reset(seed=0)[0], False
+    while not over:
+        observation, _, over, _, info = env.step(observation["action_mask"].argmax())
+    assert GAME.endings[info["ending"]] != "illegal_move"

@@ -14,9 +14,11 @@ from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterSt
 from fantomes.layout import Array
 from fantomes.schema import Whole
 
+MOST_PLIES = 10_000
+
 
 class GeisterOptions(Options):
-    max_plies: Whole = Field(default=300, ge=1, le=10_000)
+    max_plies: Whole = Field(default=300, ge=1, le=MOST_PLIES)
     """The game is drawn after this many plies. The two set-ups are not plies."""
     observability: Literal["partial", "full"] = "partial"
     """`full` reveals the enemy's colours."""

@@ -9,7 +9,7 @@ from fantomes.batch import check_count
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.colourings import sample_states
-from fantomes.geister.game import Geister
+from fantomes.geister.game import MOST_PLIES, Geister
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes.geister.tactics import sound_moves
 from fantomes.layout import Array
@@ -30,6 +30,8 @@ class Search:
         if not isinstance(game, Geister):
             raise FantomesError(f"search plays geister, not {game.name}")
         self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
+        # Looking ahead under the longest limit serves any: the plies left come from the observation.
+        self._rules = Geister(observability=game.options.observability, max_plies=MOST_PLIES)
         self.has_beliefs = getattr(agent, "has_beliefs", False)
 
     def beliefs(self, observations: Array) -> Array:
@@ -42,7 +44,7 @@ class Search:
     ) -> Array:
         masks, undecided = np.array(action_masks), np.zeros(len(observations), bool)
         for row in np.flatnonzero(masks[:, FIRST_SET_UP] == 0):
-            actions, wins = sound_moves(self.game, observations[row], masks[row])
+            actions, wins = sound_moves(self._rules, observations[row], masks[row])
             masks[row] = 0
             masks[row, actions] = 1
             undecided[row] = not wins and len(actions) > 1
@@ -64,7 +66,7 @@ class Search:
         scores = np.log(policy, where=likely, out=np.full_like(policy, -np.inf))
         if len(rows):
             weights = agent.colourings(observations).repeat(worlds, axis=0) if agent.has_beliefs else None
-            sampled = sample_states(observations.repeat(worlds, axis=0), rng, weights, self.game.options.max_plies)
+            sampled = sample_states(observations.repeat(worlds, axis=0), rng, weights, MOST_PLIES)
             starts = sampled.select((rows[:, None] * worlds + np.arange(worlds)).ravel())  # the same for every move
             values = self._roll_out(agent, starts, actions.repeat(worlds), rng)
             scores[rows, actions] += values.reshape(-1, worlds).mean(axis=1) / _TRUST
@@ -73,7 +75,7 @@ class Search:
 
     def _roll_out(self, agent: NetworkAgent, states: Any, actions: Array, rng: np.random.Generator) -> Array:
         """The value to the mover of playing `actions`, the network playing both sides from there, each half blind."""
-        game, searcher = self.game, states.player
+        game, searcher = self._rules, states.player
         values, live = np.zeros(len(states), np.float32), np.arange(len(states))
         for ply in range(1, _PLIES + 1):
             states = game.step(states, actions)
