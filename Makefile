@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: RUN := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 demo: .venv/installed
 	$(BIN)/fantomes train demo --out $(RUN)
-	$(BIN)/fantomes evaluate $(RUN)/latest
+	$(BIN)/fantomes evaluate $(RUN)
 
 # Two workers, each with one thread: tests that want more ask for them.
 test: .venv/installed

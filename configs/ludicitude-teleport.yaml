@@ -2,8 +2,8 @@
 game: ludicitude
 rules:
   teleport: true
-total_steps: 12_000_000
-checkpoint_every: 2_000_000
+total_steps: 30_000_000
+checkpoint_every: 5_000_000
 temperature: 0 # nothing is hidden, so mixing moves gains nothing
 opponent: pool # in self-play alone, the weaker side never learns to punish a mistake
 pool:

@@ -113,6 +113,20 @@ def test_win_on_the_last_ply_stands():
     assert result(env) == ("escape", [1, -1])
 
 
+def test_runner_reaches_an_exit_the_same_way_with_either_colour():
+    paths = []
+    for row in ("B....R", "R....B"):
+        env, rng, path = at(f"..rb../....../....../....../{row}/...... 0"), np.random.default_rng(0), []
+        for reply in [FORWARD + 2, BACK + 8] * 2:
+            seen = env.last()[0]
+            path += env.game.scripted("runner").act(seen["observation"][None], seen["action_mask"][None], rng).tolist()
+            env.step(path[-1])
+            env.step(reply)
+        paths.append(path)
+    assert paths[0] == paths[1]
+    assert paths[0] in ([6, 12, 18, 24], [11, 17, 23, 29])
+
+
 def test_full_observability_shows_the_enemy_blues():
     blues = geister_v0.layout.unpack(at(START, observability="full").observe("player_0"))["enemy_blue"]
     assert np.flatnonzero(blues).tolist() == [25, 27, 32, 34]

@@ -100,3 +100,7 @@ def test_default_ludicitude_checkpoints_keep_the_value():
         np.min([evaluate(name, "perfect", games=1000, seed=9)[0]["value_kept"] for name in ("pacman", "ghosts")])
         >= 0.97
     )
+
+
+def test_geister_checkpoint_stops_a_rush():
+    assert evaluate("geister", "runner", games=300)[0]["score"] > 0.75

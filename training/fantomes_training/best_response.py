@@ -52,7 +52,7 @@ def exploit(
     with ExitStack() as stack:
         folder = Path(out or stack.enter_context(tempfile.TemporaryDirectory()))
         train(config, folder, opponent=frozen, resume=resume, progress=progress)
-        result = measure(played, specs.load_for(folder, played), frozen, side, games, seed + 1)
+        result = measure(played, specs.load_for(folder / "best", played), frozen, side, games, seed + 1)
         rows = list(csv.DictReader((folder / METRICS).read_text("utf-8").splitlines()))
     curve = [
         {"steps": int(row["steps"]), "seconds": float(row["time/seconds"]), "score": float(row["eval/score"])}

@@ -37,8 +37,8 @@ def saved_checkpoints(run: Path) -> list[Path]:
 
 
 def find_checkpoint(folder: Path) -> Path:
-    """`folder` if it is a checkpoint; a run's best otherwise."""
-    for candidate in (folder, folder / "best", folder / "latest", *saved_checkpoints(folder)[-1:]):
+    """`folder` if it is a checkpoint; a run's latest otherwise."""
+    for candidate in (folder, folder / "latest", *saved_checkpoints(folder)[-1:], folder / "best"):
         if (candidate / MANIFEST).exists():
             return candidate
     if (folder / CONFIG).exists():

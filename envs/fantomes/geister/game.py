@@ -10,6 +10,7 @@ from fantomes.agents import Agent
 from fantomes.game import Game, Options
 from fantomes.geister import observation, position, rules
 from fantomes.geister.heuristic import Heuristic
+from fantomes.geister.runner import Runner
 from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
 from fantomes.layout import Array
 from fantomes.schema import Whole
@@ -74,7 +75,7 @@ class Geister(Game[GeisterStates]):
         return draw(self, state, viewer)
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
-        return super().scripted_players() | {"heuristic": Heuristic}
+        return super().scripted_players() | {"heuristic": Heuristic, "runner": Runner}
 
     def hidden_seat(self, viewer: int | None) -> int | None:
         """The seat whose colours `viewer` cannot see, if any."""
