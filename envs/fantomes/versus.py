@@ -65,8 +65,8 @@ class Versus:
 
     def rewards(self) -> Array:
         """(games,) float32: the learner's result in the games that are over."""
-        won = self.states.winner == self.game.sides[self.seats]
-        rewards: Array = (2 * won.astype(np.float32) - 1) * (self.states.winner >= 0)
+        decided, won = self.states.winner >= 0, self.states.winner == self.game.sides[self.seats]
+        rewards: Array = 2 * won.astype(np.float32) - decided
         return rewards
 
     def _draw_sides(self, count: int) -> Array:

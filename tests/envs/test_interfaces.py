@@ -190,6 +190,13 @@ def test_batch_states_can_be_saved_selected_and_set(name):
     assert batch.num_envs == 3
 
 
+def test_draw_pays_a_plain_zero():
+    env = gymnasium.make("fantomes/Geister-v0", seat=0, max_plies=1)
+    env.reset(seed=0)
+    env.step(144)
+    assert str(env.step(7)[1:4]) == "(0.0, True, False)"
+
+
 def test_seat_is_fixed_or_drawn():
     def seats(**options):
         envs = gymnasium.make_vec("fantomes/Geister-v0", 200, **options)
