@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from variants import legal, make_env, result, start_at
 
-from fantomes import FantomesError, geister_v0
+from fantomes import FantomesError, geister_v0, make_batch
 
 FORWARD, RIGHT, BACK, LEFT = 0, 36, 72, 108
 START = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
@@ -148,3 +148,16 @@ def test_full_observability_shows_the_enemy_blues():
 def test_malformed_position_is_refused(position, cause):
     with pytest.raises(FantomesError, match=cause):
         at(position)
+
+
+def test_bluffer_advances_its_front_row_and_the_ghost_after_three_reds_is_an_even_guess():
+    batch, rng = make_batch("geister", 4000, seed=0), np.random.default_rng(0)
+    step, bluffer = batch.reset(), batch.game.scripted("bluffer")
+    for _ in range(10):
+        step = batch.step(bluffer.act(step.observation, step.action_mask, rng))
+    parts = batch.game.layout.unpack(step.observation)
+    blues = np.bincount(parts["own_is_blue"][:, 4:].sum(axis=1), minlength=5) / 4000
+    assert blues[2:].sum() == 0
+    assert blues[0] / (blues[0] + blues[1] / 4) == pytest.approx(0.5, abs=0.03)  # a blue comes last one time in four
+    assert parts["own_row"][:, :4].max() == 1
+    assert parts["own_moves"][:, 4:].sum(axis=1).mean() > 2

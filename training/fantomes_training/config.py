@@ -29,6 +29,8 @@ class NetworkConfig(Schema):
     """Geister: read how each ghost has behaved."""
     critic_sees_all: bool = False
     """Geister: in training, the value head also sees the enemy's colours."""
+    move_kinds: bool = False
+    """Geister: score each move also by its kind, such as a capture or a free run to an exit, wherever it is made."""
     value_bound: Real = Field(default=1.0, gt=0, le=1e6)
     """Values lie within plus and minus this. Raise it if a shaped reward can add up to more."""
 
@@ -114,7 +116,7 @@ class Config(Schema):
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
     init_from: str | None = None
-    """Start from the weights of this checkpoint, run or shipped name. Its `network` must be the same."""
+    """Start from the weights of this checkpoint, run or shipped name. `network` may add `blocks` and `move_kinds`."""
     temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
     device: str = "cpu"

@@ -27,6 +27,15 @@ def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactor
     return network
 
 
+def with_additions(network: nn.Module, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """`weights`, and the blocks and move kinds that they lack, set so as to change nothing until they are trained."""
+    if not isinstance(network, Network):
+        return weights
+    own = network.state_dict()
+    added = {name: own[name] for name in own if name.startswith(("blocks.", "move_kinds."))}
+    return {name: tensor * (".second." not in name) for name, tensor in added.items()} | weights
+
+
 def load_weights(network: nn.Module, weights: dict[str, torch.Tensor], source: object) -> None:
     wanted = {name: list(tensor.shape) for name, tensor in network.state_dict().items()}
     given = {name: list(tensor.shape) for name, tensor in weights.items()}

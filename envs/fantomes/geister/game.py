@@ -9,6 +9,7 @@ from pydantic import Field
 from fantomes.agents import Agent
 from fantomes.game import Game, Options
 from fantomes.geister import observation, position, rules
+from fantomes.geister.bluffer import Bluffer
 from fantomes.geister.heuristic import Heuristic
 from fantomes.geister.runner import Runner
 from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
@@ -75,7 +76,7 @@ class Geister(Game[GeisterStates]):
         return draw(self, state, viewer)
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
-        return super().scripted_players() | {"heuristic": Heuristic, "runner": Runner}
+        return super().scripted_players() | {"heuristic": Heuristic, "runner": Runner, "bluffer": Bluffer}
 
     def hidden_seat(self, viewer: int | None) -> int | None:
         """The seat whose colours `viewer` cannot see, if any."""

@@ -12,6 +12,7 @@ from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
 from fantomes.geister.state import FIRST_SET_UP, SET_UPS
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
+from fantomes_training.geister.moves import MoveKinds, classify, to_corners
 from fantomes_training.network import Network, Reading
 
 _MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
@@ -35,6 +36,7 @@ class _Position(NamedTuple):
     features: Array  # (games, _FEATURES)
     squares: Array  # (games, 2, 8): each ghost's square as the network sees it, or _OFF_BOARD
     mirrored: Array  # (games,) 0 or 1
+    ghosts: tuple[Array, Array, Array, Array]  # row, column, blue and present, each (2, 8, games)
 
 
 def _encode(observations: Array, symmetry: bool) -> _Position:
@@ -51,11 +53,9 @@ def _encode(observations: Array, symmetry: bool) -> _Position:
     column += (5 - 2 * column) * mirrored
     squares = (6 * row + column - _OFF_BOARD) * present + _OFF_BOARD
 
-    to_corners = np.array([5 - row + column, 10 - row - column, row + column, 5 + row - column]) + 20 * (1 - present)
-    to_exits, to_homes = to_corners[:2, 0], to_corners[2:, 0]
-    races = np.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, to_corners[:, 1]]).min(
-        axis=1
-    )
+    steps = to_corners(row, column) + 20 * (1 - present)
+    to_exits, to_homes = steps[:2, 0], steps[2:, 0]
+    races = np.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, steps[:, 1]]).min(axis=1)
 
     features = np.zeros((count, _FEATURES), np.int8)
     planes = np.array([1 - blue[0], 2 + 0 * blue[1]]).astype(np.intp) * 36  # own blue, own red, enemy
@@ -68,7 +68,9 @@ def _encode(observations: Array, symmetry: bool) -> _Position:
     features[:, 168:184] = observations[:, part["gone"]]
     features[:, 184:191] = _CLOCK.take(pack_bits(observations[:, part["plies_left"]]), axis=0)
     features[:, 191:] = observations[:, part["set_up"]]
-    return _Position(features, np.ascontiguousarray(squares.transpose(2, 0, 1), np.int64), mirrored)
+    return _Position(
+        features, np.ascontiguousarray(squares.transpose(2, 0, 1), np.int64), mirrored, (row, column, blue, present)
+    )
 
 
 class GeisterNetwork(Network):
@@ -83,24 +85,27 @@ class GeisterNetwork(Network):
         self.belief = nn.Linear(config.width, _OFF_BOARD + 1)
         if config.critic_sees_all:
             self.secrets = nn.Linear(_OFF_BOARD + 1, self.critic.out_features, bias=False)
+        self.move_kinds = MoveKinds(config.width) if config.move_kinds else None
 
     def read(self, observations: Array, full: Array | None = None) -> Reading:
         position = _encode(observations, self.config.symmetry)
         hidden, guesses = self._think(observations, position)
         logits = self.policy(hidden)
+        if self.move_kinds is not None:
+            logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
         critic = self.critic(hidden)
         if full is None:
             return Reading(logits, self.judge(critic), position.mirrored)
         colours, squares = full[:, LAYOUT.slices["enemy_is_blue"]], position.squares[:, 1]
         if self.config.critic_sees_all:  # +1 for a blue and -1 for a red, so that 0 is what it sees in play
-            secrets = np.zeros((len(full), _OFF_BOARD + 1), np.int8)
+            secrets = np.zeros((len(colours), _OFF_BOARD + 1), np.int8)
             np.put_along_axis(secrets, squares, (2 * colours - 1) * (squares != _OFF_BOARD), axis=1)
             critic = critic + self.secrets(self.tensor(secrets))
         if not torch.is_grad_enabled():
             return Reading(logits, self.judge(critic), position.mirrored)
         truth = self.index(_COLOURING_OF[pack_bits(colours)])
         loss = nn.functional.cross_entropy(self._weigh(observations, position, hidden, guesses), truth, reduction="sum")
-        return Reading(logits, self.judge(critic), position.mirrored, loss / len(full))
+        return Reading(logits, self.judge(critic), position.mirrored, loss / len(colours))
 
     def hidden(self, observations: Array) -> Tensor:
         """(batch, width): what the heads read, of the position in its standard orientation."""
@@ -113,15 +118,32 @@ class GeisterNetwork(Network):
 
     def _think(self, observations: Array, position: _Position) -> tuple[Tensor, Tensor | float]:
         """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
-        features, count = self.tensor(position.features), len(observations)
-        if not self.config.history:
-            return self.trunk(features), 0.0
-        behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
-        homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
-        readings = self.marker((self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes).relu_())
-        squares = self.index(position.squares)[..., None].expand(-1, -1, -1, _MARKS)
-        boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, squares, readings[..., 1:])
-        return self.trunk(torch.cat([features, boards.view(count, -1)], dim=1)), readings[:, 1, :, 0]
+        features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
+        guesses: Tensor | float = 0.0
+        if self.config.history:
+            behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
+            homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
+            signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
+            readings = self.marker(signs.relu_())
+            places = squares[..., None].expand(-1, -1, -1, _MARKS)
+            boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, places, readings[..., 1:])
+            features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]
+        return self.trunk(features), guesses
+
+    def _by_kind(self, scorer: MoveKinds, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
+        count, squares = len(hidden), self.index(position.squares)
+        kinds, targets = (
+            self.index(np.ascontiguousarray(part.reshape(-1, count).T, np.int64)) for part in classify(*position.ghosts)
+        )
+        with torch.no_grad():  # only the belief loss shapes the belief
+            present = squares[:, 1] != _OFF_BOARD
+            by_ghost = (self.belief(hidden).gather(1, squares[:, 1]) + guesses) * present
+            by_ghost = (
+                by_ghost - by_ghost.sum(dim=1, keepdim=True) / present.sum(dim=1, keepdim=True).clamp(min=1)
+            ) * present
+            victims = by_ghost.new_zeros(count, _OFF_BOARD + 1).scatter_(1, squares[:, 1], by_ghost).gather(1, targets)
+        logits: Tensor = scorer(hidden, kinds, victims.view(count, 4, 8), squares[:, 0])
+        return logits
 
     def _weigh(self, observations: Array, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
         """Logits over the 70 colourings: each is the sum of the logits of the ghosts that it makes blue."""

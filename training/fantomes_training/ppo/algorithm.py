@@ -1,7 +1,5 @@
 """PPO for games of two sides: MaskablePPO with its rollout and its update replaced."""
 
-from collections import defaultdict
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,63 +7,41 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import explained_variance
-from torch import Tensor, nn
 
 from fantomes.adapters.sb3 import VersusVecEnv
 from fantomes.layout import Array
 from fantomes.versus import Versus
-from fantomes_training.config import PPOConfig
 from fantomes_training.errors import TrainingError
-from fantomes_training.ppo.optimiser import Optimiser
+from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.policy import NetworkPolicy
 from fantomes_training.ppo.pool import Pool
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.returns import advantages_per_side
 from fantomes_training.ppo.rewards import Payer
-
-
-@dataclass
-class Rollout:
-    """Each field is (steps, games, ...)."""
-
-    observations: Array
-    full_observations: Array | None
-    masks: Array
-    actions: Array
-    log_probs: Array
-    advantages: Array
-    returns: Array
-
-    def take(self, rows: Array) -> "Rollout":
-        """The decisions at `rows`, counted over steps and games."""
-        fields: Any = (f if f is None else f.reshape(-1, *f.shape[2:]).take(rows, axis=0) for f in vars(self).values())
-        return Rollout(*fields)
+from fantomes_training.ppo.rollout import Rollout
 
 
 class SelfPlayPPO(MaskablePPO):
     policy: NetworkPolicy
 
-    def __init__(
-        self, network: nn.Module, versus: Versus, config: PPOConfig, payer: Payer, ranks: Ranks, bf16: bool
-    ) -> None:
+    def __init__(self, learner: Learner, versus: Versus, payer: Payer, ranks: Ranks) -> None:
         shared = ("learning_rate", "n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda", "ent_coef", "vf_coef")
+        network, game = learner.network, versus.game
         device, env = next(network.parameters()).device, VersusVecEnv(versus)
-        settings = {name: getattr(config, name) for name in (*shared, "max_grad_norm")}
+        settings = {name: getattr(learner.config, name) for name in (*shared, "max_grad_norm")}
         super().__init__(NetworkPolicy, env, device=device, _init_setup_model=False, **settings)
-        self.config, self.versus, self.payer, self.ranks = config, versus, payer, ranks
-        self.policy = NetworkPolicy(self.observation_space, self.action_space, network, bf16)
-        self.optimiser = Optimiser(network, config, bf16)
-        game, shape = versus.game, (self.n_steps, self.n_envs)
-        observations = np.zeros((*shape, game.layout.size), np.int8)
+        self.learner, self.versus, self.payer, self.ranks = learner, versus, payer, ranks
+        self.policy = NetworkPolicy(self.observation_space, self.action_space, network, learner.bf16)
+        shape = (self.n_steps, self.n_envs)
+        observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
         full = np.zeros_like(observations) if getattr(network, "reads_full_observations", False) else None
-        masks, actions = np.zeros((*shape, game.num_actions), np.int8), np.zeros(shape, np.int64)
-        self.rollout = Rollout(observations, full, masks, actions, *np.zeros((3, *shape), np.float32))
+        self.rollout = Rollout(observations, full, masks, np.zeros(shape, np.int64), *np.zeros((3, *shape), np.float32))
 
     def set_progress(self, progress: float) -> None:
         """Move the schedules to a share of the budget spent."""
         self._current_progress_remaining = 1 - progress
-        self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
-        self.logger.record("train/learning_rate", self.optimiser.schedule(progress))
+        self.logger.record("train/learning_rate", self.learner.set_progress(progress))
+        self.ent_coef = self.learner.ent_coef
         self.logger.record("train/ent_coef", self.ent_coef)
 
     @torch.no_grad()
@@ -85,8 +61,8 @@ class SelfPlayPPO(MaskablePPO):
             states = versus.states
             observations, masks = game.observe(states), versus.action_masks()
             full = None if rollout.full_observations is None else game.observe(states, reveal=True)
-            choices, estimates = self.policy.assess(observations, masks, full)[:2]
-            values[step], sides[step] = estimates.cpu().numpy(), game.sides[states.player]
+            choices, estimates, _belief_loss = self.learner.assess(observations, masks, full)
+            sides[step], values[step] = game.sides[states.player], estimates.cpu().numpy()
             if step == self.n_steps:
                 break
             chosen = choices.sample(versus.rng)
@@ -124,53 +100,13 @@ class SelfPlayPPO(MaskablePPO):
 
     def train(self) -> None:
         self.policy.set_training_mode(True)
-        advantages, figures = self.rollout.advantages.ravel(), defaultdict(list)
-        dropped = len(advantages) - max(1, round(len(advantages) * self.config.keep))
-        rows = np.argpartition(abs(advantages), dropped)[dropped:] if dropped else np.arange(len(advantages))
-        advantages[:] = (advantages - advantages[rows].mean()) / (advantages[rows].std() + 1e-8)
-        parameters = list(self.policy.parameters())
-        for _ in range(self.n_epochs):
-            for batch in np.array_split(self.versus.rng.permutation(rows), -(-len(rows) // self.config.batch_size)):
-                loss, terms = self._loss(self.rollout.take(batch))
-                loss.backward()  # type: ignore[no-untyped-call]
-                self.ranks.average_gradients(parameters)
-                terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, self.max_grad_norm, foreach=True)
-                self._check_finite(terms["grad_norm"].item(), "the loss or its gradient")
-                self.optimiser.step()
-                for name, value in terms.items():
-                    figures[name].append(value.item())
-            self._n_updates += 1
-        self._check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
-        for name, values in figures.items():
-            self.logger.record(f"train/{name}", float(np.mean(values)))
-
-    def _loss(self, batch: Rollout) -> tuple[Tensor, dict[str, Tensor]]:
-        old_log_probs, advantages, returns = (
-            torch.from_numpy(array).to(self.device) for array in (batch.log_probs, batch.advantages, batch.returns)
-        )
-        choices, values, belief_loss = self.policy.assess(batch.observations, batch.masks, batch.full_observations)
-        log_probs = choices.log_probs()
-        log_ratio = log_probs[choices.entries(batch.actions)] - old_log_probs
-        ratio, clip = log_ratio.exp(), self.config.clip_range
-
-        policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
-        value_loss = nn.functional.mse_loss(values, returns)
-        surprise = -log_probs.exp() * log_probs / len(returns)  # sums to the mean entropy
-        secret = choices.among(self.versus.game.secret_actions)
-        bonus = np.where(secret, np.float32(self.config.set_up_ent_coef), self.ent_coef)
-        loss = policy_loss + self.vf_coef * value_loss - surprise @ torch.from_numpy(bonus).to(self.device)
-
-        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": surprise.sum()}
-        if belief_loss is not None:
-            loss = loss + self.config.belief_coef * belief_loss
-            terms["belief_loss"] = belief_loss
-        terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
-        terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()
-        return loss, terms
-
-    def _check_finite(self, value: float, what: str) -> None:
-        if not np.isfinite(value):
+        try:
+            figures = self.learner.update(self.rollout, self.versus.rng)
+        except FloatingPointError as error:
             raise TrainingError(
-                f"{what} is not finite at step {self.num_timesteps:,}; the last checkpoint is intact. "
+                f"{error} at step {self.num_timesteps:,}; the last checkpoint is intact. "
                 "Check any custom reward or network, or start from it with init_from and lower learning rates"
-            )
+            ) from None
+        self._n_updates += self.n_epochs
+        for name, value in figures.items():
+            self.logger.record(f"train/{name}", value)

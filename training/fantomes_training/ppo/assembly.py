@@ -17,6 +17,7 @@ from fantomes_training.config import Config
 from fantomes_training.network import NetworkFactory, fast_bf16
 from fantomes_training.networks import build_network
 from fantomes_training.ppo.algorithm import SelfPlayPPO
+from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.pool import Pool
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rewards import Payer, Reward
@@ -92,7 +93,8 @@ def assemble(
     if side is None and (role := getattr(opponent, "role", None)):
         raise FantomesError(f"the opponent plays only {role}; set role to {game.roles[1 - game.roles.index(role)]}")
     versus = Versus(game, config.ppo.num_envs, opponent, side, self_play)
-    return SelfPlayPPO(network, versus, config.ppo, Payer(game, config.draw_reward, reward), ranks, bf16)
+    learner = Learner(network, game, config.ppo, bf16, ranks)
+    return SelfPlayPPO(learner, versus, Payer(game, config.draw_reward, reward), ranks)
 
 
 def deal_games(model: SelfPlayPPO, seed: int) -> None:

@@ -9,12 +9,11 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import BasePolicy
 from torch import Tensor, nn
 
-from fantomes.layout import Array
-from fantomes_training.network import Assessment, assess
+from fantomes_training.network import assess
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
-    """Callbacks get `predict` and the rest of the interface. The trainer calls `assess`, which is faster."""
+    """Callbacks get `predict` and the rest of the interface. The trainer goes through `Learner`, which is faster."""
 
     def __init__(
         self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], network: nn.Module, bf16: bool
@@ -22,12 +21,10 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         BasePolicy.__init__(self, observation_space, action_space)  # the parent would build networks of its own
         self.network, self.bf16 = network, bf16
 
-    def assess(self, observations: Array, masks: Array, full: Array | None = None) -> Assessment:
-        return assess(self.network, observations, masks, self.bf16, full)
-
     def _distribution_and_values(self, obs: Any, action_masks: Any) -> tuple[MaskableDistribution, Tensor]:
         masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()
-        choices, values, _ = self.assess(obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape))
+        observations, masks = obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape)
+        choices, values, _ = assess(self.network, observations, masks, self.bf16)
         logits = choices.dense(choices.logits, -1e8)
         return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits), values[:, None]
 

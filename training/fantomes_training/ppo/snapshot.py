@@ -27,8 +27,8 @@ def capture(model: SelfPlayPPO) -> dict[str, Tensor]:
     own = {name: torch.from_numpy(array) for name, array in arrays.items()}
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
-    tensors = {"updates": torch.tensor(model._n_updates), **_under("optimiser", model.optimiser.tensors())}
-    for rank, games in enumerate(model.ranks.gather({name: tensor.numpy() for name, tensor in own.items()})):
+    tensors = {"updates": torch.tensor(model._n_updates), **_under("optimiser", model.learner.optimiser.tensors())}
+    for rank, games in enumerate(model.ranks.gather({name: tensor.cpu().numpy() for name, tensor in own.items()})):
         tensors |= _under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in games.items()})
     if isinstance(pool := versus.opponent, Pool):
         tensors["next_addition"] = torch.tensor(pool.next_addition)
@@ -41,7 +41,7 @@ def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
     """A rank that the run did not have before keeps its new games."""
     versus = model.versus
     model._n_updates = int(tensors["updates"])
-    model.optimiser.restore(_from("optimiser", tensors))
+    model.learner.optimiser.restore(_from("optimiser", tensors))
     if isinstance(pool := versus.opponent, Pool):
         pool.next_addition = int(tensors["next_addition"])
         pool.members.extend(filter(None, (_from(f"pool{number}", tensors) for number in range(pool.config.size))))
@@ -51,5 +51,5 @@ def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
         versus.sides, versus.seats = (own.pop(name).numpy().copy() for name in ("learner_sides", "learner_seats"))
         numbers = own.pop("numbers").numpy() + first_game_number()
         versus.numbers, versus.next_number = numbers[:-1], int(numbers[-1])
-        versus.states = type(versus.states)(**{name: tensor.numpy().copy() for name, tensor in own.items()})
+        versus.states = type(versus.states)(**{name: own[name].numpy().copy() for name in vars(versus.states)})
         versus.legal = versus.game.legal(versus.states)

@@ -1,4 +1,4 @@
-# The second stage, after `geister`. Run on two ranks, it made the checkpoint `geister`.
+# The second stage, after `geister`. Run it on two ranks. `geister-long` goes on from it.
 # The first stage learns from `heuristic` that a ghost rushing at it is red, and then loses to any blue that rushes.
 game: geister
 init_from: runs/geister

@@ -1,0 +1,81 @@
+"""A network with its optimiser, and the PPO update."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fantomes.game import Game
+from fantomes.layout import Array
+from fantomes_training.config import PPOConfig
+from fantomes_training.network import Assessment, assess
+from fantomes_training.ppo.optimiser import Optimiser
+from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.ppo.rollout import Rollout
+
+
+class Learner:
+    def __init__(self, network: nn.Module, game: Game[Any], config: PPOConfig, bf16: bool, ranks: Ranks) -> None:
+        self.network, self.game, self.config, self.bf16, self.ranks = network, game, config, bf16, ranks
+        self.optimiser, self.ent_coef = Optimiser(network, config, bf16), config.ent_coef
+
+    def set_progress(self, progress: float) -> float:
+        """Move the schedules to a share of the budget spent. Returns Adam's rate."""
+        self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
+        return self.optimiser.schedule(progress)
+
+    def assess(self, observations: Array, masks: Array, full: Array | None) -> Assessment:
+        return assess(self.network, observations, masks, self.bf16, full)
+
+    def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
+        """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
+        config, advantages, figures = self.config, rollout.advantages.ravel(), defaultdict(list)
+        rows = np.arange(len(advantages))
+        if dropped := len(rows) - max(1, round(len(rows) * config.keep)):
+            rows = rows[np.argpartition(abs(advantages[rows]), dropped)[dropped:]]
+        advantages[rows] = (advantages[rows] - advantages[rows].mean()) / (advantages[rows].std() + 1e-8)
+        batches = -(-len(rows) // config.batch_size)
+        parameters = list(self.network.parameters())
+        for _ in range(config.n_epochs):
+            for batch in np.array_split(rng.permutation(rows), batches):
+                loss, terms = self._loss(rollout.take(batch))
+                loss.backward()  # type: ignore[no-untyped-call]
+                self.ranks.average_gradients(parameters)
+                terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm, foreach=True)
+                _check_finite(terms["grad_norm"].item(), "the loss or its gradient")
+                self.optimiser.step()
+                for name, value in terms.items():
+                    figures[name].append(value.item())
+        _check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
+        return {name: float(np.mean(values)) for name, values in figures.items()}
+
+    def _loss(self, batch: Rollout) -> tuple[Tensor, dict[str, Tensor]]:
+        choices, values, belief_loss = self.assess(batch.observations, batch.masks, batch.full_observations)
+        old_log_probs, advantages, returns = (
+            torch.from_numpy(array).to(values.device) for array in (batch.log_probs, batch.advantages, batch.returns)
+        )
+        log_probs = choices.log_probs()
+        log_ratio = log_probs[choices.entries(batch.actions)] - old_log_probs
+        ratio, clip = log_ratio.exp(), self.config.clip_range
+
+        policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
+        value_loss = nn.functional.mse_loss(values, returns)
+        surprise = -log_probs.exp() * log_probs / len(returns)  # sums to the mean entropy
+        secret = choices.among(self.game.secret_actions)
+        bonus = np.where(secret, self.config.set_up_ent_coef, self.ent_coef).astype(np.float32)
+        loss = policy_loss + self.config.vf_coef * value_loss - surprise @ torch.from_numpy(bonus).to(values.device)
+
+        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": surprise.sum()}
+        if belief_loss is not None:
+            loss = loss + self.config.belief_coef * belief_loss
+            terms["belief_loss"] = belief_loss
+        terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
+        terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()
+        return loss, terms
+
+
+def _check_finite(value: float, what: str) -> None:
+    if not np.isfinite(value):
+        raise FloatingPointError(f"{what} is not finite")
