@@ -56,7 +56,13 @@ def fork_server():
 
 
 @pytest.mark.parametrize(
-    "changes", [{}, POOL, {"game": "ludicitude", "rules": {"teleport": True, "view_radius": 2}, **POOL}, {"threads": 2}]
+    "changes",
+    [
+        {},
+        POOL | {"ppo.keep": 0.3, "ppo.keep_by_lot": True, "network.move_kinds": True},
+        {"game": "ludicitude", "rules": {"teleport": True, "view_radius": 2}, **POOL},
+        {"threads": 2},
+    ],
 )
 def test_same_seed_gives_the_same_weights_whether_resumed_or_not(tmp_path, changes):
     changes = changes | {"total_steps": 8 * UPDATE, "evaluation.games": 6}

@@ -3,8 +3,10 @@ import numpy as np
 import pytest
 
 from fantomes import make_game
+from fantomes.geister.colourings import COLOURINGS
 from fantomes.geister.tactics import sound_moves
 from fantomes_training import evaluate, load_agent
+from fantomes_training.geister.rollouts import draw_worlds, roll_out
 
 GAME = make_game("geister")
 FORWARD, RIGHT, BACK, LEFT = 0, 36, 72, 108
@@ -66,7 +68,7 @@ def is_forced(states, moves):
 
 def test_short_wins_equal_a_plain_search_over_all_colourings(monkeypatch):
     from fantomes.geister import tactics as module
-    from fantomes.geister.colourings import COLOURINGS, possible_colourings
+    from fantomes.geister.colourings import possible_colourings
     from fantomes.geister.observation import rebuild
 
     monkeypatch.setattr(module, "MOST_MOVES", 2)
@@ -101,3 +103,30 @@ def test_search_plays_under_any_move_limit(geister_run, max_plies):
     while not over:
         observation, _, over, _, info = env.step(observation["action_mask"].argmax())
     assert GAME.endings[info["ending"]] != "illegal_move"
+
+
+def test_worlds_give_each_colouring_its_share_of_the_tempered_belief():
+    agent, rng, states = load_agent("geister"), np.random.default_rng(0), GAME.deal(3, None)
+    for _ in range(8):
+        states = GAME.play(states, agent.act(GAME.observe(states), GAME.action_mask(states), rng))
+    observations = GAME.observe(states)
+    worlds = draw_worlds(agent, GAME, observations, 500, rng)
+    assert np.array_equal(GAME.observe(worlds), observations.repeat(500, axis=0))
+    blues = GAME.layout.unpack(GAME.observe(worlds, reveal=True))["enemy_is_blue"].reshape(3, 500, 1, 8)
+    shares = (blues == COLOURINGS).all(axis=3).mean(axis=1)
+    belief = agent.colourings(observations)
+    even = (belief > 0) / (belief > 0).sum(axis=1, keepdims=True)
+    assert shares == pytest.approx(0.85 * belief + 0.15 * even, abs=1.01 / 500)
+
+
+def test_rollouts_pay_the_result_and_share_their_luck_within_a_world():
+    agent, rng = load_agent("geister"), np.random.default_rng(0)
+    worlds = GAME.parse_position("B...../....../....../...rb./..b.../.....R 0")
+    leave, dawdle = 138, BACK + 30
+    assert roll_out(agent, GAME, worlds, np.zeros(1, int), np.array([leave]), 4, rng).tolist() == [1]
+    assert abs(roll_out(agent, GAME, worlds, np.zeros(1, int), np.array([dawdle]), 2, rng)[0]) < 1
+
+    worlds = GAME.parse_position(".rbrb./.brbr./....../....../.RBRB./.BRBR. 0").select(np.zeros(20, int))
+    values = roll_out(agent, GAME, worlds, np.tile(np.arange(20), 2), np.full(40, FORWARD + 7), 6, rng)
+    assert np.array_equal(values[:20], values[20:])
+    assert len(set(values)) > 10

@@ -46,6 +46,8 @@ class PPOConfig(Schema):
     """Passes over each rollout."""
     keep: Real = Field(default=1.0, gt=0, le=1)
     """The share of decisions to learn from: those with the largest absolute advantage."""
+    keep_by_lot: bool = False
+    """Draw those decisions by lot instead, larger advantages likelier, and weight them so that nothing is biased."""
     learning_rate: Real = Field(default=1e-3, gt=0, le=10)
     """Adam's peak rate."""
     muon_learning_rate: Real = Field(default=0.01, ge=0, le=10)

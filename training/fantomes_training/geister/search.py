@@ -8,27 +8,29 @@ from fantomes.agents import Agent, legal_pairs
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError
 from fantomes.game import Game
-from fantomes.geister.colourings import sample_states
 from fantomes.geister.game import MOST_PLIES, Geister
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes.geister.tactics import sound_moves
 from fantomes.layout import Array
+from fantomes_training.geister.rollouts import draw_worlds, roll_out
 from fantomes_training.network_agent import NetworkAgent
 
-DEFAULT_BUDGET = 3000
-_CANDIDATES = 5
-_PLIES = 6  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
+_BUDGET, _BUDGET_WITHOUT_BF16 = 7200, 2400  # so that a move takes about as long on either kind of processor
+_CANDIDATES = 6
+_PLIES = 10  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
 _UNLIKELY = 0.002  # a move with less probability than this is no candidate
 _TRUST = 0.02  # a gain in value of this much makes a move e times likelier
 _STATES_AT_ONCE = 4096
 
 
 class Search:
-    """`budget` is the number of positions that the network looks at for each move. Without a network, tactics alone."""
+    """`budget` is the most positions that the network looks at for each move. Without a network, tactics alone."""
 
-    def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
+    def __init__(self, agent: Agent, game: Game[Any], budget: int | None = None) -> None:
         if not isinstance(game, Geister):
             raise FantomesError(f"search plays geister, not {game.name}")
+        if budget is None:
+            budget = _BUDGET if getattr(agent, "bf16", False) else _BUDGET_WITHOUT_BF16
         self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
         # Looking ahead under the longest limit serves any: the plies left come from the observation.
         self._rules = Geister(observability=game.options.observability, max_plies=MOST_PLIES)
@@ -65,26 +67,9 @@ class Search:
         rows, actions = legal_pairs(likely & (likely.sum(axis=1, keepdims=True) > 1))
         scores = np.log(policy, where=likely, out=np.full_like(policy, -np.inf))
         if len(rows):
-            weights = agent.colourings(observations).repeat(worlds, axis=0) if agent.has_beliefs else None
-            sampled = sample_states(observations.repeat(worlds, axis=0), rng, weights, MOST_PLIES)
-            starts = sampled.select((rows[:, None] * worlds + np.arange(worlds)).ravel())  # the same for every move
-            values = self._roll_out(agent, starts, actions.repeat(worlds), rng)
+            sampled = draw_worlds(agent, self._rules, observations, worlds, rng)
+            starts = (rows[:, None] * worlds + np.arange(worlds)).ravel()  # the same worlds for every move
+            values = roll_out(agent, self._rules, sampled, starts, actions.repeat(worlds), _PLIES, rng)
             scores[rows, actions] += values.reshape(-1, worlds).mean(axis=1) / _TRUST
         improved: Array = (scores + agent.temperature * rng.gumbel(size=scores.shape)).argmax(axis=1)
         return improved
-
-    def _roll_out(self, agent: NetworkAgent, states: Any, actions: Array, rng: np.random.Generator) -> Array:
-        """The value to the mover of playing `actions`, the network playing both sides from there, each half blind."""
-        game, searcher = self._rules, states.player
-        values, live = np.zeros(len(states), np.float32), np.arange(len(states))
-        for ply in range(1, _PLIES + 1):
-            states = game.step(states, actions)
-            values[live] = game.rewards(states)[np.arange(len(live)), searcher[live]]
-            live, states = live[states.ending == 0], states.select(states.ending == 0)
-            if not len(live):
-                break
-            if ply < _PLIES:
-                actions = agent.act(game.observe(states), game.action_mask(states), rng)
-            else:
-                values[live] = agent.predict(game.observe(states), game.action_mask(states))[1]
-        return values

@@ -11,6 +11,7 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
 from fantomes_training.network import Assessment, assess
+from fantomes_training.ppo.keeping import draw_by_lot, take_largest
 from fantomes_training.ppo.optimiser import Optimiser
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rollout import Rollout
@@ -32,15 +33,15 @@ class Learner:
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
         config, advantages, figures = self.config, rollout.advantages.ravel(), defaultdict(list)
-        rows = np.arange(len(advantages))
-        if dropped := len(rows) - max(1, round(len(rows) * config.keep)):
-            rows = rows[np.argpartition(abs(advantages[rows]), dropped)[dropped:]]
-        advantages[rows] = (advantages[rows] - advantages[rows].mean()) / (advantages[rows].std() + 1e-8)
+        rows, weights = (draw_by_lot if config.keep_by_lot else take_largest)(advantages, config.keep, rng)
+        mean = np.average(advantages[rows], weights=weights)
+        spread = np.average((advantages[rows] - mean) ** 2, weights=weights) ** 0.5
+        advantages[rows] = (advantages[rows] - mean) / (spread + 1e-8)
         batches = -(-len(rows) // config.batch_size)
         parameters = list(self.network.parameters())
         for _ in range(config.n_epochs):
-            for batch in np.array_split(rng.permutation(rows), batches):
-                loss, terms = self._loss(rollout.take(batch))
+            for batch in np.array_split(rng.permutation(len(rows)), batches):
+                loss, terms = self._loss(rollout.take(rows[batch]), weights[batch])
                 loss.backward()  # type: ignore[no-untyped-call]
                 self.ranks.average_gradients(parameters)
                 terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm, foreach=True)
@@ -51,18 +52,19 @@ class Learner:
         _check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
         return {name: float(np.mean(values)) for name, values in figures.items()}
 
-    def _loss(self, batch: Rollout) -> tuple[Tensor, dict[str, Tensor]]:
+    def _loss(self, batch: Rollout, weights: Array) -> tuple[Tensor, dict[str, Tensor]]:
         choices, values, belief_loss = self.assess(batch.observations, batch.masks, batch.full_observations)
-        old_log_probs, advantages, returns = (
-            torch.from_numpy(array).to(values.device) for array in (batch.log_probs, batch.advantages, batch.returns)
+        old_log_probs, advantages, returns, shares = (
+            torch.from_numpy(array).to(values.device)
+            for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))
         )
         log_probs = choices.log_probs()
         log_ratio = log_probs[choices.entries(batch.actions)] - old_log_probs
         ratio, clip = log_ratio.exp(), self.config.clip_range
 
-        policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)).mean()
-        value_loss = nn.functional.mse_loss(values, returns)
-        surprise = -log_probs.exp() * log_probs / len(returns)  # sums to the mean entropy
+        policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)) @ shares
+        value_loss = (values - returns).square() @ shares
+        surprise = -log_probs.exp() * log_probs * shares[choices.rows]  # sums to the mean entropy
         secret = choices.among(self.game.secret_actions)
         bonus = np.where(secret, self.config.set_up_ent_coef, self.ent_coef).astype(np.float32)
         loss = policy_loss + self.config.vf_coef * value_loss - surprise @ torch.from_numpy(bonus).to(values.device)
