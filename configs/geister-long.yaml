@@ -1,7 +1,7 @@
 # The third stage, after `geister-runner`. Run on two ranks, it made the checkpoint `geister`.
 game: geister
 init_from: runs/geister-runner
-total_steps: 220_000_000
+total_steps: 200_000_000
 checkpoint_every: 10_000_000
 keep_checkpoints: 30
 temperature: 0.5
