@@ -1,4 +1,4 @@
-# The third stage, after `geister-runner`. Run on two ranks, it made the checkpoint `geister`.
+# The third stage, after `geister-runner`. It draws decisions by lot. `geister-final` goes on from it.
 game: geister
 init_from: runs/geister-runner
 total_steps: 200_000_000
