@@ -1,4 +1,4 @@
-# The third stage, after `geister-runner`. It draws decisions by lot. `geister-final` goes on from it.
+# The third stage, after `geister-runner`. It made the checkpoint `geister`.
 game: geister
 init_from: runs/geister-runner
 total_steps: 200_000_000

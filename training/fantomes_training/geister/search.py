@@ -15,7 +15,7 @@ from fantomes.layout import Array
 from fantomes_training.geister.rollouts import draw_worlds, roll_out
 from fantomes_training.network_agent import NetworkAgent
 
-_BUDGET, _BUDGET_WITHOUT_BF16 = 4800, 1800  # so that a move takes about as long on either kind of processor
+_BUDGET, _BUDGET_WITHOUT_BF16 = 3600, 1800  # so that a move takes about as long on either kind of processor
 _CANDIDATES = 6
 _PLIES = 10  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
 _UNLIKELY = 0.002  # a move with less probability than this is no candidate
