@@ -172,10 +172,10 @@ def load_for(
         if any(getattr(ghost, "role", None) == "pacman" for ghost in ghosts):
             raise FantomesError(f"{text}: a member of this team plays only pacman")
         return GhostTeam(*ghosts)
-    from fantomes_training.geister.search import Search
+    from fantomes_training.geister.search import DEFAULT_BUDGET, Search
 
     agent = load_for(text.removeprefix(_SEARCH), game, network=network, temperature=temperature)
-    return Search(agent, game, budget)
+    return Search(agent, game, DEFAULT_BUDGET if budget is None else budget)
 
 
 def runs_code(spec: str) -> bool:

@@ -15,22 +15,20 @@ from fantomes.layout import Array
 from fantomes_training.geister.rollouts import draw_worlds, roll_out
 from fantomes_training.network_agent import NetworkAgent
 
-_BUDGET, _BUDGET_WITHOUT_BF16 = 3600, 1800  # so that a move takes about as long on either kind of processor
+DEFAULT_BUDGET = 1440
 _CANDIDATES = 6
-_PLIES = 10  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
+_PLIES = 4  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
 _UNLIKELY = 0.002  # a move with less probability than this is no candidate
-_TRUST = 0.02  # a gain in value of this much makes a move e times likelier
+_TRUST = 0.05  # a gain in value of this much makes a move e times likelier
 _STATES_AT_ONCE = 4096
 
 
 class Search:
     """`budget` is the most positions that the network looks at for each move. Without a network, tactics alone."""
 
-    def __init__(self, agent: Agent, game: Game[Any], budget: int | None = None) -> None:
+    def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
         if not isinstance(game, Geister):
             raise FantomesError(f"search plays geister, not {game.name}")
-        if budget is None:
-            budget = _BUDGET if getattr(agent, "bf16", False) else _BUDGET_WITHOUT_BF16
         self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
         # Looking ahead under the longest limit serves any: the plies left come from the observation.
         self._rules = Geister(observability=game.options.observability, max_plies=MOST_PLIES)
