@@ -1,0 +1,48 @@
+# The fourth stage, after `geister-long` and eight runs of `geister-sparring`. It made the checkpoint `geister`.
+# Self-play teaches only the learner's own habits; strangers teach it to play soundly against others.
+game: geister
+init_from: runs/geister-long
+total_steps: 30_000_000
+checkpoint_every: 3_000_000
+keep_checkpoints: 10
+temperature: 0.5
+threads: 1
+opponent: pool
+pool:
+  share: 0.8
+  every: 4_000_000
+  agents:
+    - runs/sparring-1
+    - runs/sparring-2
+    - runs/sparring-3
+    - runs/sparring-4
+    - runs/sparring-5
+    - runs/sparring-6
+    - runs/sparring-7
+    - runs/sparring-8
+    # The small agents rush their reds. Without opponents that also rush blues, it learns to let every runner pass.
+    - runs/geister
+    - runs/geister-runner
+    - runner
+    - bluffer
+    - heuristic
+    - random
+    - random
+network:
+  width: 320
+  move_kinds: true
+ppo:
+  num_envs: 3072
+  batch_size: 3072
+  n_steps: 24
+  keep: 0.25
+  keep_by_lot: true
+  muon_learning_rate: 0.005
+  learning_rate: 0.0005
+  gae_lambda: 0.75
+  vf_coef: 7
+  belief_coef: 0.2
+  ent_coef: 0.02
+  final_ent_coef: 0.015
+evaluation:
+  games: 0
