@@ -2,15 +2,14 @@
 # Self-play teaches only the learner's own habits; strangers teach it to play soundly against others.
 game: geister
 init_from: runs/geister-long
-total_steps: 30_000_000
-checkpoint_every: 3_000_000
-keep_checkpoints: 10
+total_steps: 10_000_000
+checkpoint_every: 2_000_000
 temperature: 0.5
 threads: 1
 opponent: pool
 pool:
   share: 0.8
-  every: 4_000_000
+  whims: 1.5
   agents:
     - runs/sparring-1
     - runs/sparring-2
@@ -21,24 +20,21 @@ pool:
     - runs/sparring-7
     - runs/sparring-8
     # The small agents rush their reds. Without opponents that also rush blues, it learns to let every runner pass.
-    - runs/geister
-    - runs/geister-runner
+    - runner
     - runner
     - bluffer
-    - heuristic
     - random
     - random
 network:
   width: 320
   move_kinds: true
 ppo:
-  num_envs: 3072
-  batch_size: 3072
-  n_steps: 24
+  num_envs: 2048
+  batch_size: 4096
   keep: 0.25
   keep_by_lot: true
-  muon_learning_rate: 0.005
-  learning_rate: 0.0005
+  muon_learning_rate: 0.003
+  learning_rate: 0.0003
   gae_lambda: 0.75
   vf_coef: 7
   belief_coef: 0.2

@@ -65,6 +65,7 @@ def test_numbers_as_people_write_them(tmp_path, text):
         (VALID + "format_version: 2\nnovelty: 1", "format 2 is newer"),
         (VALID + "role: pacman", "geister has none"),
         ("game: ludicitude\nminutes: 1\nrole: pacman", "needs a fixed opponent"),
+        ("game: ludicitude\nminutes: 1\npool: {whims: 1}", "pool.whims is for geister"),
         ("game: geister", "a budget is required"),
         ("game: chess\nminutes: 1", "unknown game 'chess'"),
         ("minutes: 1", "'game' is required"),

@@ -61,6 +61,7 @@ def fork_server():
         {},
         POOL | {"ppo.keep": 0.3, "ppo.keep_by_lot": True, "network.move_kinds": True},
         {"game": "ludicitude", "rules": {"teleport": True, "view_radius": 2}, **POOL},
+        POOL | {"pool.whims": 1.5},
         {"threads": 2},
     ],
 )

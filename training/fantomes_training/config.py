@@ -85,6 +85,8 @@ class PoolConfig(Schema):
     """The share of games against the pool; the others are self-play."""
     agents: tuple[str, ...] = Field(default=(), max_length=20)
     """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
+    whims: Real = Field(default=0.0, ge=0, le=100)
+    """Geister: the size, in logits, of random leanings that give the pool's networks a new style in each game."""
 
 
 class EvaluationConfig(Schema):
@@ -148,6 +150,8 @@ class Config(Schema):
             raise ValueError(unknown("role", self.role, roles) if roles else f"role: {self.game} has none; remove it")
         if self.role is not None and self.opponent in ("self", "pool"):
             raise ValueError(f"role: training {self.role} alone needs a fixed opponent, such as `opponent: heuristic`")
+        if self.pool.whims and self.game != "geister":
+            raise ValueError(f"pool.whims is for geister, not {self.game}; remove it")
         try:
             object.__setattr__(self, "rules", self.make_game().settings())
         except FantomesError as error:

@@ -12,6 +12,7 @@ from fantomes.agents import BLOCK, Agent, act_by_row
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PoolConfig
+from fantomes_training.geister.whims import Whimsical
 from fantomes_training.network_agent import NetworkAgent
 
 
@@ -35,5 +36,7 @@ class Pool(NetworkAgent):
     ) -> Array:
         assert games is not None
         players: list[Any] = [super(), *self.agents]
+        if whims := self.config.whims:
+            players = [Whimsical(one, whims) if isinstance(one, NetworkAgent) else one for one in (self, *self.agents)]
         choice = games // len(self.game.agents) % BLOCK % len(players)  # the same for a whole game
         return act_by_row(players, choice, observations, action_masks, rng, games)
