@@ -1,14 +1,14 @@
-# The fourth stage, after `geister-long` and eight runs of `geister-sparring`. It made the checkpoint `geister`.
+# The fourth stage, after `geister-long` and six runs of `geister-sparring`. It made the checkpoint `geister`.
 # Self-play teaches only the learner's own habits; strangers teach it to play soundly against others.
 game: geister
 init_from: runs/geister-long
-total_steps: 10_000_000
-checkpoint_every: 2_000_000
+total_steps: 2_000_000
+checkpoint_every: 1_000_000
 temperature: 0.5
 threads: 1
 opponent: pool
 pool:
-  share: 0.8
+  share: 0.75
   whims: 1.5
   agents:
     - runs/sparring-1
@@ -17,8 +17,6 @@ pool:
     - runs/sparring-4
     - runs/sparring-5
     - runs/sparring-6
-    - runs/sparring-7
-    - runs/sparring-8
     # The small agents rush their reds. Without opponents that also rush blues, it learns to let every runner pass.
     - runner
     - runner

@@ -1,4 +1,4 @@
-# The third stage, after `geister-runner`. It made the checkpoint `geister`.
+# The third stage, after `geister-runner`. `geister-league` goes on from it.
 game: geister
 init_from: runs/geister-runner
 total_steps: 200_000_000
