@@ -104,3 +104,7 @@ def test_default_ludicitude_checkpoints_keep_the_value():
 
 def test_geister_checkpoint_stops_a_rush():
     assert evaluate("geister", "runner", games=300)[0]["score"] > 0.75
+
+
+def test_geister_checkpoint_seldom_loses_to_random_play():
+    assert evaluate("geister", "random", games=2000)[0]["score"] > 0.96

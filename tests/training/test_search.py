@@ -4,8 +4,9 @@ import pytest
 
 from fantomes import make_game
 from fantomes.geister.colourings import COLOURINGS
-from fantomes.geister.tactics import sound_moves
+from fantomes.geister.tactics import Tactics, sound_moves
 from fantomes_training import evaluate, load_agent
+from fantomes_training.geister import search
 from fantomes_training.geister.rollouts import draw_worlds, roll_out
 
 GAME = make_game("geister")
@@ -86,6 +87,24 @@ def test_short_wins_equal_a_plain_search_over_all_colourings(monkeypatch):
     assert 30 < found < 140
 
 
+@pytest.mark.parametrize("nodes", [0, 50, 500, 5000])
+def test_tactics_stay_within_their_budget_and_claim_no_false_win(monkeypatch, nodes):
+    game, stepped = make_game("geister"), []
+    state = game.parse_position("....../....../B...rb/..R.r./.B..../R..... 0")
+    proven = Tactics(game, purple=True).winning_moves(state, 4)[1]
+    assert len(proven)
+
+    def step(states, actions):
+        stepped.append(len(actions))
+        return GAME.step(states, actions)
+
+    monkeypatch.setattr(game, "step", step)
+    tactics = Tactics(game, purple=True)
+    tactics.nodes_left = nodes
+    assert set(tactics.winning_moves(state, 4)[1]) <= set(proven)
+    assert sum(stepped) <= nodes
+
+
 def test_search_makes_a_weak_network_stronger(geister_run):
     alone, searching = (
         evaluate(load_agent(spec, budget=120), "random", games=24)[0] for spec in (geister_run, f"search:{geister_run}")
@@ -130,3 +149,16 @@ def test_rollouts_pay_the_result_and_share_their_luck_within_a_world():
     values = roll_out(agent, GAME, worlds, np.tile(np.arange(20), 2), np.full(40, FORWARD + 7), 6, rng)
     assert np.array_equal(values[:20], values[20:])
     assert len(set(values)) > 10
+
+
+@pytest.mark.parametrize(("shortfall", "share"), [(0.15, 0.5), (0.6, 0)])
+def test_look_ahead_overrules_the_policy_only_for_a_clear_loss(monkeypatch, shortfall, share):
+    agent, moves = load_agent("search:geister"), [FORWARD + 7, FORWARD + 10]
+    states = GAME.parse_position(".rbrb./.brbr./....../....../.RBRB./.BRBR. 0").select(np.zeros(200, int))
+    policy = np.zeros((200, GAME.num_actions), np.float32)
+    policy[:, moves] = 0.5
+    monkeypatch.setattr(agent.agent, "predict", lambda observations, _: (policy[: len(observations)], None))
+    monkeypatch.setattr(search, "roll_out", lambda *arguments: -shortfall * (arguments[4] == moves[1]))
+    chosen = agent.act(GAME.observe(states), GAME.action_mask(states), np.random.default_rng(0))
+    assert set(chosen) <= set(moves)
+    assert (chosen == moves[1]).mean() == pytest.approx(share, abs=0.1)

@@ -12,7 +12,7 @@ from fantomes.layout import Array
 
 SURE_MOVES, MOST_MOVES = 3, 5  # wins in so many of one's own moves are always found; found if the budget allows
 LOSS_MOVES = 2  # losses to so many of the enemy's moves are always seen
-_NODES = 30_000  # the budget of each move for the longer wins
+_NODES = 60_000  # the budget of each move for the longer wins
 
 _WITHIN = [bits.word(bits.board_of([LEFT_EXIT, RIGHT_EXIT]))]  # by k, the squares at most k steps from an exit
 for _ in range(MOST_MOVES):
@@ -30,11 +30,12 @@ class Tactics:
     def winning_moves(self, states: GeisterStates, moves: int) -> tuple[Array, Array]:
         """The rows and actions that force a win within `moves` of the mover's own."""
         rows, actions = legal_pairs(self.game.action_mask(states))
+        if not self._spend(len(rows)):
+            return rows[:0], actions[:0]
         before = states.select(rows)
         if self.purple:
             _make_red(before.waiter, _VICTIM[actions])
         after = self.game.step(before, actions)
-        self.nodes_left -= len(rows)
         wins = after.winner == before.player
         if moves > 1:
             hopeful = (after.ending == 0) & self.in_reach(after.waiter, after.mover, moves - 1)
@@ -53,16 +54,22 @@ class Tactics:
 
     def _is_lost(self, states: GeisterStates, moves: int) -> Array:
         """Whether every move of the defender loses. One good defence is tried first, and it usually settles it."""
-        if not len(states):
-            return np.zeros(0, bool)
+        if not len(states) or not self._spend(len(states)):
+            return np.zeros(len(states), bool)
         game, masks = self.game, self.game.action_mask(states)
         defence = self._defender.act(game.observe(states), masks, np.random.default_rng(0))
         lost = self.is_won(game.step(states, defence), moves)
         rows, actions = legal_pairs(masks * lost[:, None])
+        if not self._spend(len(rows)):
+            return np.zeros(len(states), bool)
         if len(rows):
-            self.nodes_left -= len(rows)
             lost[rows[~self.is_won(game.step(states.select(rows), actions), moves)]] = False
         return lost
+
+    def _spend(self, nodes: int) -> bool:
+        """Whether the budget pays for so many positions. One batch can be several times the whole of it."""
+        self.nodes_left -= nodes
+        return self.nodes_left >= 0
 
     def in_reach(self, us: Array, them: Array, moves: int) -> Array:
         """A win needs a blue near an exit, or few enemy blues left. Nobody is ever forced to take a red."""

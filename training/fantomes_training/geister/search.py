@@ -15,11 +15,12 @@ from fantomes.layout import Array
 from fantomes_training.geister.rollouts import draw_worlds, roll_out
 from fantomes_training.network_agent import NetworkAgent
 
-DEFAULT_BUDGET = 1440
+DEFAULT_BUDGET = 720
 _CANDIDATES = 6
 _PLIES = 4  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
 _UNLIKELY = 0.002  # a move with less probability than this is no candidate
-_TRUST = 0.05  # a gain in value of this much makes a move e times likelier
+_NOISE = 0.2  # a move this close to the best in value is as good: so few rollouts cannot tell them apart
+_TRUST = 0.05  # each further loss of this much makes a move e times less likely
 _STATES_AT_ONCE = 4096
 
 
@@ -59,7 +60,7 @@ class Search:
     def _look_ahead(
         self, agent: NetworkAgent, observations: Array, masks: Array, worlds: int, rng: np.random.Generator
     ) -> Array:
-        """One regularised step of policy improvement: the policy times exp(value / _TRUST)."""
+        """The policy, less the moves that the rollouts show to be clearly worse than another."""
         policy = agent.predict(observations, masks)[0]
         likely = policy >= np.maximum(np.sort(policy, axis=1)[:, -_CANDIDATES, None], _UNLIKELY)
         rows, actions = legal_pairs(likely & (likely.sum(axis=1, keepdims=True) > 1))
@@ -68,6 +69,9 @@ class Search:
             sampled = draw_worlds(agent, self._rules, observations, worlds, rng)
             starts = (rows[:, None] * worlds + np.arange(worlds)).ravel()  # the same worlds for every move
             values = roll_out(agent, self._rules, sampled, starts, actions.repeat(worlds), _PLIES, rng)
-            scores[rows, actions] += values.reshape(-1, worlds).mean(axis=1) / _TRUST
+            worth = np.full_like(scores, -np.inf)
+            worth[rows, actions] = values.reshape(-1, worlds).mean(axis=1)
+            shortfall = worth.max(axis=1)[rows] - worth[rows, actions]
+            scores[rows, actions] -= np.maximum(shortfall - _NOISE, 0) / _TRUST
         improved: Array = (scores + agent.temperature * rng.gumbel(size=scores.shape)).argmax(axis=1)
         return improved
