@@ -5,7 +5,7 @@ from running import train_tiny
 import fantomes
 from fantomes import FantomesError
 from fantomes.geister.state import DIRECTIONS
-from fantomes_training import load_agent
+from fantomes_training import evaluate, load_agent
 from fantomes_training.geister.moves import classify
 
 
@@ -57,6 +57,24 @@ def test_kinds_equal_a_plain_reading_of_the_board():
                     assert found == plainly(own, list(enemy.values()), ghost, blue[0, ghost, game], to)
                     seen.update(found[0])
     assert len(seen) > 60
+
+
+def test_init_from_may_drop_the_history_and_add_it_again(tmp_path):
+    shipped = load_agent("geister")
+    still = {"network": shipped.network.config.model_dump(), "ppo.learning_rate": 1e-12, "ppo.muon_learning_rate": 0}
+    blind = train_tiny(tmp_path / "blind", still | {"init_from": "geister", "network.history": False})
+    again = train_tiny(tmp_path / "again", still | {"init_from": str(blind)})
+    assert evaluate(blind, "random", games=100)[0]["score"] > 0.8  # the other weights are kept
+
+    batch, rng = fantomes.make_batch("geister", 16, seed=0), np.random.default_rng(0)
+    step = batch.reset()
+    for _ in range(20):
+        step = batch.step(shipped.act(step.observation, step.action_mask, rng))
+    first, second, third = (
+        load_agent(agent).predict(step.observation, step.action_mask)[0] for agent in (shipped, blind, again)
+    )
+    assert third == pytest.approx(second, abs=0.03)  # bf16 rounds otherwise in a wider layer
+    assert first != pytest.approx(second, abs=0.03)
 
 
 def test_init_from_may_grow_the_network_but_not_shrink_it(geister_run, tmp_path):

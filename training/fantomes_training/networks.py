@@ -27,10 +27,12 @@ def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactor
     return network
 
 
-def with_additions(network: nn.Module, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-    """`weights`, and the blocks and move kinds that they lack, set so as to change nothing until they are trained."""
+def fitted(network: nn.Module, weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """`weights` with the parts that they lack, set to change nothing until trained, and without an unwanted history."""
     if not isinstance(network, Network):
         return weights
+    if isinstance(network, GeisterNetwork):
+        weights = network.fit_history(weights)
     own = network.state_dict()
     added = {name: own[name] for name in own if name.startswith(("blocks.", "move_kinds."))}
     return {name: tensor * (".second." not in name) for name, tensor in added.items()} | weights

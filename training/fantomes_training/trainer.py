@@ -23,7 +23,7 @@ from fantomes_training.evaluation import measure
 from fantomes_training.metrics import open_logger
 from fantomes_training.network import NetworkFactory
 from fantomes_training.network_agent import NetworkAgent
-from fantomes_training.networks import load_weights, with_additions
+from fantomes_training.networks import fitted, load_weights
 from fantomes_training.ppo import assembly, snapshot
 from fantomes_training.ppo.algorithm import SelfPlayPPO
 from fantomes_training.ppo.ranks import Ranks
@@ -111,7 +111,7 @@ class _Run:
                 self.bar.say(f"resuming {self.folder.path} from step {manifest.steps:,}")
             elif self.config.init_from is not None:
                 source, manifest = specs.open_checkpoint(self.config.init_from, self.game.name)
-                first = with_additions(model.policy.network, checkpoint.read_tensors(source, manifest))
+                first = fitted(model.policy.network, checkpoint.read_tensors(source, manifest))
                 load_weights(model.policy.network, first, f"init_from: {source}")
             self.folder.write_config()
             self.folder.tidy()

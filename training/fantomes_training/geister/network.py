@@ -30,6 +30,7 @@ _RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np
 _CLOCK = (np.arange(2**14)[:, None] <= np.array([2, 4, 8, 16, 32, 64, 128])).astype(np.int8)  # plies left, likewise
 _FEATURES = 3 * 36 + 10 * 6 + 16 + 7 + 1
 _MARKS = 2  # learned numbers per ghost, laid on its square
+_HISTORY = ("reader.", "marker.", "homes")  # the weights that only `history` has
 
 
 class _Position(NamedTuple):
@@ -86,6 +87,17 @@ class GeisterNetwork(Network):
         if config.critic_sees_all:
             self.secrets = nn.Linear(_OFF_BOARD + 1, self.critic.out_features, bias=False)
         self.move_kinds = MoveKinds(config.width) if config.move_kinds else None
+
+    def fit_history(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """`weights` with this network's `history`: either dropped, or added with no effect as yet."""
+        if "belief.weight" not in weights or ("homes" in weights) == self.config.history:
+            return weights
+        inputs = nn.functional.pad(weights["embed.weight"][:, :_FEATURES], (0, self.embed.in_features - _FEATURES))
+        added = {name: tensor.clone() for name, tensor in self.state_dict().items() if name.startswith(_HISTORY)}
+        if added:
+            added["marker.weight"][0] = added["marker.bias"][0] = 0  # the guess at a colour
+        kept = {name: tensor for name, tensor in weights.items() if not name.startswith(_HISTORY)}
+        return kept | added | {"embed.weight": inputs}
 
     def read(self, observations: Array, full: Array | None = None) -> Reading:
         position = _encode(observations, self.config.symmetry)
