@@ -62,6 +62,7 @@ def fork_server():
         POOL | {"ppo.keep": 0.3, "ppo.keep_by_lot": True, "network.move_kinds": True},
         {"game": "ludicitude", "rules": {"teleport": True, "view_radius": 2}, **POOL},
         POOL | {"pool.whims": 1.5},
+        POOL | {"pool.rivals": ["geister"], "pool.share": 1},
         {"threads": 2},
     ],
 )

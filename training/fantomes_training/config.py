@@ -85,6 +85,8 @@ class PoolConfig(Schema):
     """The share of games against the pool; the others are self-play."""
     agents: tuple[str, ...] = Field(default=(), max_length=20)
     """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
+    rivals: tuple[str, ...] = Field(default=(), max_length=20)
+    """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
     whims: Real = Field(default=0.0, ge=0, le=100)
     """Geister: the size, in logits, of random leanings that give the pool's networks a new style in each game."""
 
@@ -120,7 +122,7 @@ class Config(Schema):
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
     init_from: str | None = None
-    """Start from the weights of this checkpoint, run or shipped name. `network` may add `blocks` and `move_kinds`."""
+    """Start from this checkpoint, run or shipped name. `network` may add `blocks`, `move_kinds` or `history`."""
     temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
     device: str = "cpu"

@@ -31,6 +31,8 @@ class SelfPlayPPO(MaskablePPO):
         settings = {name: getattr(learner.config, name) for name in (*shared, "max_grad_norm")}
         super().__init__(NetworkPolicy, env, device=device, _init_setup_model=False, **settings)
         self.learner, self.versus, self.payer, self.ranks = learner, versus, payer, ranks
+        self.rivals = versus.opponent.rivals if isinstance(versus.opponent, Pool) else ()
+        self.results: list[tuple[Array, Array]] = []  # of this rollout: games' numbers, and what they paid the opponent
         self.policy = NetworkPolicy(self.observation_space, self.action_space, network, learner.bf16)
         shape = (self.n_steps, self.n_envs)
         observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
@@ -41,6 +43,8 @@ class SelfPlayPPO(MaskablePPO):
         """Move the schedules to a share of the budget spent."""
         self._current_progress_remaining = 1 - progress
         self.logger.record("train/learning_rate", self.learner.set_progress(progress))
+        for rival in self.rivals:
+            rival.learner.set_progress(progress)
         self.ent_coef = self.learner.ent_coef
         self.logger.record("train/ent_coef", self.ent_coef)
 
@@ -50,6 +54,7 @@ class SelfPlayPPO(MaskablePPO):
         versus, game, rollout, go_on = self.versus, self.versus.game, self.rollout, True
         if isinstance(versus.opponent, Pool):
             versus.opponent.prepare_rollout(self.policy.network, self.num_timesteps, versus.rng)
+        self.results.clear()
         self.policy.set_training_mode(False)
         callback.on_rollout_start()
         values, sides = (np.zeros((self.n_steps + 1, self.n_envs), kind) for kind in (np.float32, np.int64))
@@ -76,6 +81,7 @@ class SelfPlayPPO(MaskablePPO):
             rewards = payments[step] = self.payer.pay(states.player, observations, actions, versus.states)
             endings[step] = versus.states.ending
             dones = endings[step] != 0
+            self.results.append((versus.numbers[dones], -versus.rewards()[dones]))
             versus.restart(np.flatnonzero(dones))
             self.num_timesteps += self.n_envs * self.ranks.count
             callback.update_locals(
@@ -102,6 +108,10 @@ class SelfPlayPPO(MaskablePPO):
         self.policy.set_training_mode(True)
         try:
             figures = self.learner.update(self.rollout, self.versus.rng)
+            finished, rewards = map(np.concatenate, zip(*self.results, strict=True))
+            for number, rival in enumerate(self.rivals):
+                if (score := rival.learn(finished, rewards, self.versus.rng)) is not None:
+                    self.logger.record(f"rivals/score_{number}", score)
         except FloatingPointError as error:
             raise TrainingError(
                 f"{error} at step {self.num_timesteps:,}; the last checkpoint is intact. "

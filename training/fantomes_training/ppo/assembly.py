@@ -13,14 +13,16 @@ from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes.versus import Versus
 from fantomes_training import specs
-from fantomes_training.config import Config
+from fantomes_training.config import Config, PPOConfig
 from fantomes_training.network import NetworkFactory, fast_bf16
+from fantomes_training.network_agent import NetworkAgent
 from fantomes_training.networks import build_network
 from fantomes_training.ppo.algorithm import SelfPlayPPO
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.pool import Pool
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rewards import Payer, Reward
+from fantomes_training.ppo.rival import Rival
 
 _BASE_MEMORY = 500 * 2**20  # Python and torch
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -70,6 +72,19 @@ def configured_agent(key: str, spec: str, game: Game[Any]) -> Agent:
         raise FantomesError(f"{key}: {error}") from None
 
 
+def _rival(spec: str, game: Game[Any], device: torch.device, bf16: bool) -> Rival:
+    """Each rank has its own, which learns alone with the settings that it was trained with."""
+    try:
+        manifest = specs.open_checkpoint(spec, game.name)[1]
+        if manifest.role is not None:
+            raise FantomesError(f"{spec} plays only {manifest.role}, and a rival must play both sides")
+        agent, ppo = specs.load_for(spec, game), PPOConfig.parse(manifest.config.get("ppo", {}), spec)
+    except FantomesError as error:
+        raise FantomesError(f"pool.rivals: {error}") from None
+    assert isinstance(agent, NetworkAgent)
+    return Rival(Learner(agent.network.to(device), game, ppo, bf16, Ranks({})))
+
+
 def assemble(
     config: Config, ranks: Ranks, factory: NetworkFactory | None, reward: Reward | None, opponent: Agent | None
 ) -> SelfPlayPPO:
@@ -85,7 +100,8 @@ def assemble(
         opponent, self_play = game.scripted("random"), 1.0  # never asked to move
     elif opponent is None and config.opponent == "pool":
         agents = [configured_agent("pool.agents", spec, game) for spec in config.pool.agents]
-        opponent, self_play = Pool(network, game, config.pool, agents), 1 - config.pool.share
+        rivals = [_rival(spec, game, device, bf16) for spec in config.pool.rivals]
+        opponent, self_play = Pool(network, game, config.pool, agents, rivals), 1 - config.pool.share
         opponent.bf16 = bf16
     elif opponent is None:
         opponent = configured_agent("opponent", config.opponent, game)

@@ -2,7 +2,7 @@
 
 import os
 import socket
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from typing import Any, TypeVar
@@ -18,9 +18,9 @@ TIMEOUT = timedelta(minutes=10)  # the longest wait for another rank, which cove
 
 
 class Ranks:
-    def __init__(self) -> None:
-        self.rank, self.count = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
-        self.on_this_machine = int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+        self.rank, self.count = int(environment.get("RANK", 0)), int(environment.get("WORLD_SIZE", 1))
+        self.on_this_machine = int(environment.get("LOCAL_WORLD_SIZE", 1))
         self.leads = self.rank == 0
 
     @contextmanager

@@ -27,3 +27,26 @@ def advantages_per_side(
         advantages[step] = surprise + gamma * gae_lambda * next_advantage[mover]
         next_value[mover], next_advantage[mover], received[mover] = values[step], advantages[step], 0
     return advantages
+
+
+def advantages_per_game(
+    games: Array, values: Array, finished: Array, rewards: Array, gamma: float, gae_lambda: float
+) -> tuple[Array, Array]:
+    """The same for a list of one side's decisions, oldest first, each with its game's number and its value.
+
+    The games in `finished` paid `rewards`. The last decision of any other game serves only to bootstrap from, so this
+    returns the places in the list that have an advantage, and those advantages.
+    """
+    order = games.argsort(kind="stable")
+    numbers, lengths = np.unique(games, return_counts=True)
+    _, ended, paid = np.intersect1d(numbers, finished, assume_unique=True, return_indices=True)
+    steps, count = int(lengths.max()), len(numbers)
+    dones, payments = np.zeros((steps, count), bool), np.zeros((steps, count, 2), np.float32)
+    dones[-1, ended], payments[-1, ended, 0] = True, rewards[paid]
+    column = np.arange(count).repeat(lengths)  # a game to a column, with its last decision at the foot
+    step = steps + 1 + np.arange(len(games)) - (lengths.cumsum() + dones[-1])[column]
+    table = np.zeros((steps + 1, count), np.float32)
+    table[step, column] = values[order]
+    advantages = advantages_per_side(table, np.zeros(table.shape, np.int64), payments, dones, gamma, gae_lambda)
+    known = step < steps
+    return order[known], advantages[step[known], column[known]]

@@ -27,6 +27,9 @@ def capture(model: SelfPlayPPO) -> dict[str, Tensor]:
     own = {name: torch.from_numpy(array) for name, array in arrays.items()}
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
+    for number, rival in enumerate(model.rivals):
+        own |= _under(f"rival{number}", rival.learner.network.state_dict())
+        own |= _under(f"rival{number}_optimiser", rival.learner.optimiser.tensors())
     tensors = {"updates": torch.tensor(model._n_updates), **_under("optimiser", model.learner.optimiser.tensors())}
     for rank, games in enumerate(model.ranks.gather({name: tensor.cpu().numpy() for name, tensor in own.items()})):
         tensors |= _under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in games.items()})
@@ -38,7 +41,7 @@ def capture(model: SelfPlayPPO) -> dict[str, Tensor]:
 
 
 def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
-    """A rank that the run did not have before keeps its new games."""
+    """A rank that the run did not have before keeps its new games, and its rivals start afresh."""
     versus = model.versus
     model._n_updates = int(tensors["updates"])
     model.learner.optimiser.restore(_from("optimiser", tensors))
@@ -53,3 +56,6 @@ def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
         versus.numbers, versus.next_number = numbers[:-1], int(numbers[-1])
         versus.states = type(versus.states)(**{name: own[name].numpy().copy() for name in vars(versus.states)})
         versus.legal = versus.game.legal(versus.states)
+        for number, rival in enumerate(model.rivals):
+            rival.learner.network.load_state_dict(_from(f"rival{number}", own))
+            rival.learner.optimiser.restore(_from(f"rival{number}_optimiser", own))
