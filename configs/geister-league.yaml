@@ -1,4 +1,4 @@
-# The fourth stage, after `geister-long` and six runs of `geister-sparring`. It made the checkpoint `geister`.
+# The fourth stage, after `geister-long` and six runs of `geister-sparring`. `geister-rivals` goes on from it.
 # Self-play teaches only the learner's own habits; strangers teach it to play soundly against others.
 game: geister
 init_from: runs/geister-long

@@ -85,7 +85,7 @@ def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
     folder = shipped.checkpoints()[name]
     made_by = load_config(json.loads((folder / "checkpoint.json").read_text())["config"], {"threads": 1})
     assert made_by in [load_config(config, {"threads": 1}) for config in shipped.configs()]
-    assert (folder / "weights.safetensors").stat().st_size < (5e6 if name == "geister" else 3e6)
+    assert (folder / "weights.safetensors").stat().st_size < (5e6 if name.startswith("geister") else 3e6)
     agent = load_agent(name)
     ours, scripted = (
         evaluate(player, "heuristic", game=agent.game.name, role=agent.role, rules=agent.game.settings(), games=300)[0]

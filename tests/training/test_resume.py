@@ -62,11 +62,13 @@ def fork_server():
         POOL | {"ppo.keep": 0.3, "ppo.keep_by_lot": True, "network.move_kinds": True},
         {"game": "ludicitude", "rules": {"teleport": True, "view_radius": 2}, **POOL},
         POOL | {"pool.whims": 1.5},
-        POOL | {"pool.rivals": ["geister"], "pool.share": 1},
+        POOL | {"pool.practice": 2 * UPDATE, "pool.share": 1},
         {"threads": 2},
     ],
 )
-def test_same_seed_gives_the_same_weights_whether_resumed_or_not(tmp_path, changes):
+def test_same_seed_gives_the_same_weights_whether_resumed_or_not(tmp_path, geister_run, changes):
+    if "pool.practice" in changes:
+        changes = changes | {"pool.rivals": [str(geister_run)] * 2}
     changes = changes | {"total_steps": 8 * UPDATE, "evaluation.games": 6}
     alone, other_seed = train_tiny(tmp_path / "alone", changes), train_tiny(tmp_path / "other", changes | {"seed": 1})
     for steps in (3 * UPDATE, 5 * UPDATE, 99 * UPDATE):

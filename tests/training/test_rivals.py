@@ -22,11 +22,31 @@ def test_advantages_of_interleaved_games_equal_those_of_each_alone(seed):
     assert dict(zip(rows, advantages, strict=True)) == pytest.approx(expected, abs=1e-5)
 
 
-def test_a_rival_learns_to_beat_a_still_learner_and_its_folder_is_untouched(tmp_path):
-    rival = train_tiny(tmp_path / "rival", {"total_steps": 1, "ppo.learning_rate": 0.005, "network.move_kinds": True})
+@pytest.fixture(scope="module")
+def rival(tmp_path_factory):
+    quick = {
+        "ppo": {"num_envs": 256, "learning_rate": 0.01, "keep": 0.25, "batch_size": 256},
+        "network.move_kinds": True,
+    }
+    return train_tiny(tmp_path_factory.mktemp("rival") / "run", quick | {"total_steps": 1})
+
+
+def test_practice_makes_a_rival_strong_within_one_update_and_spends_no_steps(tmp_path, rival):
+    pool = {"rivals": [str(rival)], "practice": 60_000}
+    first, second = metrics(train_tiny(tmp_path / "run", {"opponent": "pool", "pool": pool, "total_steps": 2 * UPDATE}))
+    assert float(first["rivals/practice_score"]) > 0.75
+    assert (int(first["steps"]), second["rivals/practice_score"]) == (UPDATE, "")
+
+
+def test_practice_needs_rivals(tmp_path):
+    with pytest.raises(FantomesError, match=r"pool\.practice is for pool\.rivals"):
+        train_tiny(tmp_path / "run", {"opponent": "pool", "pool.practice": 1})
+
+
+def test_a_rival_learns_to_beat_a_still_learner_and_its_folder_is_untouched(tmp_path, rival):
     before = weights(rival)
     still = {"ppo.learning_rate": 1e-12, "ppo.muon_learning_rate": 0, "ppo.keep": 0.01}
-    size = {"ppo.num_envs": 256, "ppo.n_steps": 32, "total_steps": 130_000, "checkpoint_every": 10**6}
+    size = {"ppo.num_envs": 256, "ppo.n_steps": 32, "total_steps": 90_000, "checkpoint_every": 10**6}
     run = train_tiny(
         tmp_path / "run", still | size | {"opponent": "pool", "pool": {"share": 1, "rivals": [str(rival)]}}
     )

@@ -87,6 +87,8 @@ class PoolConfig(Schema):
     """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
     rivals: tuple[str, ...] = Field(default=(), max_length=20)
     """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
+    practice: Whole = Field(default=0, ge=0, le=10**9)
+    """With each addition, one rival in turn starts again from random weights and trains for so many steps."""
     whims: Real = Field(default=0.0, ge=0, le=100)
     """Geister: the size, in logits, of random leanings that give the pool's networks a new style in each game."""
 
@@ -154,6 +156,8 @@ class Config(Schema):
             raise ValueError(f"role: training {self.role} alone needs a fixed opponent, such as `opponent: heuristic`")
         if self.pool.whims and self.game != "geister":
             raise ValueError(f"pool.whims is for geister, not {self.game}; remove it")
+        if self.pool.practice and not self.pool.rivals:
+            raise ValueError("pool.practice is for pool.rivals; name some, or remove it")
         try:
             object.__setattr__(self, "rules", self.make_game().settings())
         except FantomesError as error:

@@ -26,6 +26,7 @@ from fantomes_training.network_agent import NetworkAgent
 from fantomes_training.networks import fitted, load_weights
 from fantomes_training.ppo import assembly, snapshot
 from fantomes_training.ppo.algorithm import SelfPlayPPO
+from fantomes_training.ppo.practice import practise_if_due
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rewards import Reward
 from fantomes_training.progress import ProgressBar
@@ -138,6 +139,7 @@ class _Run:
         while self.spent() < 1 and not stop and not received:
             steps_before, started = model.num_timesteps, time.monotonic()
             model.set_progress(self.spent())
+            practise_if_due(model, self.config)
             go_on = model.collect_rollouts(model.env, callback)
             model.train()
             now = time.monotonic()

@@ -43,8 +43,6 @@ class SelfPlayPPO(MaskablePPO):
         """Move the schedules to a share of the budget spent."""
         self._current_progress_remaining = 1 - progress
         self.logger.record("train/learning_rate", self.learner.set_progress(progress))
-        for rival in self.rivals:
-            rival.learner.set_progress(progress)
         self.ent_coef = self.learner.ent_coef
         self.logger.record("train/ent_coef", self.ent_coef)
 

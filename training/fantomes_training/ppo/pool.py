@@ -27,6 +27,7 @@ class Pool(NetworkAgent):
         self.config, self.agents, self.rivals = config, agents, rivals
         self.members: deque[dict[str, Tensor]] = deque(maxlen=config.size)
         self.next_addition = 0
+        self.turns = 0  # of practice, taken so far by all rivals
 
     def prepare_rollout(self, learner: nn.Module, steps: int, rng: np.random.Generator) -> None:
         if steps >= self.next_addition:

@@ -34,7 +34,7 @@ def capture(model: SelfPlayPPO) -> dict[str, Tensor]:
     for rank, games in enumerate(model.ranks.gather({name: tensor.cpu().numpy() for name, tensor in own.items()})):
         tensors |= _under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in games.items()})
     if isinstance(pool := versus.opponent, Pool):
-        tensors["next_addition"] = torch.tensor(pool.next_addition)
+        tensors["next_addition"], tensors["turns"] = torch.tensor(pool.next_addition), torch.tensor(pool.turns)
         for number, member in enumerate(pool.members):
             tensors |= _under(f"pool{number}", member)
     return tensors
@@ -46,7 +46,7 @@ def restore(model: SelfPlayPPO, tensors: dict[str, Tensor]) -> None:
     model._n_updates = int(tensors["updates"])
     model.learner.optimiser.restore(_from("optimiser", tensors))
     if isinstance(pool := versus.opponent, Pool):
-        pool.next_addition = int(tensors["next_addition"])
+        pool.next_addition, pool.turns = int(tensors["next_addition"]), int(tensors.get("turns", 0))
         pool.members.extend(filter(None, (_from(f"pool{number}", tensors) for number in range(pool.config.size))))
     if own := _from(f"rank{model.ranks.rank}", tensors):
         versus.rng.bit_generator.state = json.loads(own.pop("numpy_rng").numpy().tobytes())
