@@ -1,4 +1,4 @@
-# The fifth stage, after `geister-league`. Its rivals are two runs of `geister-rival` and one of `fantomes exploit`.
+# The fifth stage, after `geister-league`. It made the checkpoint `geister`. Its card lists the rivals.
 # They teach it not to fall for a rush of four reds. The earlier stages keep it from forgetting strong play.
 game: geister
 init_from: runs/geister-league

@@ -107,4 +107,4 @@ def test_geister_checkpoint_stops_a_rush():
 
 
 def test_geister_checkpoint_seldom_loses_to_random_play():
-    assert evaluate("geister", "random", games=2000)[0]["score"] > 0.96
+    assert evaluate("geister", "random", games=2000)[0]["score"] > 0.98

@@ -29,9 +29,8 @@ def practise_if_due(model: SelfPlayPPO, config: Config) -> None:
     versus = Versus(game, old.config.num_envs, frozen, None)
     versus.rng = model.versus.rng
     versus.reset()
-    run = SelfPlayPPO(
-        Learner(network, game, old.config, old.bf16, old.ranks), versus, Payer(game, 0.0, None), old.ranks
-    )
+    learner = Learner(network, game, old.config, old.bf16, old.ranks)
+    run = SelfPlayPPO(learner, versus, Payer(game, 0.0, None), old.ranks)
     run.set_logger(Logger(None, []))
     no_callback = run._init_callback([])
     while run.num_timesteps < config.pool.practice:
