@@ -87,6 +87,21 @@ def test_short_wins_equal_a_plain_search_over_all_colourings(monkeypatch):
     assert 30 < found < 140
 
 
+def test_losses_are_the_same_without_merging_colourings(monkeypatch):
+    rng, positions = np.random.default_rng(0), []
+    for _ in range(40):
+        board = np.full(36, ".")
+        enemies = rng.choice(["rrrbbb", "rrrrbbb", "rrbbb", "rrrbb"])
+        board[rng.choice(np.arange(18, 36), len(enemies) + 2, replace=False)] = [*enemies, *"BR"]
+        positions.append("/".join(map("".join, board.reshape(6, 6))) + " 0")
+    monkeypatch.setattr("fantomes.geister.tactics.MOST_MOVES", 1)
+    merged = [tactics(position) for position in positions]
+    monkeypatch.setattr("fantomes.geister.tactics._distinct_threats", lambda worlds: worlds)
+    assert merged == [tactics(position) for position in positions]
+    legal = [GAME.action_mask(GAME.parse_position(position)).sum() for position in positions]
+    assert sum(len(actions) < count for (actions, _), count in zip(merged, legal, strict=True)) > 15
+
+
 @pytest.mark.parametrize("nodes", [0, 50, 500, 5000])
 def test_tactics_stay_within_their_budget_and_claim_no_false_win(monkeypatch, nodes):
     game, stepped = make_game("geister"), []

@@ -84,6 +84,17 @@ def _make_red(side: Array, ghost: Array) -> None:
     side[BLUES] ^= (ghost | lowest_red) * (side[BLUES] & ghost != 0)
 
 
+def _distinct_threats(worlds: GeisterStates) -> GeisterStates:
+    """One of each set of colourings that agree on short losses.
+
+    While captures cannot take the enemy's last blue or red in time, only the colours near its exits matter.
+    """
+    ghosts, blues = worlds.waiter[GHOSTS], worlds.waiter[BLUES]
+    if np.bitwise_count([blues[0], ghosts[0] ^ blues[0]]).min() <= LOSS_MOVES:
+        return worlds
+    return worlds.select(np.unique(blues & _WITHIN[LOSS_MOVES - 1], return_index=True)[1])
+
+
 def sound_moves(game: Geister, observation: Array, mask: Array) -> tuple[Array, bool]:
     """For one position in play: the quickest forced wins and True, or else the moves that are not forced losses."""
     colourings = COLOURINGS[possible_colourings(observation[None])[0]]
@@ -96,9 +107,12 @@ def sound_moves(game: Geister, observation: Array, mask: Array) -> tuple[Array, 
             return wins, True
 
     defence, best = Tactics(game, purple=False), np.flatnonzero(mask)
+    worlds = _distinct_threats(worlds)
+    # Most moves are cleared by two colourings.
+    trials = (worlds.select([0, -1]), worlds) if len(worlds) > 2 else (worlds,)
     for moves in range(1, LOSS_MOVES + 1):  # if every move loses, keep those that lose last
         doomed = best
-        for trial in (worlds.select([0, -1]), worlds):  # most moves are cleared by two colourings
+        for trial in trials:
             if len(doomed):
                 after = game.step(
                     trial.select(np.repeat(np.arange(len(trial)), len(doomed))), np.tile(doomed, len(trial))
