@@ -37,6 +37,7 @@ class Manifest(Schema):
     layout: dict[str, list[int]]
     network: NetworkConfig | None  # None for a user's own network
     temperature: Real
+    hunch: Real = 0.0
     steps: Whole
     seconds: Real
     seed: Whole
@@ -58,6 +59,7 @@ def describe_training(config: Config, custom: list[str], steps: int, seconds: fl
         layout=game.layout.signature(),
         network=None if "network" in custom else config.network,
         temperature=config.temperature,
+        hunch=config.hunch,
         steps=steps,
         seconds=seconds,
         seed=config.seed,

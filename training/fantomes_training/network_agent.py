@@ -17,20 +17,22 @@ from fantomes_training.network import Assessment, assess, fast_bf16
 class NetworkAgent:
     """`network` is a plain `torch.nn.Module`: observations in, unmasked logits and values out."""
 
-    def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
-        self.network, self.game, self.role, self.temperature = network, game, role, temperature
+    def __init__(
+        self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0, hunch: float = 0.0
+    ) -> None:
+        self.network, self.game, self.role, self.temperature, self.hunch = network, game, role, temperature, hunch
         self.bf16 = fast_bf16(next(network.parameters()).device)
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        choices = self._assess(observations, action_masks).choices
+        choices = self._assess(observations, action_masks, self.hunch).choices
         temperature = np.where(choices.among(self.game.secret_actions), np.float32(1), self.temperature)
         actions: Array = choices.actions[choices.sample(rng, temperature)]
         return actions
 
     def predict(self, observations: Array, action_masks: Array) -> tuple[Array, Array]:
-        """The policy at temperature 1, (batch, actions), and the value for the player to move, (batch,)."""
+        """The policy at temperature 1 and without hunches, (batch, actions), and the mover's value, (batch,)."""
         choices, values, _ = self._assess(observations, action_masks)
         return choices.dense(choices.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
 
@@ -50,9 +52,9 @@ class NetworkAgent:
         chances: Array = (self.colourings(observations) @ COLOURINGS).clip(0, 1)
         return chances
 
-    def _assess(self, observations: Array, action_masks: Array) -> Assessment:
+    def _assess(self, observations: Array, action_masks: Array, hunch: float = 0.0) -> Assessment:
         with torch.no_grad():
-            return assess(self.network, self._checked(observations), action_masks, self.bf16)
+            return assess(self.network, self._checked(observations), action_masks, self.bf16, hunch=hunch)
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

@@ -24,6 +24,8 @@ MAY_CHANGE_ON_RESUME = (
     "minutes",
     "checkpoint_every",
     "keep_checkpoints",
+    "temperature",
+    "hunch",
     "threads",
     "device",
     "precision",

@@ -33,6 +33,7 @@ def load_agent(
     *,
     network: "NetworkFactory | None" = None,
     temperature: float | None = None,
+    hunch: float | None = None,
     budget: int | None = None,
     **options: Any,
 ) -> Any:
@@ -40,11 +41,13 @@ def load_agent(
 
     A spec is a shipped name, a run or checkpoint folder, a scripted player, `search:SPEC`, `team:SPEC,SPEC`, a
     MaskablePPO `.zip` or `module:attribute`. The last two run code from the file or module. `network` is what `train`
-    was given, if anything. `temperature` replaces a checkpoint's own, and `budget` is a search's positions per move.
+    was given, if anything. `temperature` and `hunch` replace a checkpoint's own, and `budget` is a search's positions
+    per move.
     """
     if game is None and not options and not _implied(spec).games:
         return _load_without_game(spec)
-    return load_for(spec, choose_game([spec], game, options), network=network, temperature=temperature, budget=budget)
+    played = choose_game([spec], game, options)
+    return load_for(spec, played, network=network, temperature=temperature, hunch=hunch, budget=budget)
 
 
 def name_of(spec: Spec) -> str:
@@ -150,11 +153,12 @@ def load_for(
     *,
     network: "NetworkFactory | None" = None,
     temperature: float | None = None,
+    hunch: float | None = None,
     budget: int | None = None,
 ) -> Agent:
     kind, text = _kind(spec), name_of(spec)
     if kind == "checkpoint" and not isinstance(spec, Agent):
-        return _load_checkpoint(spec, game, network, temperature)
+        return _load_checkpoint(spec, game, network, temperature, hunch)
     if (games := _implied(spec).games) not in ([], [game.name]):
         raise FantomesError(f"{text} plays {games[0]}, not {game.name}")
     if isinstance(spec, Agent):
@@ -174,7 +178,7 @@ def load_for(
         return GhostTeam(*ghosts)
     from fantomes_training.geister.search import DEFAULT_BUDGET, Search
 
-    agent = load_for(text.removeprefix(_SEARCH), game, network=network, temperature=temperature)
+    agent = load_for(text.removeprefix(_SEARCH), game, network=network, temperature=temperature, hunch=hunch)
     return Search(agent, game, DEFAULT_BUDGET if budget is None else budget)
 
 
@@ -193,7 +197,11 @@ def _members(text: str) -> list[str]:
 
 
 def _load_checkpoint(
-    spec: str | PathLike[str], game: Game[Any], factory: "NetworkFactory | None", temperature: float | None
+    spec: str | PathLike[str],
+    game: Game[Any],
+    factory: "NetworkFactory | None",
+    temperature: float | None,
+    hunch: float | None,
 ) -> Agent:
     from fantomes_training.config import NetworkConfig
     from fantomes_training.network_agent import NetworkAgent
@@ -202,8 +210,13 @@ def _load_checkpoint(
     folder, manifest = open_checkpoint(spec, game.name)
     if manifest.network is None and factory is None:
         raise FantomesError(f"{spec} was trained with a network of its own; pass it as load_agent(..., network=...)")
-    if temperature is not None and not 0 <= temperature <= 100:
-        raise FantomesError(f"temperature should be from 0 to 100, not {temperature}")
+    temperature = manifest.temperature if temperature is None else temperature
+    hunch = manifest.hunch if hunch is None else hunch
+    for name, value in (("temperature", temperature), ("hunch", hunch)):
+        if not 0 <= value <= 100:
+            raise FantomesError(f"{name} should be from 0 to 100, not {value}")
+    if hunch and not (game.name == "geister" and manifest.network and manifest.network.move_kinds):
+        raise FantomesError(f"{spec} cannot have a hunch: that needs the Geister network with move_kinds")
     changed = [f"{k}={manifest.options.get(k)}" for k, v in game.settings().items() if v != manifest.options.get(k, v)]
     if changed:
         warnings.warn(
@@ -212,9 +225,7 @@ def _load_checkpoint(
     weights = checkpoint.read_tensors(folder, manifest)
     network = build_network(game, manifest.network or NetworkConfig(), None if manifest.network else factory)
     load_weights(network, weights, folder)
-    return NetworkAgent(
-        network.eval(), game, manifest.role, manifest.temperature if temperature is None else temperature
-    )
+    return NetworkAgent(network.eval(), game, manifest.role, temperature, hunch)
 
 
 def _import_agent(text: str) -> Agent:

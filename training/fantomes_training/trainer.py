@@ -162,7 +162,7 @@ class _Run:
         if not config.evaluation.games:
             return None
         model.policy.set_training_mode(False)
-        agent = NetworkAgent(model.policy.network, self.game, config.role, config.temperature)
+        agent = NetworkAgent(model.policy.network, self.game, config.role, config.temperature, config.hunch)
         agent.bf16 = model.policy.bf16
         result = measure(self.game, agent, self.rival, self.side, config.evaluation.games, config.seed)
         for name, value in _numbers(result, "eval"):
