@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
-from running import train_tiny
+from running import UPDATE, train_tiny, weights
 
 from fantomes import FantomesError, make_game
-from fantomes.geister.heuristic import IS_ESCAPE, TARGET
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
-from fantomes_training.geister.hunches import hunches
+from fantomes_training.config import MOST_HUNCH
+from fantomes_training.geister.hunches import with_hunches
 
 GAME = make_game("geister")
 
@@ -26,39 +26,42 @@ def turns():
 
 def test_hunches_last_for_a_game_and_differ_between_set_ups(turns):
     games, observations, _ = turns
-    first, red = hunches(observations[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
+    shifts = with_hunches(observations, MOST_HUNCH) - observations
+    approaches = GAME.layout.unpack(shifts)["enemy_approaches"]
+    first, red = approaches[:70], GAME.layout.unpack(observations)["enemy_lingers"] > 0
     assert red.any()
-    assert np.array_equal(hunches(observations), np.where(red, 0, first[games]))
+    assert np.count_nonzero(shifts) == np.count_nonzero(approaches)
+    assert np.array_equal(approaches, np.where(red, 0, first[games]))
     assert len(np.unique(first, axis=0)) == 70
-    assert np.abs(first.mean(axis=0)).max() < 0.3
+    assert first.std() == pytest.approx(MOST_HUNCH, rel=0.02)
+    assert np.abs(first.mean(axis=0)).max() < 0.3 * MOST_HUNCH
 
 
-def test_hunches_sway_captures_and_nothing_else(turns):
+def test_hunches_sway_moves_but_not_the_belief_or_the_policy_that_search_reads(turns):
     _, observations, masks = turns
-    plain, swayed = (load_agent("geister", temperature=0, hunch=hunch) for hunch in (0, 2))
+    plain, swayed = (load_agent("geister", temperature=0, hunch=hunch) for hunch in (0, 4))
     before, after = (agent.act(observations, masks, np.random.default_rng(0)) for agent in (plain, swayed))
-    enemies, rows = GAME.layout.unpack(observations)["enemy"].reshape(-1, 36), np.flatnonzero(before != after)
-    captures = [(enemies[rows, TARGET[moves[rows]]] > 0) & ~IS_ESCAPE[moves[rows]] for moves in (before, after)]
-    assert len(rows) > 30
-    assert (captures[0] | captures[1]).all()
+    assert 0.1 < (before != after).mean() < 0.7
     assert np.array_equal(plain.beliefs(observations), swayed.beliefs(observations))
     assert np.array_equal(plain.predict(observations, masks)[0], swayed.predict(observations, masks)[0])
 
 
-def test_a_checkpoint_keeps_its_hunch(tmp_path):
-    run = train_tiny(tmp_path / "run", {"hunch": 1.5, "network.move_kinds": True, "total_steps": 1})
-    assert (load_agent(run).hunch, load_agent(run, hunch=0).hunch) == (1.5, 0)
+def test_a_hunch_changes_no_weight_and_may_be_set_on_resume(tmp_path):
+    plain, run = train_tiny(tmp_path / "plain"), train_tiny(tmp_path / "run", {"hunch": 3})
+    assert weights(run) == weights(plain)
+    assert (load_agent(run).hunch, load_agent(run, hunch=0).hunch) == (3, 0)
+    assert load_agent(train_tiny(plain, {"hunch": 2, "total_steps": 5 * UPDATE}, resume=True)).hunch == 2
 
 
-@pytest.mark.parametrize("changes", [{}, {"game": "ludicitude", "network.move_kinds": True}])
-def test_a_config_with_a_hunch_needs_geisters_move_kinds(tmp_path, changes):
+@pytest.mark.parametrize("changes", [{"network.history": False}, {"game": "ludicitude"}])
+def test_a_config_with_a_hunch_needs_geisters_history(tmp_path, changes):
     with pytest.raises(FantomesError, match="hunch needs"):
         train_tiny(tmp_path / "run", {"hunch": 1} | changes)
 
 
 @pytest.mark.parametrize(
     ("name", "hunch", "cause"),
-    [("pacman", 1, "cannot have a hunch"), ("geister", -1, "from 0 to 100"), ("geister", np.nan, "from 0 to 100")],
+    [("pacman", 1, "cannot have a hunch"), ("geister", -1, "from 0 to 20"), ("geister", np.nan, "from 0 to 20")],
 )
 def test_a_hunch_that_cannot_work_is_refused(name, hunch, cause):
     with pytest.raises(FantomesError, match=cause):

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from running import UPDATE, metrics, train_tiny, weights
-from safetensors.numpy import load_file
 
 from fantomes import FantomesError
 from fantomes_training.ppo.returns import advantages_per_game
@@ -37,15 +36,6 @@ def test_practice_makes_a_rival_strong_within_one_update_and_spends_no_steps(tmp
     first, second = metrics(train_tiny(tmp_path / "run", {"opponent": "pool", "pool": pool, "total_steps": 2 * UPDATE}))
     assert float(first["rivals/practice_score"]) > 0.75
     assert (int(first["steps"]), second["rivals/practice_score"]) == (UPDATE, "")
-
-
-@pytest.mark.parametrize(("changes", "twin"), [({}, True), ({"network.symmetry": False}, False)])
-def test_only_a_rival_with_the_learners_network_restarts_as_its_twin(tmp_path, changes, twin):
-    still = {"ppo.learning_rate": 1e-12, "ppo.muon_learning_rate": 0, "total_steps": 1}
-    pool = {"rivals": [str(train_tiny(tmp_path / "rival", still | changes | {"seed": 1}))], "practice": 1}
-    latest = train_tiny(tmp_path / "run", still | {"opponent": "pool", "pool": pool}) / "latest"
-    rival = load_file(latest / "trainer.safetensors")["rank0/rival0/embed.weight"]
-    assert np.allclose(rival, load_file(latest / "weights.safetensors")["embed.weight"]) == twin
 
 
 def test_practice_needs_rivals(tmp_path):

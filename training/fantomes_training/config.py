@@ -15,6 +15,7 @@ from fantomes.registry import game_class, make_game
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
 
+MOST_HUNCH = 20  # the counts must stay within an int8
 CONFIG_FORMAT = 1
 
 
@@ -88,7 +89,7 @@ class PoolConfig(Schema):
     rivals: tuple[str, ...] = Field(default=(), max_length=20)
     """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
     practice: Whole = Field(default=0, ge=0, le=10**9)
-    """With each addition, one rival in turn starts again and trains for so many steps against the frozen learner."""
+    """With each addition, one rival in turn starts again from random weights and trains for so many steps."""
     whims: Real = Field(default=0.0, ge=0, le=100)
     """Geister: the size, in logits, of random leanings that give the pool's networks a new style in each game."""
 
@@ -127,8 +128,8 @@ class Config(Schema):
     """Start from this checkpoint, run or shipped name. `network` may add `blocks`, `move_kinds` or `history`."""
     temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
-    hunch: Real = Field(default=0.0, ge=0, le=100)
-    """Geister: the size, in logits, of the checkpoint's secret leanings on each enemy's colour when it plays."""
+    hunch: Real = Field(default=0.0, ge=0, le=MOST_HUNCH)
+    """Geister: in play, the checkpoint secretly miscounts each enemy ghost's approaches by about so many."""
     device: str = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)
@@ -158,8 +159,8 @@ class Config(Schema):
             raise ValueError(f"role: training {self.role} alone needs a fixed opponent, such as `opponent: heuristic`")
         if self.pool.whims and self.game != "geister":
             raise ValueError(f"pool.whims is for geister, not {self.game}; remove it")
-        if self.hunch and not (self.game == "geister" and self.network.move_kinds):
-            raise ValueError("hunch needs game: geister and network.move_kinds: true")
+        if self.hunch and not (self.game == "geister" and self.network.history):
+            raise ValueError("hunch needs game: geister and network.history: true")
         if self.pool.practice and not self.pool.rivals:
             raise ValueError("pool.practice is for pool.rivals; name some, or remove it")
         try:

@@ -12,7 +12,6 @@ from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
 from fantomes.geister.state import FIRST_SET_UP, SET_UPS
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
-from fantomes_training.geister.hunches import hunches
 from fantomes_training.geister.moves import MoveKinds, classify, to_corners
 from fantomes_training.network import Network, Reading
 
@@ -100,11 +99,9 @@ class GeisterNetwork(Network):
         kept = {name: tensor for name, tensor in weights.items() if not name.startswith(_HISTORY)}
         return kept | added | {"embed.weight": inputs}
 
-    def read(self, observations: Array, full: Array | None = None, hunch: float = 0.0) -> Reading:
+    def read(self, observations: Array, full: Array | None = None) -> Reading:
         position = _encode(observations, self.config.symmetry)
         hidden, guesses = self._think(observations, position)
-        if hunch:
-            guesses = guesses + hunch * self.tensor(hunches(observations))
         logits = self.policy(hidden)
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)

@@ -1,4 +1,4 @@
-"""Practice: a rival starts again, against a learner that stands still. Old rivals get stuck in a trick."""
+"""Practice: a rival starts again from nothing, against a learner that stands still. Old rivals get stuck in a trick."""
 
 import numpy as np
 from stable_baselines3.common.logger import Logger
@@ -24,9 +24,7 @@ def practise_if_due(model: SelfPlayPPO, config: Config) -> None:
     old = rival.learner
     assert isinstance(old.network, Network)
     network = build_network(game, old.network.config).to(model.device)
-    if isinstance(model.policy.network, Network) and old.network.config == config.network:
-        network.load_state_dict(model.policy.network.state_dict())  # a twin already plays well, and only seeks holes
-    frozen = NetworkAgent(model.policy.network.eval(), game, temperature=config.temperature, hunch=config.hunch)
+    frozen = NetworkAgent(model.policy.network.eval(), game, temperature=config.temperature)
     frozen.bf16 = model.policy.bf16
     versus = Versus(game, old.config.num_envs, frozen, None)
     versus.rng = model.versus.rng
