@@ -6,6 +6,7 @@ total_steps: 13_000_000
 checkpoint_every: 1_300_000
 keep_checkpoints: 15
 temperature: 0.5
+hunch: 1.4
 threads: 1
 opponent: pool
 pool:

@@ -1,12 +1,13 @@
 import numpy as np
 import pytest
+import torch
 from running import UPDATE, train_tiny, weights
 
 from fantomes import FantomesError, make_game
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
-from fantomes_training.config import MOST_HUNCH
-from fantomes_training.geister.hunches import with_hunches
+from fantomes_training.geister.hunches import hunches
+from fantomes_training.network import assess
 
 GAME = make_game("geister")
 
@@ -26,20 +27,31 @@ def turns():
 
 def test_hunches_last_for_a_game_and_differ_between_set_ups(turns):
     games, observations, _ = turns
-    shifts = with_hunches(observations, MOST_HUNCH) - observations
-    approaches = GAME.layout.unpack(shifts)["enemy_approaches"]
-    first, red = approaches[:70], GAME.layout.unpack(observations)["enemy_lingers"] > 0
+    first, red = hunches(observations[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
     assert red.any()
-    assert np.count_nonzero(shifts) == np.count_nonzero(approaches)
-    assert np.array_equal(approaches, np.where(red, 0, first[games]))
+    assert np.array_equal(hunches(observations), np.where(red, 0, first[games]))
     assert len(np.unique(first, axis=0)) == 70
-    assert first.std() == pytest.approx(MOST_HUNCH, rel=0.02)
-    assert np.abs(first.mean(axis=0)).max() < 0.3 * MOST_HUNCH
+    assert first.std() == pytest.approx(1, abs=0.02)
+    assert np.abs(first.mean(axis=0)).max() < 0.3
+
+
+@pytest.mark.parametrize("bf16", [False, True])
+def test_a_hunch_for_blue_makes_a_capture_likelier(monkeypatch, bf16):
+    states = GAME.parse_position(".rbrb./.b.br./..r.../..R.../.B.RB./.BRBR. 0")
+    observations, masks, capture = GAME.observe(states), GAME.action_mask(states), 14
+    leaning = (GAME.layout.unpack(observations)["enemy_row"] == 3).astype(np.float32)
+    monkeypatch.setattr("fantomes_training.geister.network.hunches", lambda seen: leaning.repeat(len(seen), axis=0))
+    network, chances = load_agent("geister").network, []
+    for hunch in (-2, 0, 2):
+        with torch.no_grad():
+            choices = assess(network, observations, masks, bf16, hunch=hunch).choices
+        chances.append(choices.log_probs()[choices.actions == capture].item())
+    assert chances[0] < chances[1] < chances[2]
 
 
 def test_hunches_sway_moves_but_not_the_belief_or_the_policy_that_search_reads(turns):
     _, observations, masks = turns
-    plain, swayed = (load_agent("geister", temperature=0, hunch=hunch) for hunch in (0, 4))
+    plain, swayed = (load_agent("geister", temperature=0, hunch=hunch) for hunch in (0, 1.4))
     before, after = (agent.act(observations, masks, np.random.default_rng(0)) for agent in (plain, swayed))
     assert 0.1 < (before != after).mean() < 0.7
     assert np.array_equal(plain.beliefs(observations), swayed.beliefs(observations))
@@ -61,7 +73,7 @@ def test_a_config_with_a_hunch_needs_geisters_history(tmp_path, changes):
 
 @pytest.mark.parametrize(
     ("name", "hunch", "cause"),
-    [("pacman", 1, "cannot have a hunch"), ("geister", -1, "from 0 to 20"), ("geister", np.nan, "from 0 to 20")],
+    [("pacman", 1, "cannot have a hunch"), ("geister", -1, "from 0 to 100"), ("geister", np.nan, "from 0 to 100")],
 )
 def test_a_hunch_that_cannot_work_is_refused(name, hunch, cause):
     with pytest.raises(FantomesError, match=cause):

@@ -15,7 +15,6 @@ from fantomes.registry import game_class, make_game
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
 
-MOST_HUNCH = 20  # the counts must stay within an int8
 CONFIG_FORMAT = 1
 
 
@@ -128,8 +127,8 @@ class Config(Schema):
     """Start from this checkpoint, run or shipped name. `network` may add `blocks`, `move_kinds` or `history`."""
     temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
-    hunch: Real = Field(default=0.0, ge=0, le=MOST_HUNCH)
-    """Geister: in play, the checkpoint secretly miscounts each enemy ghost's approaches by about so many."""
+    hunch: Real = Field(default=0.0, ge=0, le=100)
+    """Geister: how far the checkpoint leans, in play and in secret, toward a colour for each enemy ghost. Try 1."""
     device: str = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)

@@ -10,7 +10,6 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.colourings import COLOURINGS
 from fantomes.layout import Array
-from fantomes_training.geister.hunches import with_hunches
 from fantomes_training.geister.network import GeisterNetwork
 from fantomes_training.network import Assessment, assess, fast_bf16
 
@@ -27,9 +26,7 @@ class NetworkAgent:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        if self.hunch:
-            observations = with_hunches(self._checked(observations), self.hunch)
-        choices = self._assess(observations, action_masks).choices
+        choices = self._assess(observations, action_masks, self.hunch).choices
         temperature = np.where(choices.among(self.game.secret_actions), np.float32(1), self.temperature)
         actions: Array = choices.actions[choices.sample(rng, temperature)]
         return actions
@@ -55,9 +52,9 @@ class NetworkAgent:
         chances: Array = (self.colourings(observations) @ COLOURINGS).clip(0, 1)
         return chances
 
-    def _assess(self, observations: Array, action_masks: Array) -> Assessment:
+    def _assess(self, observations: Array, action_masks: Array, hunch: float = 0.0) -> Assessment:
         with torch.no_grad():
-            return assess(self.network, self._checked(observations), action_masks, self.bf16)
+            return assess(self.network, self._checked(observations), action_masks, self.bf16, hunch=hunch)
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

@@ -203,7 +203,7 @@ def _load_checkpoint(
     temperature: float | None,
     hunch: float | None,
 ) -> Agent:
-    from fantomes_training.config import MOST_HUNCH, NetworkConfig
+    from fantomes_training.config import NetworkConfig
     from fantomes_training.network_agent import NetworkAgent
     from fantomes_training.networks import build_network, load_weights
 
@@ -212,9 +212,9 @@ def _load_checkpoint(
         raise FantomesError(f"{spec} was trained with a network of its own; pass it as load_agent(..., network=...)")
     temperature = manifest.temperature if temperature is None else temperature
     hunch = manifest.hunch if hunch is None else hunch
-    for name, value, most in (("temperature", temperature, 100), ("hunch", hunch, MOST_HUNCH)):
-        if not 0 <= value <= most:
-            raise FantomesError(f"{name} should be from 0 to {most}, not {value}")
+    for name, value in (("temperature", temperature), ("hunch", hunch)):
+        if not 0 <= value <= 100:
+            raise FantomesError(f"{name} should be from 0 to 100, not {value}")
     if hunch and not (game.name == "geister" and manifest.network and manifest.network.history):
         raise FantomesError(f"{spec} cannot have a hunch: that needs the Geister network with history")
     changed = [f"{k}={manifest.options.get(k)}" for k, v in game.settings().items() if v != manifest.options.get(k, v)]

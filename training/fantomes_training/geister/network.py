@@ -12,6 +12,7 @@ from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
 from fantomes.geister.state import FIRST_SET_UP, SET_UPS
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
+from fantomes_training.geister.hunches import hunches
 from fantomes_training.geister.moves import MoveKinds, classify, to_corners
 from fantomes_training.network import Network, Reading
 
@@ -24,6 +25,7 @@ _FIELD = {part.name: index for index, part in enumerate(GHOST_PARTS)}
 _BEHAVIOUR = [
     _FIELD[name] for name in ("row", "recent", "moves", "approaches", "flights", "stands", "captures", "lingers")
 ]
+_APPROACHES = _BEHAVIOUR.index(_FIELD["approaches"])
 _HOME_KINDS = np.array([0, 1, 1, 0, 2, 3, 3, 2])  # by ghost: mirror images share a kind
 _OFF_BOARD = 36
 _RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8)  # a distance, as six flags
@@ -99,9 +101,9 @@ class GeisterNetwork(Network):
         kept = {name: tensor for name, tensor in weights.items() if not name.startswith(_HISTORY)}
         return kept | added | {"embed.weight": inputs}
 
-    def read(self, observations: Array, full: Array | None = None) -> Reading:
+    def read(self, observations: Array, full: Array | None = None, hunch: float = 0.0) -> Reading:
         position = _encode(observations, self.config.symmetry)
-        hidden, guesses = self._think(observations, position)
+        hidden, guesses = self._think(observations, position, hunch)
         logits = self.policy(hidden)
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
@@ -128,7 +130,7 @@ class GeisterNetwork(Network):
         position = _encode(observations, self.config.symmetry)
         return self._weigh(observations, position, *self._think(observations, position)).softmax(dim=1)
 
-    def _think(self, observations: Array, position: _Position) -> tuple[Tensor, Tensor | float]:
+    def _think(self, observations: Array, position: _Position, hunch: float = 0.0) -> tuple[Tensor, Tensor | float]:
         """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
         features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
         guesses: Tensor | float = 0.0
@@ -137,6 +139,9 @@ class GeisterNetwork(Network):
             homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
             signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
             readings = self.marker(signs.relu_())
+            if hunch:  # along the line on which an approach moves a reading: the clearest tell that a ghost gives
+                boldness = nn.functional.normalize(self.marker.weight @ self.reader.weight[:, _APPROACHES], dim=0)
+                readings[:, 1] -= hunch * self.tensor(hunches(observations))[..., None] * boldness
             places = squares[..., None].expand(-1, -1, -1, _MARKS)
             boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, places, readings[..., 1:])
             features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]
