@@ -4,6 +4,7 @@ import torch
 from running import UPDATE, train_tiny, weights
 
 from fantomes import FantomesError, make_game
+from fantomes.agents import BLOCK
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
 from fantomes_training.geister.hunches import hunches
@@ -25,26 +26,26 @@ def turns():
     return [np.concatenate(part) for part in zip(*seen, strict=True)]
 
 
-def test_hunches_last_for_a_game_and_differ_between_set_ups(turns):
+def test_hunches_last_for_a_game_and_differ_between_games_and_set_ups(turns):
     games, observations, _ = turns
-    first, red = hunches(observations[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
+    first, red = hunches(observations[:70], games[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
     assert red.any()
-    assert np.array_equal(hunches(observations), np.where(red, 0, first[games]))
-    assert len(np.unique(first, axis=0)) == 70
-    assert first.std() == pytest.approx(1, abs=0.02)
-    assert np.abs(first.mean(axis=0)).max() < 0.3
+    assert np.array_equal(hunches(observations, games), np.where(red, 0, first[games]))
+    assert len(np.unique(hunches(observations[:70], None), axis=0)) == 70
+    assert len(np.unique(hunches(observations[:1].repeat(70, axis=0), np.arange(70)), axis=0)) == 70
+    assert np.array_equal(hunches(observations[:70], games[:70] + BLOCK), first)
+    assert first.std() == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("bf16", [False, True])
-def test_a_hunch_for_blue_makes_a_capture_likelier(monkeypatch, bf16):
+def test_a_hunch_for_blue_makes_a_capture_likelier(bf16):
     states = GAME.parse_position(".rbrb./.b.br./..r.../..R.../.B.RB./.BRBR. 0")
     observations, masks, capture = GAME.observe(states), GAME.action_mask(states), 14
     leaning = (GAME.layout.unpack(observations)["enemy_row"] == 3).astype(np.float32)
-    monkeypatch.setattr("fantomes_training.geister.network.hunches", lambda seen: leaning.repeat(len(seen), axis=0))
     network, chances = load_agent("geister").network, []
     for hunch in (-2, 0, 2):
         with torch.no_grad():
-            choices = assess(network, observations, masks, bf16, hunch=hunch).choices
+            choices = assess(network, observations, masks, bf16, hunches=hunch * leaning).choices
         chances.append(choices.log_probs()[choices.actions == capture].item())
     assert chances[0] < chances[1] < chances[2]
 

@@ -70,10 +70,10 @@ class Network(nn.Module):
         logits, values, symmetry, _ = self.read(observations.detach().to("cpu", torch.int8).contiguous().numpy())
         return logits.gather(1, self.index(self.turned_actions[symmetry])), values
 
-    def read(self, observations: Array, full: Array | None = None, hunch: float = 0.0) -> Reading:
+    def read(self, observations: Array, full: Array | None = None, hunches: Array | None = None) -> Reading:
         """`full` has the same observations with nothing blanked. It must never affect the logits.
 
-        `hunch` is the size of the leanings that Geister's network adds to its reading of each enemy ghost.
+        `hunches`, (batch, 8), lean Geister's network toward blue in its reading of each enemy ghost.
         """
         hidden = self.trunk(self.tensor(observations))
         return Reading(self.policy(hidden), self.judge(self.critic(hidden)), np.zeros(len(observations), np.int8))
@@ -96,16 +96,22 @@ class Network(nn.Module):
 
 
 def assess(
-    network: nn.Module, observations: Array, masks: Array, bf16: bool, full: Array | None = None, hunch: float = 0.0
+    network: nn.Module,
+    observations: Array,
+    masks: Array,
+    bf16: bool,
+    full: Array | None = None,
+    hunches: Array | None = None,
 ) -> Assessment:
     """Run a built-in or a user's network. The results are float32."""
     device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
     if bf16 and full is None and not torch.is_grad_enabled():
         observations = np.resize(observations, (_rounded_up(len(masks)), observations.shape[1]))
+        hunches = None if hunches is None else np.resize(hunches, (len(observations), hunches.shape[1]))
     with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         if isinstance(network, Network):
             observations = np.require(observations, np.int8, ["C", "W"])
-            logits, values, symmetry, belief_loss = network.read(observations, full, hunch)
+            logits, values, symmetry, belief_loss = network.read(observations, full, hunches)
             columns = network.turned_actions[symmetry[rows], actions]
         else:
             logits, values = network(torch.tensor(observations, device=device).float())

@@ -10,6 +10,7 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.colourings import COLOURINGS
 from fantomes.layout import Array
+from fantomes_training.geister.hunches import hunches
 from fantomes_training.geister.network import GeisterNetwork
 from fantomes_training.network import Assessment, assess, fast_bf16
 
@@ -26,7 +27,8 @@ class NetworkAgent:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        choices = self._assess(observations, action_masks, self.hunch).choices
+        leanings = self.hunch * hunches(self._checked(observations), games) if self.hunch else None
+        choices = self._assess(observations, action_masks, leanings).choices
         temperature = np.where(choices.among(self.game.secret_actions), np.float32(1), self.temperature)
         actions: Array = choices.actions[choices.sample(rng, temperature)]
         return actions
@@ -52,9 +54,9 @@ class NetworkAgent:
         chances: Array = (self.colourings(observations) @ COLOURINGS).clip(0, 1)
         return chances
 
-    def _assess(self, observations: Array, action_masks: Array, hunch: float = 0.0) -> Assessment:
+    def _assess(self, observations: Array, action_masks: Array, leanings: Array | None = None) -> Assessment:
         with torch.no_grad():
-            return assess(self.network, self._checked(observations), action_masks, self.bf16, hunch=hunch)
+            return assess(self.network, self._checked(observations), action_masks, self.bf16, hunches=leanings)
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

@@ -6,16 +6,21 @@ knows the network knows what it will guess.
 
 import numpy as np
 
+from fantomes.agents import BLOCK
 from fantomes.geister.observation import LAYOUT
 from fantomes.layout import Array, pack_bits
 
-_LEANINGS = np.array([-1.66, -0.96, -0.53, -0.17, 0.17, 0.53, 0.96, 1.66], np.float32)  # eighths of a unit normal
-_BY_SET_UP = np.random.default_rng(0).permuted(np.tile(_LEANINGS, (256, 1)), axis=1)
+_LEANINGS = np.random.default_rng(0).standard_normal((4099, 8), np.float32)  # a prime number of rows
 
 
-def hunches(observations: Array) -> Array:
-    """(games, 8), above 0 for blue. The player's own secret set-up picks them, so they need no memory."""
-    set_ups = pack_bits(observations[:, LAYOUT.slices["own_is_blue"]])
+def hunches(observations: Array, games: Array | None) -> Array:
+    """(games, 8), unit normal and above 0 for blue.
+
+    The game's number and the player's own set-up pick them, so they need no memory. The set-up makes them secret,
+    and the number gives far more of them than there are set-ups.
+    """
+    set_ups = pack_bits(np.asarray(observations[:, LAYOUT.slices["own_is_blue"]], np.int8)).astype(np.int64)
+    numbers = 0 if games is None else np.asarray(games) % BLOCK
     in_doubt = observations[:, LAYOUT.slices["enemy_lingers"]] == 0  # a ghost that stayed on an exit is red
-    leanings: Array = _BY_SET_UP[set_ups] * in_doubt
+    leanings: Array = _LEANINGS[(256 * numbers + set_ups) % len(_LEANINGS)] * in_doubt
     return leanings

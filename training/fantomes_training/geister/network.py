@@ -12,7 +12,6 @@ from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
 from fantomes.geister.state import FIRST_SET_UP, SET_UPS
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
-from fantomes_training.geister.hunches import hunches
 from fantomes_training.geister.moves import MoveKinds, classify, to_corners
 from fantomes_training.network import Network, Reading
 
@@ -101,9 +100,9 @@ class GeisterNetwork(Network):
         kept = {name: tensor for name, tensor in weights.items() if not name.startswith(_HISTORY)}
         return kept | added | {"embed.weight": inputs}
 
-    def read(self, observations: Array, full: Array | None = None, hunch: float = 0.0) -> Reading:
+    def read(self, observations: Array, full: Array | None = None, hunches: Array | None = None) -> Reading:
         position = _encode(observations, self.config.symmetry)
-        hidden, guesses = self._think(observations, position, hunch)
+        hidden, guesses = self._think(observations, position, hunches)
         logits = self.policy(hidden)
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
@@ -130,7 +129,9 @@ class GeisterNetwork(Network):
         position = _encode(observations, self.config.symmetry)
         return self._weigh(observations, position, *self._think(observations, position)).softmax(dim=1)
 
-    def _think(self, observations: Array, position: _Position, hunch: float = 0.0) -> tuple[Tensor, Tensor | float]:
+    def _think(
+        self, observations: Array, position: _Position, hunches: Array | None = None
+    ) -> tuple[Tensor, Tensor | float]:
         """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
         features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
         guesses: Tensor | float = 0.0
@@ -139,9 +140,9 @@ class GeisterNetwork(Network):
             homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
             signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
             readings = self.marker(signs.relu_())
-            if hunch:  # along the line on which an approach moves a reading: the clearest tell that a ghost gives
+            if hunches is not None:  # along the line on which an approach, the clearest tell, moves a reading
                 boldness = nn.functional.normalize(self.marker.weight @ self.reader.weight[:, _APPROACHES], dim=0)
-                readings[:, 1] -= hunch * self.tensor(hunches(observations))[..., None] * boldness
+                readings[:, 1] -= self.tensor(hunches)[..., None] * boldness
             places = squares[..., None].expand(-1, -1, -1, _MARKS)
             boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, places, readings[..., 1:])
             features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]

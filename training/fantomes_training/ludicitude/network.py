@@ -37,7 +37,7 @@ class LudicitudeNetwork(Network):
         self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
         self._neighbour_counts = board.adjacent.sum(axis=1) - 2
 
-    def read(self, observations: Array, full: Array | None = None, hunch: float = 0.0) -> Reading:
+    def read(self, observations: Array, full: Array | None = None, hunches: Array | None = None) -> Reading:
         features, symmetry = self._encode(observations)
         hidden = self.trunk(self.tensor(features) / _NEAR)
         return Reading(self.policy(hidden), self.judge(self.critic(hidden)), symmetry)
