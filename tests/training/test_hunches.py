@@ -72,6 +72,12 @@ def test_a_config_with_a_hunch_needs_geisters_history(tmp_path, changes):
         train_tiny(tmp_path / "run", {"hunch": 1} | changes)
 
 
+def test_a_hunch_with_a_network_of_ones_own_is_refused_before_training(tmp_path):
+    with pytest.raises(FantomesError, match="hunch needs the built-in network"):
+        train_tiny(tmp_path / "run", {"hunch": 1}, network=torch.nn.Linear)
+    assert not (tmp_path / "run").exists()
+
+
 @pytest.mark.parametrize(
     ("name", "hunch", "cause"),
     [("pacman", 1, "cannot have a hunch"), ("geister", -1, "from 0 to 100"), ("geister", np.nan, "from 0 to 100")],

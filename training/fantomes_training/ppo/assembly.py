@@ -88,6 +88,8 @@ def _rival(spec: str, game: Game[Any], device: torch.device, bf16: bool) -> Riva
 def assemble(
     config: Config, ranks: Ranks, factory: NetworkFactory | None, reward: Reward | None, opponent: Agent | None
 ) -> SelfPlayPPO:
+    if config.hunch and factory is not None:
+        raise FantomesError("hunch needs the built-in network; remove it to train your own")
     game, device = config.make_game(), _device(config.device)
     check_memory(config, game, ranks.on_this_machine)
     # Once glibc has freed one large block it keeps smaller ones for reuse, which saves page faults at every minibatch.
