@@ -4,10 +4,10 @@ import torch
 from running import UPDATE, train_tiny, weights
 
 from fantomes import FantomesError, make_game
-from fantomes.agents import BLOCK
+from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
-from fantomes_training.geister.hunches import hunches
+from fantomes_training.geister.hunches import hunches, manner
 from fantomes_training.network import assess
 
 GAME = make_game("geister")
@@ -30,11 +30,36 @@ def test_hunches_last_for_a_game_and_differ_between_games_and_set_ups(turns):
     games, observations, _ = turns
     first, red = hunches(observations[:70], games[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
     assert red.any()
-    assert np.array_equal(hunches(observations, games), np.where(red, 0, first[games]))
+    assert np.array_equal(np.sign(hunches(observations, games)), np.where(red, 0, np.sign(first[games])))
     assert len(np.unique(hunches(observations[:70], None), axis=0)) == 70
     assert len(np.unique(hunches(observations[:1].repeat(70, axis=0), np.arange(70)), axis=0)) == 70
     assert np.array_equal(hunches(observations[:70], games[:70] + BLOCK), first)
-    assert first.std() == pytest.approx(1, abs=0.1)
+    assert first.std() == pytest.approx(1.3, abs=0.13)
+
+
+def test_hunches_fade_with_each_enemy_red_taken(turns):
+    games, observations, _ = turns
+    taken = GAME.layout.unpack(observations)["gone"][:, 3].sum(axis=1)
+    kept = np.abs(hunches(observations, games) / hunches(observations[:70], games[:70])[games]).max(axis=1)
+    assert set(taken) == {0, 1, 2, 3}
+    assert kept == pytest.approx(np.array([1.3, 1.1, 0.5, 0.3])[taken] / 1.3)
+
+
+def test_an_agents_manner_differs_between_games_and_leaves_its_set_up_alone(turns):
+    observations, masks = (part[:1].repeat(200, axis=0) for part in turns[1:])
+    tilts = manner(observations, np.arange(200), *legal_pairs(masks)).reshape(200, -1)
+    assert len(np.unique(tilts, axis=0)) == 200
+    assert 0.3 < tilts.std() < 0.6
+    states = GAME.deal(5, np.random.default_rng(0))
+    assert not manner(GAME.observe(states), None, *legal_pairs(GAME.action_mask(states))).any()
+
+
+def test_hunches_vary_the_first_move_when_there_is_no_enemy_to_guess_at(turns):
+    observations, masks = (part[:1].repeat(200, axis=0) for part in turns[1:])
+    observations[:, GAME.layout.slices["enemy_lingers"]] = 1  # all are known to be red
+    agents = (load_agent("geister", temperature=0, hunch=hunch) for hunch in (0, 3))
+    plain, swayed = (agent.act(observations, masks, np.random.default_rng(0), np.arange(200)) for agent in agents)
+    assert len(set(plain)) == 1 < len(set(swayed))
 
 
 @pytest.mark.parametrize("bf16", [False, True])

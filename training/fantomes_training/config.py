@@ -128,7 +128,7 @@ class Config(Schema):
     temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
     hunch: Real = Field(default=0.0, ge=0, le=100)
-    """Geister: how far the checkpoint leans, in play and in secret, toward a colour for each enemy ghost. Try 1."""
+    """Geister: how much the checkpoint varies its guesses and its manner, in secret, from game to game. Try 1.4."""
     device: str = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)

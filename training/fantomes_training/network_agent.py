@@ -10,7 +10,7 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.colourings import COLOURINGS
 from fantomes.layout import Array
-from fantomes_training.geister.hunches import hunches
+from fantomes_training.geister.hunches import hunches, manner
 from fantomes_training.geister.network import GeisterNetwork
 from fantomes_training.network import Assessment, assess, fast_bf16
 
@@ -29,6 +29,9 @@ class NetworkAgent:
     ) -> Array:
         leanings = self.hunch * hunches(self._checked(observations), games) if self.hunch else None
         choices = self._assess(observations, action_masks, leanings).choices
+        if self.hunch:
+            tilt = self.hunch * manner(np.asarray(observations), games, choices.rows, choices.actions)
+            choices.logits = choices.logits + torch.from_numpy(tilt).to(choices.logits.device)
         temperature = np.where(choices.among(self.game.secret_actions), np.float32(1), self.temperature)
         actions: Array = choices.actions[choices.sample(rng, temperature)]
         return actions

@@ -1,5 +1,7 @@
 """Whims: random leanings that a network keeps for one game, which make many different opponents out of one."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from fantomes.agents import BLOCK, best_actions, legal_pairs
@@ -8,20 +10,22 @@ from fantomes.geister.heuristic import ORIGIN, TARGET
 from fantomes.geister.observation import LAYOUT
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes.layout import Array, pack_bits
-from fantomes_training.network_agent import NetworkAgent
+
+if TYPE_CHECKING:
+    from fantomes_training.network_agent import NetworkAgent
 
 # By a game's number and a colour. They are drawn once, so that a resumed run finds them again.
-_GAMES = 4099  # a prime, so that it shares no rhythm with the pool's choice of opponent
+GAMES = 4099  # a prime, so that it shares no rhythm with the pool's choice of opponent
 _RNG = np.random.default_rng(0)
-_ADVANCE = _RNG.standard_normal((_GAMES, 2, 1)) - 0.5  # mostly patient, since quickly trained networks all rush
-_SQUARES = _ADVANCE * (np.arange(36) // 6) + 0.5 * _RNG.standard_normal((_GAMES, 2, 36))
-_CONTACT, _CAPTURE = _RNG.standard_normal((2, _GAMES, 2))
+_ADVANCE = _RNG.standard_normal((GAMES, 2, 1)) - 0.5  # mostly patient, since quickly trained networks all rush
+_SQUARES = _ADVANCE * (np.arange(36) // 6) + 0.5 * _RNG.standard_normal((GAMES, 2, 36))
+_CONTACT, _CAPTURE = _RNG.standard_normal((2, GAMES, 2))
 
 
 class Whimsical:
     """`agent`, with `strength` times the whims of each game added to its logits."""
 
-    def __init__(self, agent: NetworkAgent, strength: float) -> None:
+    def __init__(self, agent: "NetworkAgent", strength: float) -> None:
         self.agent, self.strength = agent, strength
 
     def act(
@@ -31,15 +35,19 @@ class Whimsical:
         rows, actions = legal_pairs(action_masks)
         logits = np.log(self.agent.predict(observations, action_masks)[0][rows, actions] + 1e-30)
         noise = rng.gumbel(size=len(rows))
-        moves = self.strength * _whims(observations, games, rows, actions) + self.agent.temperature * noise
+        picks = games // 2 % BLOCK % GAMES
+        moves = self.strength * whims(observations, picks, rows, actions) + self.agent.temperature * noise
         return best_actions(rows, actions, logits + np.where(actions < FIRST_SET_UP, moves, noise), action_masks.shape)
 
 
-def _whims(observations: Array, games: Array, rows: Array, actions: Array) -> Array:
-    """For each move, its ghost's liking for the square, for standing next to an enemy and for capturing."""
+def whims(observations: Array, picks: Array, rows: Array, actions: Array) -> Array:
+    """For each move, its ghost's liking for the square, for standing next to an enemy and for capturing.
+
+    `picks` has a number below `GAMES` for each observation.
+    """
     parts, count = LAYOUT.unpack(observations), len(observations)
     enemies, origin, target = parts["enemy"].reshape(count, 36), ORIGIN[actions], TARGET[actions]
-    game, blue = (games // 2 % BLOCK % _GAMES)[rows], parts["own_blue"].reshape(count, 36)[rows, origin]
+    game, blue = picks[rows], parts["own_blue"].reshape(count, 36)[rows, origin]
     contact = bits.neighbours(pack_bits(enemies).view(np.uint64)).view(np.int64)[rows]
     liking: Array = _SQUARES[game, blue, target] - _SQUARES[game, blue, origin]
     liking += _CONTACT[game, blue] * (((contact >> target) & 1) - ((contact >> origin) & 1))
