@@ -20,7 +20,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import fantomes
 from fantomes_training.config import NetworkConfig, PPOConfig
-from fantomes_training.geister.network import GeisterNetwork
+from fantomes_training.games.geister.network import GeisterNetwork
 
 PPO, UPDATES = PPOConfig(), 8
 

@@ -27,10 +27,11 @@ SHORTENED_BY = {
 ONLY_PARSED = ("play", "connect")  # they wait for a person or a server; their own tests run them
 
 
-@every_page
-def test_tables_match_the_code(page):
-    text = page.read_text("utf-8")
-    assert runpy.run_path(str(ROOT / "tools" / "update_docs.py"))["updated"](text) == text, "run tools/update_docs.py"
+def test_each_table_stands_once_and_matches_the_code():
+    tool, manual = runpy.run_path(str(ROOT / "tools" / "update_docs.py")), "".join(p.read_text("utf-8") for p in PAGES)
+    for name in tool["tables"]():
+        table = tool["updated"](f"<!-- table: {name} --><!-- end -->")
+        assert (table.count("\n| `") > 1, manual.count(table)) == (True, 1), f"{name}: run tools/update_docs.py"
 
 
 @every_page

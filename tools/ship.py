@@ -5,9 +5,10 @@ python tools/ship.py runs/ludicitude/latest pacman --role pacman
 
 import argparse
 
-from fantomes_training import checkpoint, shipped
-from fantomes_training.run_folder import write_folder
-from fantomes_training.specs import open_checkpoint
+from fantomes_training import shipped
+from fantomes_training.agents import checkpoint
+from fantomes_training.agents.specs import open_checkpoint
+from fantomes_training.output.files import write_folder
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("source")
@@ -15,7 +16,8 @@ parser.add_argument("name")
 parser.add_argument("--role", help="the only side that it will play")
 arguments = parser.parse_args()
 
-folder, manifest = open_checkpoint(arguments.source)
+source = open_checkpoint(arguments.source)
+folder, manifest = source.folder, source.manifest
 weights = {checkpoint.WEIGHTS: checkpoint.read_file(folder, manifest, checkpoint.WEIGHTS)}
 manifest = manifest.model_copy(update={"role": arguments.role or manifest.role})
 write_folder(shipped.ROOT / "checkpoints" / arguments.name, checkpoint.encode(manifest, weights))

@@ -1,10 +1,11 @@
 """Reading text and YAML files as people really save them. Nothing in a file is ever evaluated."""
 
-import codecs
+import math
 import re
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
 import yaml
 
 from fantomes.errors import FantomesError, brief
@@ -13,12 +14,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000  # counted with every alias expanded
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _WORDS = {"": None, "~": None, "null": None, "none": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?\d(_?\d){0,30}", re.ASCII)
 _REAL = re.compile(r"[-+]?(\d(_?\d){0,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
@@ -36,21 +32,13 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise FantomesError(f"{path}: cannot be read: {error.strerror}") from None
     if len(data) > max_bytes:
         raise FantomesError(f"{path}: larger than the limit of {max_bytes // 1024:,} KiB")
-    for encoding in _likely_encodings(data):
-        try:
-            return re.sub(r"\r+\n?", "\n", data.decode(encoding))
-        except UnicodeDecodeError:
-            continue
-    raise FantomesError(f"{path}: not a text file; save it as UTF-8")
-
-
-def _likely_encodings(data: bytes) -> list[str]:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return [encoding]
-    if 0 in data[:2]:  # UTF-16 without a mark: the first character is ASCII, so one of its bytes is zero
-        return ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    return ["utf-8-sig", "cp1252"]
+    # No threshold: tables of numbers and symbols look like noise to a test that was made for prose.
+    text = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    if text is None:
+        raise FantomesError(f"{path}: not a text file; save it as UTF-8")
+    return re.sub(r"\r+\n?", "\n", str(text))
 
 
 def read_yaml(path: Path) -> Any:

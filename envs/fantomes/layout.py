@@ -27,9 +27,9 @@ class Part:
 
 
 class Layout:
-    """Flags (0 or 1) come first, then counters (0 to `high`). Each group fills a multiple of eight entries."""
+    """Flags (0 or 1) come first, then counters (0 to `high`)."""
 
-    def __init__(self, flags: Sequence[Part], counters: Sequence[Part]) -> None:
+    def __init__(self, flags: Sequence[Part], counters: Sequence[Part] = ()) -> None:
         self.parts = (*flags, *counters)
         self.slices: dict[str, slice] = {}
         self.size = 0
@@ -37,7 +37,8 @@ class Layout:
             self.slices[part.name] = slice(self.size, self.size + part.size)
             self.size += part.size
         self.high = np.concatenate([np.full(part.size, part.high, np.int8) for part in self.parts])
-        self._first_counter_word = sum(part.size for part in flags) // 8
+        self._flags = sum(part.size for part in flags)
+        self._padded_size = self.size + (self._flags - self.size) % 8  # the counters arrive in whole words
         # For each flag part: its word, its shift there, and the shift of what spills into the next word, if any does.
         # The shifts are 0-d arrays of the words' own type, which numpy applies faster than it does Python ints.
         self._fields: dict[type, dict[str, tuple[int, Array, Array | None]]] = {np.int64: {}, np.uint64: {}}
@@ -57,14 +58,15 @@ class Layout:
         return {p.name: flat[..., self.slices[p.name]].reshape(*flat.shape[:-1], *p.shape) for p in self.parts}
 
     def pack(
-        self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Mapping[int, Array] | None = None
+        self, flags: Mapping[str, Array], counters: Sequence[Array] = (), constant: Mapping[int, Array] | None = None
     ) -> Array:
         """Observations, (games, size), from 64-bit words of shape (games,).
 
         Each flag part is a word whose bit k is its entry k; a missing one is zero. Counters are blocks of shape
         (words, games), eight entries to a word. `constant`, from `constant_flags`, adds flags that all games share.
         """
-        kind, count = counters[0].dtype, counters[0].shape[1]
+        sample = counters[0] if len(counters) else next(iter(flags.values()))
+        kind, count = sample.dtype, sample.shape[-1]
         fields, words = self._fields[kind.type], dict(constant or {})
         for name, bits in flags.items():
             word, shift, spill = fields[name]
@@ -74,12 +76,12 @@ class Layout:
         packed = np.zeros((count, -(-self.size // 64)), kind)
         for word, bits in words.items():
             packed[:, word] = bits
-        flat = unpack_bits(packed.T, self.size)
-        columns, start = flat.view(kind).T, self._first_counter_word
+        flat = unpack_bits(packed.T, self._padded_size)
+        columns, start = flat[:, self._flags :].view(kind).T, 0
         for block in counters:
             columns[start : start + len(block)] = block
             start += len(block)
-        return flat
+        return flat if self._padded_size == self.size else flat[:, : self.size].copy()
 
     def constant_flags(self, flags: Mapping[str, int]) -> dict[int, Array]:
         """Flag parts given as integers, for `pack` with int64 words."""

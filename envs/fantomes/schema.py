@@ -1,7 +1,7 @@
 """Typed settings (game options, boards, configs) and one readable error when they are wrong."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import numpy as np
@@ -40,6 +40,17 @@ def readable_up_to(supported: int) -> AfterValidator:
         return version
 
     return AfterValidator(check)
+
+
+def flatten(data: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
+    """Nested mappings as one, in which a key is the path to its value."""
+    flat: dict[str, Any] = {}
+    for key, value in data.items():
+        if isinstance(value, Mapping):
+            flat |= {f"{key}{separator}{path}": leaf for path, leaf in flatten(value, separator).items()}
+        else:
+            flat[key] = value
+    return flat
 
 
 class Schema(BaseModel):

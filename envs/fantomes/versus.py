@@ -10,6 +10,7 @@ from fantomes.batch import check_count
 from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
+from fantomes.traits import game_of, role_of
 
 BOTH = 2  # in place of a side: the learner plays against itself
 
@@ -102,9 +103,9 @@ def _resolve(game: Game[Any], opponent: str | Agent, side: int | None) -> Agent:
         return game.scripted(opponent)
     if not isinstance(opponent, Agent):
         raise FantomesError(f"an opponent is a scripted player's name or has an `act` method; got {brief(opponent)}")
-    made_for, role = getattr(opponent, "game", None), getattr(opponent, "role", None)
-    if isinstance(made_for, Game) and made_for.name != game.name:
+    made_for, role = game_of(opponent), role_of(opponent, game)
+    if made_for is not None and made_for.name != game.name:
         raise FantomesError(f"this opponent plays {made_for.name}, not {game.name}")
-    if role in game.roles and side != 1 - game.roles.index(role):
+    if role is not None and side != 1 - game.roles.index(role):
         raise FantomesError(f"this opponent plays only {role}, which is the learner's role here")
     return opponent

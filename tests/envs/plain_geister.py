@@ -22,7 +22,8 @@ def across(at):
 
 
 class PlainGeister:
-    def __init__(self, start=None, max_plies=300, **_):
+    def __init__(self, start=None, max_plies=300, observability="partial", **_):
+        self.face_up = observability == "full"
         self.ghosts, self.movers = [[], []], [[], []]
         self.player, self.plies, self.max_plies = 0, 0, max_plies
         self.ending = self.winner = None
@@ -89,7 +90,7 @@ class PlainGeister:
             "own_blue": [at in own and own[at].blue for at in squares],
             "own_red": [at in own and not own[at].blue for at in squares],
             "enemy": [across(at) in enemies for at in squares],
-            "enemy_blue": [0] * 36,
+            "enemy_blue": [self.face_up and across(at) in enemies and enemies[across(at)].blue for at in squares],
             "plies_left": [(self.max_plies - self.plies) >> bit & 1 for bit in range(14)],
             "set_up": [not self.ghosts[1]],
             "to_move": [seat == self.player and not self.ending],
@@ -101,7 +102,7 @@ class PlainGeister:
                 parts["gone"] += [sum(g.blue == blue and not g.at for g in ghosts) > n for n in range(4)]
             if ghosts:
                 recent = list(zip(self.movers[side], (4, 2, 1), strict=False))
-                parts[f"{name}_is_blue"] = [g.blue and (side == seat or not g.at) for g in ghosts]
+                parts[f"{name}_is_blue"] = [g.blue and (side == seat or self.face_up or not g.at) for g in ghosts]
                 parts[f"{name}_row"] = [g.at[0] + 1 if g.at else 0 for g in ghosts]
                 parts[f"{name}_column"] = [g.at[1] + 1 if g.at else 0 for g in ghosts]
                 parts[f"{name}_heading"] = [g.heading for g in ghosts]

@@ -45,5 +45,4 @@ def test_games_equal_the_plain_rules_move_for_move(name, options):
 
 @every_variant
 def test_observations_equal_the_plain_rules(name, options):
-    options = {key: value for key, value in options.items() if key != "observability"}
     assert play_beside_plain_rules(name, options, 40, check_observations=True)

@@ -221,10 +221,11 @@ def test_opponent_gets_one_id_per_game_and_seat(env_id):
 
         def act(self, observations, action_masks, rng, games=None):
             assert len(set(games)) == len(games)
-            for game, mask in zip(games.tolist(), action_masks, strict=True):
-                is_set_up = mask[144:].any() if len(mask) > 34 else None
-                assert is_set_up in (None, game not in self.first_sight)
-                self.first_sight[game] = self.first_sight.get(game, 0) + 1
+            parts = envs.layout.unpack(observations)
+            is_first_decision = parts["set_up" if "set_up" in parts else "phase"][:, 0]
+            for game, first in zip(games.tolist(), is_first_decision, strict=True):
+                assert first == (game not in self.first_sight)
+                self.first_sight[game] = True
             return random_actions(action_masks, rng)
 
     opponent, rng = Recorder(), np.random.default_rng(0)

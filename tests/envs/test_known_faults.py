@@ -65,8 +65,9 @@ def test_vector_environments_keep_the_last_observation_and_the_ending(env_id):
     assert (rewards[0], dones[0], infos[0]["episode"]) == (batched[1][0], batched[2][0], {"r": reward, "l": length})
     after = vector.step(np.array([0]))
     assert (after[1][0], after[2][0]) == (0, False)
-    assert after[0]["action_mask"].sum() > 1 or env_id == "fantomes/Pacman-v0"
-    assert not np.array_equal(restarted["observation"][0], observation["observation"])
+    part = "set_up" if env_id == "fantomes/Geister-v0" else "phase"  # its first entry marks a game's first decision
+    starts = [int(vector.layout.unpack(seen)[part].flat[0]) for seen in (observation, after[0], restarted)]
+    assert starts == [0, 1, 1]
 
 
 @both_games

@@ -4,23 +4,23 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fantomes_training.best_response import exploit
-    from fantomes_training.evaluation import evaluate
-    from fantomes_training.ludicitude.census import solve
-    from fantomes_training.round_robin import tournament
-    from fantomes_training.specs import load_agent
-    from fantomes_training.trainer import train
+    from fantomes_training.agents.specs import load_agent
+    from fantomes_training.evaluation.round_robin import tournament
+    from fantomes_training.evaluation.scores import evaluate
+    from fantomes_training.games.ludicitude.census import solve
+    from fantomes_training.runs.best_response import exploit
+    from fantomes_training.runs.training import train
 
 __all__ = ["evaluate", "exploit", "load_agent", "solve", "tournament", "train"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
 _HOMES = {
-    "evaluate": "evaluation",
-    "exploit": "best_response",
-    "solve": "ludicitude.census",
-    "tournament": "round_robin",
-    "load_agent": "specs",
-    "train": "trainer",
+    "evaluate": "evaluation.scores",
+    "exploit": "runs.best_response",
+    "solve": "games.ludicitude.census",
+    "tournament": "evaluation.round_robin",
+    "load_agent": "agents.specs",
+    "train": "runs.training",
 }
 
 

@@ -16,7 +16,8 @@ def board_of(squares: Iterable[int]) -> int:
     return sum(1 << square for square in squares)
 
 
-ONE, SIX = word(1), word(6)
+ZERO, ONE, SIX = word(0), word(1), word(6)
+_8, _20, _28, _36, _44 = map(word, (8, 20, 28, 36, 44))
 BOARD = word(board_of(range(36)))
 EVERY_LANE = 0x0101010101010101
 FULL_LANE = word(0xFF)
@@ -67,3 +68,25 @@ def to_lanes(values: Array) -> Array:
 
 def from_lanes(lanes: Array) -> Array:
     return np.ascontiguousarray(lanes)[..., None].view(np.uint8)
+
+
+def any_bit(words: Array) -> Array:
+    """1 where any bit is set, else 0."""
+    ones: Array = np.minimum(words, ONE)
+    return ones
+
+
+def all_but(chosen: Array) -> Array:
+    """A mask of the lanes in which `chosen` has 0 and not 1: times 255, a 1 fills its lane and no other."""
+    mask: Array = ~(chosen * FULL_LANE)
+    return mask
+
+
+def end_to_end(boards: Array) -> Array:
+    """Four boards of 36 bits as one run of bits, cut into (4, games) words of 64."""
+    first, second, third, fourth = boards[0], boards[1], boards[2], boards[3]
+    words = np.zeros(boards.shape, np.uint64)
+    words[0] = first | (second << _36)
+    words[1] = (second >> _28) | (third << _8) | (fourth << _44)
+    words[2] = fourth >> _20
+    return words

@@ -18,11 +18,13 @@ def connect(
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
 ) -> None:
     """Play Geister on a tournament server."""
-    from fantomes_training.geister.client import connect
+    from fantomes import make_game
+    from fantomes_training.agents.specs import load_for
+    from fantomes_training.games.geister.client import connect
 
-    results: list[str] = []
+    player, results = load_for(agent, make_game("geister")), list[str]()
     try:
-        for result in connect(agent, port, host, games=games, seat=seat, timeout=timeout, seed=seed):
+        for result in connect(player, port, host, games=games, seat=seat, timeout=timeout, seed=seed):
             results.append(result)
             print(f"game {len(results)}: {result}", file=sys.stderr)
     finally:

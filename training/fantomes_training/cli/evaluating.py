@@ -1,8 +1,7 @@
 """`fantomes evaluate`."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -28,8 +27,9 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Play an agent against opponents, and print its score with a 95% interval."""
+    from fantomes.schema import flatten
     from fantomes_training.config import parse_assignments
-    from fantomes_training.evaluation import DEFAULT_OPPONENTS, evaluate
+    from fantomes_training.evaluation.scores import DEFAULT_OPPONENTS, evaluate
 
     results = evaluate(
         agent,
@@ -45,18 +45,10 @@ def evaluate(
         print_json(results)
         return
     print_table([*_HEADLINE[:-1], "95% interval"], ([result[key] for key in _HEADLINE] for result in results))
-    details = [dict(_details({k: v for k, v in result.items() if k not in _HEADLINE})) for result in results]
-    names = dict.fromkeys(name for detail in details for name in detail)
+    details = [flatten(result, ": ") for result in results]
+    names = {name for detail in details for name in detail if name not in _HEADLINE}
     print()
     print_table(
         ["against", *(result["opponent"] for result in results)],
-        ([name, *(detail.get(name) for detail in details)] for name in sorted(names)),
+        ([name.replace("_", " "), *(detail.get(name) for detail in details)] for name in sorted(names)),
     )
-
-
-def _details(figures: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for name, value in figures.items():
-        if isinstance(value, dict):
-            yield from _details(value, f"{prefix}{name}: ")
-        elif not isinstance(value, list):
-            yield f"{prefix}{name}".replace("_", " "), value

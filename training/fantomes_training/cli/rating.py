@@ -9,7 +9,7 @@ import typer
 
 from fantomes_training.cli import options
 from fantomes_training.cli.printing import cell, print_json, print_table
-from fantomes_training.tables import as_text
+from fantomes_training.output.spreadsheet import as_text
 
 
 def tournament(
@@ -23,7 +23,7 @@ def tournament(
 ) -> None:
     """Play a round robin, and print Elo ratings with 95% intervals."""
     from fantomes_training.config import parse_assignments
-    from fantomes_training.round_robin import tournament
+    from fantomes_training.evaluation.round_robin import tournament
 
     if as_json and as_csv:
         raise typer.BadParameter("choose --json or --csv")
@@ -53,8 +53,8 @@ def exploit(
     as_json: options.Json = False,
 ) -> None:
     """Train a fresh best response against a frozen agent, and print its score: a lower bound on exploitability."""
-    from fantomes_training.best_response import exploit
     from fantomes_training.config import parse_assignments
+    from fantomes_training.runs.best_response import exploit
 
     with options.exit_when_interrupted():
         result = exploit(

@@ -8,7 +8,7 @@ import typer
 
 from fantomes_training.cli import options
 from fantomes_training.cli.printing import print_json, print_table
-from fantomes_training.progress import ProgressBar
+from fantomes_training.output.progress import ProgressBar
 
 
 def solve(
@@ -23,7 +23,7 @@ def solve(
     """Solve Ludicitude exactly: who wins under best play, with no round limit."""
     from fantomes.errors import FantomesError, brief
     from fantomes_training.config import parse_assignments
-    from fantomes_training.ludicitude.census import solve
+    from fantomes_training.games.ludicitude.census import solve
 
     words = re.split(r"[,;\s]+", (objectives or "0").strip(" []"))
     if not all(re.fullmatch("[0-9]{1,9}", word) for word in words):

@@ -23,7 +23,7 @@ def train(
     overrides = parse_assignments(settings)
     load_config(config, overrides)  # a mistake shows before torch has loaded
 
-    from fantomes_training.trainer import train
+    from fantomes_training.runs.training import train
 
     with options.exit_when_interrupted():
         folder = train(config, out, overrides=overrides, resume=resume)

@@ -1,1 +1,1 @@
-"""Self-play PPO, built on sb3-contrib's MaskablePPO."""
+"""PPO for games of two sides. `loop.py` is the place to start."""

@@ -10,25 +10,27 @@ from torch import Tensor, nn
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
-from fantomes_training.network import Assessment, assess
-from fantomes_training.ppo.keeping import draw_by_lot, take_largest
+from fantomes_training.games import profile_of
+from fantomes_training.networks.inference import Prediction, run_network
 from fantomes_training.ppo.optimiser import Optimiser
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rollout import Rollout
+from fantomes_training.ppo.selection import draw_by_lot, take_largest
 
 
 class Learner:
     def __init__(self, network: nn.Module, game: Game[Any], config: PPOConfig, bf16: bool, ranks: Ranks) -> None:
         self.network, self.game, self.config, self.bf16, self.ranks = network, game, config, bf16, ranks
         self.optimiser, self.ent_coef = Optimiser(network, config, bf16), config.ent_coef
+        self._loss_weights = profile_of(game.name).loss_weights(config)
 
     def set_progress(self, progress: float) -> float:
         """Move the schedules to a share of the budget spent. Returns Adam's rate."""
         self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
         return self.optimiser.schedule(progress)
 
-    def assess(self, observations: Array, masks: Array, full: Array | None) -> Assessment:
-        return assess(self.network, observations, masks, self.bf16, full)
+    def predict(self, observations: Array, masks: Array, full: Array | None) -> Prediction:
+        return run_network(self.network, observations, masks, self.bf16, full)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
@@ -53,26 +55,25 @@ class Learner:
         return {name: float(np.mean(values)) for name, values in figures.items()}
 
     def _loss(self, batch: Rollout, weights: Array) -> tuple[Tensor, dict[str, Tensor]]:
-        choices, values, belief_loss = self.assess(batch.observations, batch.masks, batch.full_observations)
+        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.full_observations)
         old_log_probs, advantages, returns, shares = (
             torch.from_numpy(array).to(values.device)
             for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))
         )
-        log_probs = choices.log_probs()
-        log_ratio = log_probs[choices.entries(batch.actions)] - old_log_probs
+        log_probs = policy.log_probs()
+        log_ratio = log_probs[policy.entries(batch.actions)] - old_log_probs
         ratio, clip = log_ratio.exp(), self.config.clip_range
 
         policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)) @ shares
         value_loss = (values - returns).square() @ shares
-        surprise = -log_probs.exp() * log_probs * shares[choices.rows]  # sums to the mean entropy
-        secret = choices.among(self.game.secret_actions)
+        entropies = -log_probs.exp() * log_probs * shares[policy.rows]  # sums to the mean entropy
+        secret = policy.among(self.game.secret_actions)
         bonus = np.where(secret, self.config.set_up_ent_coef, self.ent_coef).astype(np.float32)
-        loss = policy_loss + self.config.vf_coef * value_loss - surprise @ torch.from_numpy(bonus).to(values.device)
+        loss = policy_loss + self.config.vf_coef * value_loss - entropies @ torch.from_numpy(bonus).to(values.device)
 
-        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": surprise.sum()}
-        if belief_loss is not None:
-            loss = loss + self.config.belief_coef * belief_loss
-            terms["belief_loss"] = belief_loss
+        terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropies.sum()}
+        for name, own_loss in own_losses.items():
+            loss, terms[name] = loss + self._loss_weights[name] * own_loss, own_loss
         terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
         terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()
         return loss, terms

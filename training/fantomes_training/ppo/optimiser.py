@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from fantomes_training.config import PPOConfig
-from fantomes_training.network import Network
+from fantomes_training.networks.network import Network
 from fantomes_training.ppo.muon import Muon
 
 WARM_UP = 0.02

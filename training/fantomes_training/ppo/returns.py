@@ -23,8 +23,8 @@ def advantages_per_side(
         ended, mover = dones[step], (games, sides[step])
         next_value[ended] = next_advantage[ended] = received[ended] = 0
         received += rewards[step]
-        surprise = received[mover] + gamma * next_value[mover] - values[step]
-        advantages[step] = surprise + gamma * gae_lambda * next_advantage[mover]
+        td_error = received[mover] + gamma * next_value[mover] - values[step]
+        advantages[step] = td_error + gamma * gae_lambda * next_advantage[mover]
         next_value[mover], next_advantage[mover], received[mover] = values[step], advantages[step], 0
     return advantages
 

@@ -26,12 +26,12 @@ class Transition:
 Reward: TypeAlias = Callable[[Transition], Array]  # returns (games, agents), in place of `Transition.rewards`
 
 
-class Payer:
+class TrainingRewards:
     def __init__(self, game: Game[Any], draw_reward: float, shaping: Reward | None) -> None:
         self.game, self.draw_reward, self.shaping = game, draw_reward, shaping
         self._members = [np.flatnonzero(game.sides == side) for side in range(2)]
 
-    def pay(self, player: Array, observation: Array, action: Array, after: States) -> Array:
+    def by_side(self, player: Array, observation: Array, action: Array, after: States) -> Array:
         """(games, 2): each side's reward, the mean of its agents'."""
         rewards = self.game.rewards(after)
         rewards[after.ending == MOVE_LIMIT] = self.draw_reward

@@ -1,1 +1,1 @@
-"""Training reports: `runs` reads the metrics, `plots` draws them, and `page` writes the files."""
+"""Training reports: `runs` reads the metrics, `charts` lists the plots, `plots` draws them, `page` writes the files."""

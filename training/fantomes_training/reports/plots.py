@@ -3,8 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import Any
 
 import matplotlib
@@ -14,9 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
-from fantomes.game import COMMON_ENDINGS
-from fantomes.geister.state import HOME
 from fantomes.registry import GAMES
+from fantomes_training.games.charts import Chart, Curves, Grid
+from fantomes_training.reports.charts import all_charts
 from fantomes_training.reports.runs import Group
 
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")  # after Okabe and Ito
@@ -35,73 +34,16 @@ _STYLE: Any = {
 }
 
 
-@dataclass(frozen=True)
-class Plot:
-    name: str
-    title: str
-    caption: str
-    png: bytes
-
-
-_SIDES = [side for game in GAMES.values() for side in game.roles or game.agents]
-_WINS = [ending for game in GAMES.values() for ending in game.endings if ending not in COMMON_ENDINGS]
-_SCORES = {"eval/score": "score", **{f"eval/score_as/{side}": f"score as {side}" for side in _SIDES}}
-_LOSSES = {
-    f"train/{name}": name.replace("_", " ")
-    for name in ("policy_loss", "value_loss", "belief_loss", "entropy", "approx_kl", "explained_variance")
-}
-_ENDINGS = {f"games/{ending}": ending.replace("_", " ") for ending in _WINS}
-_DRAWS = {
-    "eval/draws": "draws in evaluation",
-    "games/move_limit": "draws in training",
-    "games/finished": "training games finished in each rollout",
-}
-_BLUFF = {
-    "eval/bluff/red_when_sent_forward": "red, of the ghosts sent forward",
-    "eval/bluff/red_when_offered": "red, of the ghosts offered for capture",
-    "eval/bluff/set_up_bits": "variety of set-ups (bits, up to 6.13)",
-}
-_READING = {
-    f"eval/bluff/{whose}_colours_by_{method}": f"{whose} colours, by {method}"
-    for whose in ("enemy", "own")
-    for method in ("belief", "counting")
-}
-_SHARES = {*_ENDINGS, "eval/draws", "games/move_limit", *list(_BLUFF)[:2]}
-_TEXTS = {
-    "scores": ("Scores", "Each checkpoint against the evaluation opponent. A win is 1 point and a draw is half."),
-    "losses": ("Losses", "What each update minimises, and how far it moves the policy."),
-    "endings": ("How training games end", "The share of the finished games that each kind of win decided."),
-    "results": ("How the last evaluation ended", "The share of its games, by result and by ending."),
-    "draws": ("Draws", "A game is drawn when it reaches the move limit."),
-    "set-ups": (
-        "Set-ups",
-        "How often each home square held a blue ghost in the last evaluation, front row on top. "
-        "At 50% a square gives nothing away.",
-    ),
-    "bluff": ("Bluff", "Near 50% red, a ghost's boldness says nothing of its colour."),
-    "reading": (
-        "Reading colours",
-        "The log-loss per hidden ghost, in nats, of the agent's beliefs and of counting captures alone. "
-        "Below counting on enemy colours, it reads its opponent; below counting on its own, it can be read.",
-    ),
-}
-PLOT_NAMES = tuple(_TEXTS)
-
-
-def draw_plots(groups: Sequence[Group]) -> list[Plot]:
+def draw_plots(groups: Sequence[Group]) -> list[tuple[Chart, bytes]]:
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's table has the name in full
-        figures = {
-            "scores": _over_time(groups, _SCORES),
-            "losses": _over_time(groups, _LOSSES),
-            "endings": _over_time(groups, _ENDINGS),
-            "results": _results(groups),
-            "draws": _over_time(groups, _DRAWS),
-            "set-ups": _set_ups(groups),
-            "bluff": _over_time(groups, _BLUFF),
-            "reading": _over_time(groups, _READING, share_y=True),
-        }
-        return [Plot(name, *_TEXTS[name], _png(figure)) for name, figure in figures.items() if figure is not None]
+        return [(chart, _png(figure)) for chart in all_charts() if (figure := _draw(chart, groups)) is not None]
+
+
+def _draw(chart: Chart, groups: Sequence[Group]) -> Figure | None:
+    if isinstance(chart, Curves):
+        return _over_time(groups, chart)
+    return _grid(groups, chart) if isinstance(chart, Grid) else _results(groups)
 
 
 def _png(figure: Figure) -> bytes:
@@ -134,16 +76,16 @@ def _panels(count: int, height: float, legend: int = 0) -> tuple[Figure, list[Ax
     return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
 
 
-def _over_time(groups: Sequence[Group], titles: Mapping[str, str], share_y: bool = False) -> Figure | None:
-    metrics = [metric for metric in titles if any(group.finals(metric) for group in groups)]
+def _over_time(groups: Sequence[Group], chart: Curves) -> Figure | None:
+    metrics = [metric for metric in chart.panels if any(group.finals(metric) for group in groups)]
     if not metrics:
         return None
     shown = {number: group for number, group in enumerate(groups) if any(map(group.finals, metrics))}
     figure, panels = _panels(len(metrics), 2.7, len(shown))
     for axes, metric in zip(panels, metrics, strict=True):
-        if share_y and axes is not panels[0]:
+        if chart.same_scale and axes is not panels[0]:
             axes.sharey(panels[0])
-        bounded = metric in _SHARES or metric in _SCORES
+        bounded = metric in chart.shares or chart.name == "scores"
         for number, group in shown.items():
             look = _look(number)
             for curve in group.curves(metric):
@@ -152,13 +94,13 @@ def _over_time(groups: Sequence[Group], titles: Mapping[str, str], share_y: bool
                     band = np.array([curve.values - curve.margin, curve.values + curve.margin])
                     band = band.clip(0 if curve.values.min() >= 0 else -np.inf, 1 if bounded else np.inf)
                     axes.fill_between(curve.steps, *band, color=look["color"], alpha=0.18, linewidth=0)
-        axes.set(title=titles[metric], xlabel="steps", xlim=(0, None))
+        axes.set(title=chart.panels[metric], xlabel="steps", xlim=(0, None))
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
         axes.grid(alpha=0.25)
         if bounded:
-            top = min(1.0, max(0.1, axes.get_ylim()[1])) if metric in _DRAWS else 1.0
+            top = min(1.0, max(0.1, axes.get_ylim()[1])) if chart.name == "draws" else 1.0
             axes.set_ylim(-0.02 * top, 1.02 * top)
-        if metric in _SHARES:
+        if metric in chart.shares:
             axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
             axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     handles = [Line2D([], [], label=_label(number, group), **_look(number)) for number, group in shown.items()]
@@ -182,19 +124,21 @@ def _results(groups: Sequence[Group]) -> Figure | None:
     return figure
 
 
-def _set_ups(groups: Sequence[Group]) -> Figure | None:
-    metrics = [f"eval/bluff/blue_on_square/{square}" for square in HOME]
+def _grid(groups: Sequence[Group], chart: Grid) -> Figure | None:
+    metrics, columns = list(chart.cells), chart.columns
     shown = {number: group for number, group in enumerate(groups) if all(map(group.finals, metrics))}
     if not shown:
         return None
     figure, panels = _panels(len(shown), 2.0)
     for axes, (number, group) in zip(panels, shown.items(), strict=True):
         shares = np.array([np.mean(group.finals(metric)) for metric in metrics])
-        axes.pcolormesh(shares.reshape(2, 4), cmap="RdBu", vmin=-0.25, vmax=1.25, edgecolors="white", linewidth=2)
-        for place, (square, share) in enumerate(zip(HOME, shares, strict=True)):
-            x, y, ink = place % 4, place // 4, "white" if abs(share - 0.5) > 0.42 else "black"
+        axes.pcolormesh(
+            shares.reshape(-1, columns), cmap="RdBu", vmin=-0.25, vmax=1.25, edgecolors="white", linewidth=2
+        )
+        for place, (label, share) in enumerate(zip(chart.cells.values(), shares, strict=True)):
+            x, y, ink = place % columns, place // columns, "white" if abs(share - 0.5) > 0.42 else "black"
             axes.text(x + 0.5, y + 0.45, f"{share:.0%}", ha="center", va="center", size=12, color=ink)
-            axes.text(x + 0.07, y + 0.8, str(square), size=7.5, color=ink)
+            axes.text(x + 0.07, y + 0.8, label, size=7.5, color=ink)
         axes.set(title=_label(number, group), aspect="equal")
         axes.set_axis_off()
     return figure

@@ -1,24 +1,20 @@
 """Runs as curves. Runs that differ only in their seed form one group."""
 
-import csv
-import io
-import math
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import stats
 
-from fantomes.documents import read_text
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
+from fantomes_training.agents.finding import CONFIG
 from fantomes_training.config import Config, load_config
-from fantomes_training.run_folder import CONFIG, METRICS
+from fantomes_training.runs.metrics import read_metrics
 
-_MAX_BYTES = 256 * 1024 * 1024
 _MAX_POINTS = 300
-_STUDENT_95 = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)  # by degrees of freedom, from 1
 
 
 @dataclass(frozen=True)
@@ -62,9 +58,8 @@ class Group:
 
 def mean_and_margin(values: Array) -> tuple[Array, Array]:
     """The mean over the first axis, of two or more seeds, and half of its 95% interval by Student's t."""
-    freedom = len(values) - 1
-    student = _STUDENT_95[freedom - 1] if freedom <= len(_STUDENT_95) else 1.96 + 2.65 / freedom
-    return values.mean(axis=0), student * values.std(axis=0, ddof=1) / math.sqrt(len(values))
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values, axis=0)
+    return values.mean(axis=0), np.asarray(margin)
 
 
 def read_groups(folders: Sequence[Path]) -> list[Group]:
@@ -87,7 +82,7 @@ def _read_run(folder: Path, name: str) -> Run:
     if not (folder / CONFIG).is_file():
         cause = f"it has no {CONFIG}" if folder.is_dir() else "it is a file" if folder.exists() else "no such folder"
         raise FantomesError(f"{folder} is not a run: {cause}. Give the folder that `fantomes train` printed")
-    config, rows = load_config(folder / CONFIG), _read_rows(folder / METRICS)
+    config, rows = load_config(folder / CONFIG), read_metrics(folder).numbers()
     if not rows:
         raise FantomesError(f"the run {folder} has no metrics yet; wait for its first update")
     steps, columns = np.array([row["steps"] for row in rows]), dict.fromkeys(key for row in rows for key in row)
@@ -98,26 +93,6 @@ def _read_run(folder: Path, name: str) -> Run:
         if (logged := np.isfinite(values)).any():
             metrics[column] = Curve(_thinned(steps[logged]), _thinned(values[logged]))
     return Run(name, config, int(steps[-1]), metrics)
-
-
-def _read_rows(path: Path) -> list[dict[str, float]]:
-    """The numbers of each whole line, in the order of their steps. A run that is still going can end in half a line."""
-    text = read_text(path, _MAX_BYTES) if path.exists() else "steps\n"
-    reader = csv.DictReader(io.StringIO(text[: text.rfind("\n") + 1]))
-    try:
-        if "steps" not in (reader.fieldnames or []):
-            raise csv.Error("it has no column 'steps'")
-        rows = [{key: n for key, cell in row.items() if math.isfinite(n := _number(cell))} for row in reader]
-    except csv.Error as error:
-        raise FantomesError(f"{path} is not a run's metrics: {error}") from None
-    return sorted((row for row in rows if "steps" in row), key=lambda row: row["steps"])
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
-        return math.nan
 
 
 def _thinned(values: Array) -> Array:

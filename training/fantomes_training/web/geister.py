@@ -12,6 +12,7 @@ from fantomes.geister.game import Geister
 from fantomes.geister.observation import rebuild
 from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
 from fantomes.layout import Array, pack_bits
+from fantomes.traits import as_believer
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
 
 _SIDES = ("own", "enemy")
@@ -149,4 +150,4 @@ class GeisterPresenter(Presenter):
 
 
 def _believers(agents: Mapping[int, Agent]) -> dict[int, Agent]:
-    return {seat: agent for seat, agent in agents.items() if getattr(agent, "has_beliefs", False)}
+    return {seat: agent for seat, agent in agents.items() if as_believer(agent)}

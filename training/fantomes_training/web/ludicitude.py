@@ -13,7 +13,7 @@ from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
 from fantomes.ludicitude.state import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, PACMAN, SYMBOLS, LudicitudeStates
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
-from fantomes_training.web.solving import judge
+from fantomes_training.web.solving import review_moves
 
 _PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
 _PLACING_PROMPTS = (
@@ -154,7 +154,7 @@ class LudicitudePresenter(Presenter):
 
     def insight(self, story: Story) -> Json:
         states: Any = story.states
-        verdict, mistakes = judge(self.game, states)
+        verdict, mistakes = review_moves(self.game, states)
         if states[-1].ending[0] != PLAYING:
             words = "The game is over."
         elif verdict.rounds is None:

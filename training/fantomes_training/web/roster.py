@@ -7,9 +7,12 @@ from typing import Any
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
+from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES, make_game
-from fantomes_training import checkpoint, shipped
-from fantomes_training.specs import Spec, choose_game, load_for, name_of
+from fantomes.traits import role_of
+from fantomes_training import shipped
+from fantomes_training.agents import checkpoint
+from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.web.solving import sharing_the_solver
 
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
@@ -18,15 +21,12 @@ _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained w
 
 @dataclass(frozen=True)
 class Offer:
+    name: str
     spec: Spec
     game: str
     source: str  # yours, shipped or scripted
     role: str | None = None  # the only side that it plays, if any
     options: dict[str, Any] | None = None  # the rules that it was made for; None for any
-
-    @property
-    def name(self) -> str:
-        return name_of(self.spec)
 
     def fits(self, game: Game[Any]) -> bool:
         made_for = self.options or {}
@@ -43,8 +43,8 @@ class Roster:
     def offers(self, game: Game[Any], seat: int) -> list[Offer]:
         """The agents that can take a seat. Those that fit the rules come first, and the very first is the default."""
         role = game.roles[game.sides[seat]] if game.roles else None
-        can_solve = getattr(game.options, "fully_visible", False)
-        scripted = [Offer(name, game.name, "scripted") for name in _SCRIPTED if name != "perfect" or can_solve]
+        can_solve = isinstance(game, Ludicitude) and game.options.fully_visible
+        scripted = [Offer(name, name, game.name, "scripted") for name in _SCRIPTED if name != "perfect" or can_solve]
         named = (offer for offer in self._offers if offer.name not in _SCRIPTED)
         offers: dict[str, Offer] = {}
         for offer in (*named, *scripted):
@@ -66,14 +66,14 @@ class Roster:
 
 
 def _own(spec: Spec, name: str | None) -> Iterator[Offer]:
-    try:
-        implied = choose_game([spec], None, None)
-    except FantomesError:  # it could play any game; if it is at fault instead, loading it says so
+    source = read_spec(spec)
+    if source.implied().game is None:
         games, options = [make_game(each) for each in ([name] if name else GAMES)], None
     else:
-        games, options = [implied], implied.settings()
+        games = [choose_game([source], None, None)]
+        options = games[0].settings()
     for game in games:
-        yield Offer(spec, game.name, "yours", getattr(load_for(spec, game), "role", None), options)
+        yield Offer(source.name, spec, game.name, "yours", role_of(source.load(game), game), options)
 
 
 def _shipped() -> Iterator[Offer]:
@@ -81,4 +81,4 @@ def _shipped() -> Iterator[Offer]:
         manifest = checkpoint.read_manifest(folder)
         options = make_game(manifest.game, **manifest.options).settings()
         for spec in (name, f"search:{name}") if name == "geister" else (name,):
-            yield Offer(spec, manifest.game, "shipped", manifest.role, options)
+            yield Offer(spec, spec, manifest.game, "shipped", manifest.role, options)

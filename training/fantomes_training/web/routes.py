@@ -13,15 +13,15 @@ from fantomes.errors import FantomesError, brief, unknown
 from fantomes.replay import dumps
 from fantomes_training.web.geister import GeisterPresenter
 from fantomes_training.web.guard import Guard
-from fantomes_training.web.hall import Hall, HallFullError, NoSuchGameError
 from fantomes_training.web.ludicitude import LudicitudePresenter
+from fantomes_training.web.open_tables import NoSuchGameError, OpenTables, TablesBusyError
 from fantomes_training.web.presenter import Json, Presenter
 from fantomes_training.web.roster import Roster
 from fantomes_training.web.table import AgentFailedError, OutOfTurnError, Table
 from fantomes_training.web.view import View
 
 PRESENTERS: dict[str, type[Presenter]] = {"geister": GeisterPresenter, "ludicitude": LudicitudePresenter}
-_STATUS = {NoSuchGameError: 404, OutOfTurnError: 409, HallFullError: 429, AgentFailedError: 500}
+_STATUS = {NoSuchGameError: 404, OutOfTurnError: 409, TablesBusyError: 429, AgentFailedError: 500}
 
 
 class _Body(BaseModel):
@@ -61,7 +61,7 @@ def _refuse(request: Request, error: Exception) -> Response:
 
 def create_app(roster: Roster, first_game: str | None = None) -> FastAPI:
     """The page and its routes. The menu opens on `first_game`."""
-    app, hall = FastAPI(openapi_url=None), Hall()
+    app, open_tables = FastAPI(openapi_url=None), OpenTables()
     app.add_middleware(Guard)
     for error in (FantomesError, AgentFailedError, RequestValidationError):
         app.add_exception_handler(error, _refuse)
@@ -89,42 +89,42 @@ def create_app(roster: Roster, first_game: str | None = None) -> FastAPI:
 
     @app.post("/api/games", status_code=201)
     def start(wish: NewGame) -> Json:
-        return {"id": hall.add(Table(_presenter(wish.game, wish.answers), wish.players, roster))}
+        return {"id": open_tables.add(Table(_presenter(wish.game, wish.answers), wish.players, roster))}
 
     @app.get("/api/games/{key}")
     def look(key: str, at: int | None = None) -> Json:
-        table = hall.find(key)
-        return View(table, table.moment).describe(at)
+        table = open_tables.find(key)
+        return View(table, table.now).describe(at)
 
     @app.get("/api/games/{key}/insight")
     def insight(key: str, at: int | None = None) -> Json:
-        table = hall.find(key)
-        return View(table, table.moment).insight(at)
+        table = open_tables.find(key)
+        return View(table, table.now).insight(at)
 
     @app.get("/api/games/{key}/replay")
     def replay(key: str) -> Response:
-        table = hall.find(key)
+        table = open_tables.find(key)
         headers = {"Content-Disposition": f'attachment; filename="{table.game.name}-replay.json"'}
         return Response(dumps([table.replay()]), media_type="application/json", headers=headers)
 
     @app.post("/api/games/{key}/move")
     def move(key: str, move: Move) -> Json:
-        table = hall.find(key)
+        table = open_tables.find(key)
         return View(table, table.play(move.stamp, move.action)).describe()
 
     @app.post("/api/games/{key}/advance")
     def advance(key: str, turn: Turn) -> Json:
-        table = hall.find(key)
+        table = open_tables.find(key)
         return View(table, table.advance(turn.stamp)).describe()
 
     @app.post("/api/games/{key}/uncover")
     def uncover(key: str, turn: Turn) -> Json:
-        table = hall.find(key)
+        table = open_tables.find(key)
         return View(table, table.uncover(turn.stamp)).describe()
 
     @app.post("/api/games/{key}/hint")
     def hint(key: str, turn: Turn) -> Json:
-        adviser, action = hall.find(key).hint(turn.stamp)
+        adviser, action = open_tables.find(key).hint(turn.stamp)
         return {"adviser": adviser, "action": action}
 
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))

@@ -12,7 +12,7 @@ import uvicorn
 
 from fantomes.errors import FantomesError
 from fantomes.registry import game_class
-from fantomes_training.specs import Spec
+from fantomes_training.agents.specs import Spec
 from fantomes_training.web.roster import Roster
 from fantomes_training.web.routes import create_app
 

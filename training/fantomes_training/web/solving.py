@@ -42,7 +42,7 @@ def sharing_the_solver(agent: Agent) -> Agent:
     return _TakingTurns(agent) if isinstance(agent, Perfect) else agent
 
 
-def judge(game: Ludicitude, positions: Sequence[LudicitudeStates]) -> tuple[Verdict, list[Mistake]]:
+def review_moves(game: Ludicitude, positions: Sequence[LudicitudeStates]) -> tuple[Verdict, list[Mistake]]:
     """The verdict on the last of a game's positions, and the moves on the way that made the mover's result worse."""
     states = positions[0].select([0] * len(positions))
     for row, position in enumerate(positions):

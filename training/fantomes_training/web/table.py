@@ -28,7 +28,7 @@ class AgentFailedError(RuntimeError):
 
 
 @dataclass(frozen=True)
-class Moment:
+class TableState:
     """All that changes at a table. It is replaced whole, so it can be read while an agent thinks."""
 
     states: tuple[States, ...]
@@ -53,76 +53,76 @@ class Table:
         self._rng, self._first_id = np.random.default_rng(), first_game_number() * len(players)
         start = self.game.deal(1, self._rng.spawn(1)[0])
         holder = int(start.player[0]) if start.player[0] in self.people else min(self.people, default=0)
-        self.moment, self.lock = Moment((start,), (), holder), threading.Lock()
+        self.now, self.lock = TableState((start,), (), holder), threading.Lock()
 
-    def revealed(self, moment: Moment) -> bool:
+    def revealed(self, now: TableState) -> bool:
         """Whether everything may be shown: there is no secret, or nobody left to keep it from."""
-        return not self.presenter.hides or not self.people or moment.mover is None
+        return not self.presenter.hides or not self.people or now.mover is None
 
-    def covered(self, moment: Moment) -> bool:
+    def covered(self, now: TableState) -> bool:
         """Whether the screen is on its way to a person of the other side, and so must show nothing."""
-        return moment.mover in self.people and moment.mover != moment.holder
+        return now.mover in self.people and now.mover != now.holder
 
-    def play(self, stamp: str, action: int) -> Moment:
+    def play(self, stamp: str, action: int) -> TableState:
         """A person's move."""
-        with self._turn(stamp) as moment:
-            self._check_person_to_move(moment)
-            self.game.play(moment.states[-1], [action], strict=True)
-            return self._commit(self._after(moment, action))
+        with self._turn(stamp) as now:
+            self._check_person_to_move(now)
+            self.game.play(now.states[-1], [action], strict=True)
+            return self._commit(self._after(now, action))
 
-    def advance(self, stamp: str) -> Moment:
+    def advance(self, stamp: str) -> TableState:
         """An agent's move, with any decision that follows it in secret."""
-        with self._turn(stamp) as moment:
-            if moment.mover not in self.agents:
+        with self._turn(stamp) as now:
+            if now.mover not in self.agents:
                 raise OutOfTurnError("it is not an agent's turn")
-            while (seat := moment.mover) is not None:
-                action = self._ask(self.agents[seat], moment.states[-1], self._rng, self._first_id + seat)
-                moment = self._after(moment, action)
-                if self.revealed(moment) or not self.presenter.unnoticed(moment.states[-1], moment.holder):
+            while (seat := now.mover) is not None:
+                action = self._ask(self.agents[seat], now.states[-1], self._rng, self._first_id + seat)
+                now = self._after(now, action)
+                if self.revealed(now) or not self.presenter.unnoticed(now.states[-1], now.holder):
                     break
-            return self._commit(moment)
+            return self._commit(now)
 
-    def uncover(self, stamp: str) -> Moment:
+    def uncover(self, stamp: str) -> TableState:
         """The person to move has the screen."""
-        with self._turn(stamp) as moment:
-            if moment.mover is None or not self.covered(moment):
+        with self._turn(stamp) as now:
+            if now.mover is None or not self.covered(now):
                 raise OutOfTurnError("the screen is not being handed over")
-            return self._commit(replace(moment, holder=moment.mover))
+            return self._commit(replace(now, holder=now.mover))
 
     def hint(self, stamp: str) -> tuple[str, int]:
         """An adviser's name and move. It is new to the game, and is shown only what the person to move sees."""
-        with self._turn(stamp) as moment:
-            self._check_person_to_move(moment)
-            name = self._roster.adviser(self.game, moment.holder)
-            adviser = self._roster.load(name, self.game, moment.holder)
-            seed = self.game.observe(moment.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
-            rng, game_id = np.random.default_rng(seed), self._first_id + moment.holder
-            return name, self._ask(adviser, moment.states[-1], rng, game_id)
+        with self._turn(stamp) as now:
+            self._check_person_to_move(now)
+            name = self._roster.adviser(self.game, now.holder)
+            adviser = self._roster.load(name, self.game, now.holder)
+            seed = self.game.observe(now.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
+            rng, game_id = np.random.default_rng(seed), self._first_id + now.holder
+            return name, self._ask(adviser, now.states[-1], rng, game_id)
 
     def replay(self) -> Replay:
-        moment = self.moment
-        if not self.revealed(moment):
+        now = self.now
+        if not self.revealed(now):
             raise OutOfTurnError("a replay hides nothing, so it can be saved only once this game is over")
         sides: list[list[str]] = [[], []]
         for side, name in zip(self.game.sides, self.players, strict=True):
             sides[side].append(name or PERSON)
         players = [" and ".join(dict.fromkeys(names)) for names in sides]
-        return Replay(self.game, self.game.position(moment.states[0]), list(moment.actions), players)
+        return Replay(self.game, self.game.position(now.states[0]), list(now.actions), players)
 
     @contextmanager
-    def _turn(self, stamp: str) -> Iterator[Moment]:
+    def _turn(self, stamp: str) -> Iterator[TableState]:
         """Refuses rather than waits, so that a slow agent ties up one thread at most."""
         if not self.lock.acquire(blocking=False):
             raise OutOfTurnError("this game is busy with another request")
         try:
-            if stamp != self.moment.stamp:
+            if stamp != self.now.stamp:
                 raise OutOfTurnError("the game has moved on")
-            yield self.moment
+            yield self.now
         finally:
             self.lock.release()
 
-    def _check_person_to_move(self, moment: Moment) -> None:
-        if moment.mover not in self.people or self.covered(moment):
+    def _check_person_to_move(self, now: TableState) -> None:
+        if now.mover not in self.people or self.covered(now):
             raise OutOfTurnError("it is not your turn")
 
     def _ask(self, agent: Agent, state: States, rng: np.random.Generator, game_id: int) -> int:
@@ -134,14 +134,14 @@ class Table:
             logging.getLogger(__name__).exception("an agent failed to move")
             raise AgentFailedError("the agent failed to move; the terminal says why") from error
 
-    def _after(self, moment: Moment, action: int) -> Moment:
-        states = (*moment.states, self.game.play(moment.states[-1], [action]))
-        after = Moment(states, (*moment.actions, action), moment.holder)
+    def _after(self, now: TableState, action: int) -> TableState:
+        states = (*now.states, self.game.play(now.states[-1], [action]))
+        after = TableState(states, (*now.actions, action), now.holder)
         if after.mover is None or after.mover not in self.people:
             return after
         same_side = self.game.sides[after.mover] == self.game.sides[after.holder]
         return replace(after, holder=after.mover) if same_side or not self.presenter.hides else after
 
-    def _commit(self, moment: Moment) -> Moment:
-        self.moment = moment
-        return moment
+    def _commit(self, now: TableState) -> TableState:
+        self.now = now
+        return now

@@ -7,7 +7,7 @@ import numpy as np
 from fantomes.errors import FantomesError
 from fantomes.game import ILLEGAL_MOVE, NOBODY
 from fantomes_training.web.presenter import Json, Sight, Story
-from fantomes_training.web.table import Moment, OutOfTurnError, Table
+from fantomes_training.web.table import OutOfTurnError, Table, TableState
 
 _ENDINGS = {"move_limit": "The move limit was reached.", "illegal_move": "The loser made an illegal move."}
 
@@ -15,33 +15,33 @@ _ENDINGS = {"move_limit": "The move limit was reached.", "illegal_move": "The lo
 class View:
     """A frame is a position that the holder knows of. Frames, not positions, are what the page counts."""
 
-    def __init__(self, table: Table, moment: Moment) -> None:
-        self._table, self._moment, self._presenter = table, moment, table.presenter
-        self._revealed = table.revealed(moment)
+    def __init__(self, table: Table, now: TableState) -> None:
+        self._table, self._now, self._presenter = table, now, table.presenter
+        self._revealed = table.revealed(now)
         self._frames = [
-            state for state in moment.states if self._revealed or not self._presenter.unnoticed(state, moment.holder)
+            state for state in now.states if self._revealed or not self._presenter.unnoticed(state, now.holder)
         ]
 
     @cached_property
     def _sights(self) -> list[Sight]:
-        return [Sight.of(self._table.game, state, self._moment.holder, self._revealed) for state in self._frames]
+        return [Sight.of(self._table.game, state, self._now.holder, self._revealed) for state in self._frames]
 
     def describe(self, at: int | None = None) -> Json:
         """The game, with the scene of frame `at`, by default the last."""
-        table, moment = self._table, self._moment
+        table, now = self._table, self._now
         at, latest = self._frame(at), len(self._frames) - 1
         common = {
             "game": table.game.name,
             "answers": self._presenter.answers,
-            "stamp": moment.stamp,
+            "stamp": now.stamp,
             "busy": table.lock.locked(),
             "seats": [{"name": n, "agent": a} for n, a in zip(self._presenter.seats, table.players, strict=True)],
-            "mover": moment.mover,
-            "covered": table.covered(moment),
+            "mover": now.mover,
+            "covered": table.covered(now),
         }
-        if table.covered(moment):
+        if table.covered(now):
             return common | {"log": [self._entry(latest)] if self._presenter.notes_are_public else []}
-        asked = at == latest and moment.mover in table.people
+        asked = at == latest and now.mover in table.people
         legal = np.flatnonzero(table.game.action_mask(self._frames[-1])[0]).tolist() if asked else []
         return common | {
             "at": at,
@@ -55,14 +55,14 @@ class View:
         }
 
     def insight(self, at: int | None = None) -> Json:
-        table, moment = self._table, self._moment
-        if table.covered(moment) or self._presenter.insight_kind(table.agents) is None:
+        table, now = self._table, self._now
+        if table.covered(now) or self._presenter.insight_kind(table.agents) is None:
             raise OutOfTurnError("this game has no beliefs or verdict to show")
         states = self._frames[: self._frame(at) + 1]
-        return self._presenter.insight(Story(states, moment.actions, table.agents, moment.holder, self._revealed))
+        return self._presenter.insight(Story(states, now.actions, table.agents, now.holder, self._revealed))
 
     def _frame(self, at: int | None) -> int:
-        if at is not None and not 0 <= at < len(self._frames) * (not self._table.covered(self._moment)):
+        if at is not None and not 0 <= at < len(self._frames) * (not self._table.covered(self._now)):
             raise FantomesError(f"there is no position {at} to show")
         return len(self._frames) - 1 if at is None else at
 
@@ -72,7 +72,7 @@ class View:
         return {"seat": int(self._frames[frame - 1].player[0]), "words": words}
 
     def _result(self) -> Json | None:
-        if self._moment.mover is not None:
+        if self._now.mover is not None:
             return None
         game, final = self._table.game, self._frames[-1]
         winner, ending = int(final.winner[0]), game.endings[final.ending[0]]

@@ -1,0 +1,336 @@
+"""The server of `fantomes play`, over HTTP on a free loopback port."""
+
+import json
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import httpx
+import numpy as np
+import pytest
+
+import fantomes_training
+from fantomes.geister.observation import LAYOUT
+from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.solver import Solver
+from fantomes.replay import read_replays
+from fantomes_training import shipped
+from fantomes_training.web import open_tables
+from fantomes_training.web.guard import MAX_BODY_BYTES
+from fantomes_training.web.server import Server
+from fantomes_training.web.solving import SOLVER_LOCK
+
+FOG = {"Pawns see": "2 links", "Objectives": "Secret", "Dice to place": "3, teleport"}
+PLAY = [sys.executable, "-m", "fantomes_training", "play", "--no-browser"]
+REAL_ROOT = shipped.ROOT
+
+
+class Scripted:
+    """Plays its `actions` in order; a function among them is called first. It thinks your colours mirror its own."""
+
+    has_beliefs = True
+
+    def __init__(self, *actions):
+        self.actions = list(actions)
+
+    def act(self, observations, action_masks, rng, games=None):
+        action = self.actions.pop(0)
+        return np.array([action() if callable(action) else action])
+
+    def beliefs(self, observations):
+        return LAYOUT.unpack(observations)["own_is_blue"].astype(float)
+
+
+class Session:
+    """One game, as the page drives it."""
+
+    def __init__(self, client, game, players, answers=None):
+        reply = client.post("/api/games", json={"game": game, "players": players, "answers": answers or {}})
+        self.client, self.path = client, f"/api/games/{reply.raise_for_status().json()['id']}"
+        self.view = self.get().json()
+
+    def get(self, route=""):
+        return self.client.get(self.path + route)
+
+    def post(self, verb, **body):
+        return self.client.post(f"{self.path}/{verb}", json={"stamp": self.view["stamp"], **body})
+
+    def step(self, *steps):
+        """Each step is a person's action, or a verb."""
+        for step in steps:
+            reply = self.post(step) if isinstance(step, str) else self.post("move", action=step)
+            self.view = reply.raise_for_status().json()
+        return self
+
+    def everything(self):
+        """Every reply that the person can get as the game stands, but for the random stamp."""
+        replies = [self.get(f"{route}?at={at}") for route in ("", "/insight") for at in range(12)]
+        replies += [self.get(), self.get("/replay"), self.post("hint"), self.post("move", action=33)]
+        return [(reply.status_code, reply.text.replace(self.view["stamp"], "")) for reply in replies]
+
+
+@pytest.fixture
+def serve(monkeypatch, tmp_path):
+    monkeypatch.setattr(shipped, "ROOT", tmp_path)
+    with ExitStack() as stack:
+
+        def start(*agents):
+            url = stack.enter_context(Server(agents=agents).in_background())
+            return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False))
+
+        yield start
+
+
+@pytest.fixture
+def deal(monkeypatch):
+    return lambda text: monkeypatch.setattr(Ludicitude, "deal", lambda game, count, rng: game.parse_position(text))
+
+
+def offers(client, game, answers=None):
+    seats = client.post("/api/agents", json={"game": game, "answers": answers or {}}).json()
+    return [[offer["name"] for offer in seat] for seat in seats]
+
+
+def test_every_variant_has_opponents_that_finish_a_game_whose_replay_loads(serve, tmp_path):
+    client = serve()
+    for game, menu in client.get("/api/menu").json()["games"].items():
+        short = {"Draw after": menu["questions"].pop("Draw after")[-1]}
+        for answers in [{question: each[-1]} | short for question, each in menu["questions"].items()]:
+            session = Session(client, game, [names[0] for names in offers(client, game, answers)], answers)
+            while not session.view["result"]:
+                session.step("advance")
+            assert "illegal" not in session.view["result"]["reason"]
+            (tmp_path / "replay.json").write_text(session.get("/replay").text)
+            [replay] = read_replays(tmp_path / "replay.json")
+            winners = np.flatnonzero(replay.game.sides == replay.states()[-1].winner[0]).tolist()
+            assert (len(replay.actions), winners) == (len(session.view["log"]), session.view["result"]["winners"])
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+def test_geister_twins_that_differ_in_the_agents_colours_get_the_same_replies(serve, seat):
+    agent = Scripted()
+    client, seen = serve(agent), []
+    for set_up in (144, 213):
+        agent.actions = [set_up, 7, 13]
+        session, replies = Session(client, "geister", [None, "Scripted"][:: 1 - 2 * seat]), []
+        for step in [150, "advance", 7, "advance"] if seat == 0 else ["advance", 150, "advance", 7, "advance"]:
+            replies += session.step(step).everything()
+        seen.append(replies)
+    assert seen[0] == seen[1]
+    assert {belief["blue"] for belief in session.get("/insight").json()["beliefs"]} == {0.5}
+    assert session.post("hint").json()["action"] in [move["action"] for move in session.view["moves"]]
+
+
+def test_ghosts_learn_nothing_of_objectives_jumps_or_jump_offers(serve, deal):
+    agent = Scripted()
+    client, seen = serve(agent), []
+    twins = {"13,15,17,22": [2, 4], "6,7,15,17": [5], "4,13,15,19": [1, 1]}  # he jumps, cannot jump, declines
+    for objectives, agent.actions in twins.items():
+        deal(f"pawns=9,20,3 seen=9,20,16 key=green open={objectives}")
+        session = Session(client, "ludicitude", [None, None, "Scripted"], FOG)
+        seen.append([session.step(step).everything() for step in ("advance", 10, 21)])
+        assert not agent.actions
+    assert seen[0] == seen[1] == seen[2]
+    assert session.view["log"][0] == {"seat": 2, "words": "moves out of sight"}
+    assert session.view["scene"]["pawns"][2] == {"seat": 2, "card": None, "last_seen": 16}
+
+
+def test_pacman_learns_nothing_of_ghosts_out_of_sight(serve, deal):
+    agent = Scripted()
+    client, seen = serve(agent), []
+    deal("pawns=9,20,3 open=13,15,17,22")
+    for agent.actions in ([8, 21], [10, 23]):
+        session = Session(client, "ludicitude", ["Scripted", "Scripted", None], {"Pawns see": "2 links"})
+        seen.append([session.step(step).everything() for step in (4, "advance", "advance")])
+    assert seen[0] == seen[1]
+
+
+def test_the_end_shows_all_colours_and_allows_the_replay(serve):
+    session = Session(serve(Scripted(144, 0)), "geister", [None, "Scripted"]).step(144, "advance", 7)
+    assert [ghost["colour"] for ghost in session.view["scene"]["ghosts"] if not ghost["near"]] == [None] * 8
+    assert session.get("/replay").status_code == 409
+    session.step("advance")  # there is no ghost on square 0
+    assert session.view["result"]["reason"] == "The loser made an illegal move."
+    far = {ghost["square"]: ghost["colour"] for ghost in session.view["scene"]["ghosts"] if not ghost["near"]}
+    assert far == dict.fromkeys([31, 32, 33, 34], "blue") | dict.fromkeys([25, 26, 27, 28], "red")
+    assert session.get("/replay").json()["games"][0]["players"] == ["person", "Scripted"]
+
+
+def test_a_screen_on_its_way_to_the_other_side_shows_nothing(serve):
+    client = serve()
+    first, second = (Session(client, "geister", [None, None]).step(set_up) for set_up in (144, 213))
+    assert first.view["covered"] and "scene" not in first.view
+    assert [status for status, _ in first.everything()].count(200) == 1
+    assert first.everything() == second.everything()
+    assert first.step("uncover").everything() == second.step("uncover").everything()
+    assert len(first.view["moves"]) == 70
+
+
+@pytest.mark.parametrize(("answers", "covered"), [({}, False), (FOG, True)])
+def test_the_screen_is_handed_over_only_between_sides_with_secrets(serve, answers, covered):
+    session = Session(serve(), "ludicitude", [None] * 3, answers)
+    assert [session.step(card).view["covered"] for card in (0, 20)] == [False, covered]
+
+
+def test_the_solver_names_the_winner_and_the_move_that_threw_it_away(serve, deal):
+    deal("pawns=6,21,3 open=1,10,22 placed=15")
+    session = Session(serve(), "ludicitude", [None] * 3)
+    assert session.post("hint").json() == {"adviser": "perfect", "action": 1}
+    session.step(5)
+    before, after = session.get("/insight?at=0").json(), session.get("/insight").json()
+    assert (before["winner"], before["mistakes"], after["winner"]) == ("pacman", [], "ghosts")
+    text = "Pacman threw away the win with blue triangle; green square would have kept it."
+    assert after["mistakes"] == [{"at": 1, "text": text}]
+
+
+@pytest.mark.parametrize(("played", "winner"), [(28, "pacman"), (29, "draw")])
+def test_a_win_that_the_round_limit_cuts_off_is_a_draw(serve, deal, played, winner):
+    deal(f"pawns=20,22,4 open=1,10,21 placed=15 round={played}")
+    assert Session(serve(), "ludicitude", [None] * 3).get("/insight").json()["winner"] == winner
+
+
+def test_the_solver_is_only_used_under_its_lock(serve, monkeypatch):
+    locked, values = [], Solver.values
+    monkeypatch.setattr(Solver, "values", lambda *args: locked.append(SOLVER_LOCK.locked()) or values(*args))
+    session = Session(serve("team:perfect,random"), "ludicitude", ["team:perfect,random", "perfect", None])
+    session.step("advance", "advance").everything()
+    assert set(locked) == {True}
+
+
+def test_illegal_stale_and_malformed_requests_change_nothing(serve):
+    session = Session(serve(), "geister", [None, "random"])
+    stale = session.view["stamp"]
+    assert session.step(144).post("move", action=7).status_code == 409  # the agent's turn
+    before = session.step("advance").view
+    for action in (0, 144, 214, -1, 10**30, 7.0, "7", True, None, [7]):
+        assert session.post("move", action=action).status_code == 422, action
+    for body in (b"", b"{", b"[" * 5000, b"\xff", b'{"stamp": NaN}', b'{"\\ud800": 1}'):
+        reply = session.client.post(session.path + "/move", content=body, headers={"Content-Type": "application/json"})
+        assert reply.status_code in (400, 422), body
+    assert session.post("move", action=7, stamp=stale).status_code == 409
+    assert session.post("move", action=7, extra=1).status_code == 422
+    assert [session.post(verb).status_code for verb in ("advance", "uncover")] == [409, 409]
+    assert [session.get(query).status_code for query in ("?at=-1", "?at=3", "?at=x", "0")] == [422, 422, 422, 404]
+    assert session.get().json() == before
+
+
+def test_the_page_can_pick_only_what_was_offered(serve, tmp_path):
+    (board := tmp_path / "board.yaml").write_text("links: [[12, 0], [14, 21]]")
+    client, wish = serve(), {"game": "ludicitude", "players": [None] * 3}
+    specs = ("fantomes.agents:RandomAgent", "team:random,random", str(tmp_path), "", "\ud800")
+    for fault in [
+        *({"players": [spec, None, None]} for spec in specs),
+        {"players": [None, None, "perfect"], "answers": FOG},
+        {"players": [None]},
+        {"game": "chess"},
+        {"answers": {"Board": str(board)}},
+        {"answers": {"board": "cross"}},
+    ]:
+        reply = client.post(
+            "/api/games", content=json.dumps(wish | fault), headers={"Content-Type": "application/json"}
+        )
+        assert reply.status_code == 422, fault
+    assert client.post("/api/games", json=wish).status_code == 201
+
+
+def test_foreign_hosts_and_origins_and_large_bodies_are_refused(serve):
+    session = Session(client := serve(), "geister", [None, "random"])
+    path, move, port = session.path + "/move", {"stamp": session.view["stamp"], "action": 144}, client.base_url.port
+    foreign = [{"Host": name} for name in ("other.test", f"localhost.other.test:{port}")]
+    foreign += [{"Origin": name} for name in ("http://other.test", "null", f"http://127.0.0.1:{port + 1}")]
+    for headers in foreign:
+        assert client.post(path, json=move, headers=headers).status_code == 403
+        assert client.get("/", headers=headers).status_code == 403
+    assert client.post(path, content=json.dumps(move) + " " * MAX_BODY_BYTES).status_code == 413
+    assert client.post(path, content=iter([json.dumps(move).encode()])).status_code == 411
+    own = {"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}
+    assert client.post(path, json=move, headers=own).status_code == 200
+
+
+def test_the_least_recently_used_game_makes_room(serve, monkeypatch):
+    monkeypatch.setattr(open_tables, "MAX_TABLES", 2)
+    client = serve()
+    first, second = (Session(client, "geister", [None, None]) for _ in range(2))
+    first.get()
+    third = Session(client, "geister", [None, None])
+    assert [session.get().status_code for session in (first, second, third)] == [200, 404, 200]
+
+
+def test_a_slow_agent_holds_up_only_its_own_game(serve, monkeypatch):
+    thinking, release = threading.Event(), threading.Event()
+    client = serve(Scripted(lambda: thinking.set() or (release.wait(120) and 144)))
+    slow = Session(client, "geister", ["Scripted", None])
+    monkeypatch.setattr(open_tables, "MAX_TABLES", 1)
+    with ThreadPoolExecutor() as pool:
+        pending = pool.submit(slow.post, "advance")
+        try:
+            assert thinking.wait(60)
+            assert slow.get().json()["busy"]
+            assert slow.post("advance").status_code == 409
+            assert client.post("/api/games", json={"game": "geister", "players": [None, None]}).status_code == 429
+            monkeypatch.setattr(open_tables, "MAX_TABLES", 2)
+            assert len(Session(client, "geister", ["random", None]).step("advance", 144).view["log"]) == 2
+        finally:
+            release.set()
+        assert pending.result().json()["mover"] == 1
+
+
+def test_an_agent_that_fails_leaves_the_game_as_it_was(serve, caplog):
+    session = Session(serve(Scripted(lambda: {}["its secret"], 144)), "geister", ["Scripted", None])
+    reply = session.post("advance")
+    assert reply.status_code == 500 and "its secret" not in reply.text and "its secret" in caplog.text
+    assert session.step("advance").view["mover"] == 1
+
+
+def test_the_default_opponent_is_the_checkpoint_that_fits_the_rules(serve, tmp_path):
+    assert offers(serve(), "ludicitude")[0] == ["perfect", "heuristic", "random"]
+    assert offers(serve(), "ludicitude", FOG)[0] == ["heuristic", "random"]
+    tiny = {"total_steps": 512, "threads": 1, "ppo": {"num_envs": 32, "n_steps": 16}, "network": {"width": 16}}
+    for game in ("geister", "ludicitude"):
+        fantomes_training.train({"game": game, "evaluation": {"games": 0}, **tiny}, tmp_path / game, progress=False)
+    shutil.copytree(tmp_path / "geister/latest", tmp_path / "checkpoints/geister")
+    for name, options in {"pacman": {}, "ghosts": {}, "ghosts-trap": {"capture": "trap"}}.items():
+        path = shutil.copytree(tmp_path / "ludicitude/latest", tmp_path / "checkpoints" / name) / "checkpoint.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | {"role": name[:6], "options": options}))
+    client = serve(own := str(tmp_path / "geister"))
+    assert offers(client, "geister")[1] == [own, "geister", "search:geister", "heuristic", "random"]
+    for capture, defaults in {"Contact": ["ghosts", "pacman"], "Trapping him": ["ghosts-trap", "perfect"]}.items():
+        assert [names[0] for names in offers(client, "ludicitude", {"Ghosts win by": capture})[1:]] == defaults
+    assert "ghosts" not in offers(client, "ludicitude")[2]
+    session = Session(client, "geister", [None, own]).step(144, "advance")
+    assert session.post("hint").json()["adviser"] == "geister"
+    assert sum(belief["blue"] for belief in session.get("/insight").json()["beliefs"]) == pytest.approx(4, abs=0.05)
+
+
+@pytest.mark.filterwarnings("ignore:.*was trained with")
+def test_every_agent_that_comes_with_the_package_can_take_its_seat(serve, monkeypatch):
+    monkeypatch.setattr(shipped, "ROOT", REAL_ROOT)
+    client = serve()
+    for game in ("geister", "ludicitude"):
+        seats = offers(client, game)
+        for seat, name in [(end, offer) for end in (0, len(seats) - 1) for offer in seats[end]]:
+            session = Session(client, game, [name if each == seat else "random" for each in range(len(seats))])
+            assert not session.step(*["advance"] * len(seats)).view["result"], name
+
+
+def test_the_command_serves_until_interrupted_and_reports_mistakes_in_one_line():
+    with subprocess.Popen([*PLAY, "ludicitude", "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().strip()
+            assert httpx.get(f"{url}/api/menu", timeout=60, trust_env=False).json()["first"] == "ludicitude"
+        finally:
+            process.send_signal(signal.SIGINT)
+    assert process.returncode == 130
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        result = subprocess.run([*PLAY, "--port", str(port)], capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
+    assert result.stderr.startswith(f"error: cannot listen on port {port}: it is in use; choose another with --port")
+    for mistake, message in [({"game": "gister"}, "did you mean 'geister'"), ({"agents": ["no/run"]}, "no such run")]:
+        with pytest.raises(ValueError, match=message):
+            Server(**mistake)

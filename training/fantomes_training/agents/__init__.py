@@ -1,0 +1,1 @@
+"""From a spec to an agent: checkpoints, SB3 models, scripted players and users' own."""

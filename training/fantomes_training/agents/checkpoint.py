@@ -1,0 +1,144 @@
+"""A checkpoint folder: `checkpoint.json`, `weights.safetensors` and, in a run, `trainer.safetensors`."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import Field
+
+from fantomes.documents import read_text
+from fantomes.errors import FantomesError
+from fantomes.registry import GAMES
+from fantomes.schema import Real, Schema, Whole, readable_up_to
+from fantomes_training.config import Config, NetworkConfig, Play
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+CHECKPOINT_FORMAT = 1
+MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
+_LIBRARIES = ("fantomes", "numpy", "torch", "stable-baselines3", "sb3-contrib", "safetensors")
+
+
+class FileRecord(Schema):
+    bytes: Whole
+    sha256: str
+
+
+class Manifest(Play):
+    format_version: Annotated[Whole, readable_up_to(CHECKPOINT_FORMAT)]
+    game: str
+    rules_version: Whole
+    options: dict[str, Any]
+    role: str | None  # the only side that it plays, if any
+    layout: dict[str, list[int]]
+    network: NetworkConfig | None  # None for a user's own network
+    steps: Whole
+    seconds: Real
+    seed: Whole
+    score: Real | None  # in its run's evaluation, if it had one
+    config: dict[str, Any]
+    custom: list[str] = Field(default_factory=list)  # what `train` was given in code: network, reward, opponent
+    versions: dict[str, str]
+    files: dict[str, FileRecord]
+
+
+def describe_training(config: Config, custom: list[str], steps: int, seconds: float, score: float | None) -> Manifest:
+    game = GAMES[config.game]
+    return Manifest(
+        format_version=CHECKPOINT_FORMAT,
+        game=game.name,
+        rules_version=game.rules_version,
+        options=config.rules,
+        role=config.role,
+        layout=game.layout.signature(),
+        network=None if "network" in custom else config.network,
+        steps=steps,
+        seconds=seconds,
+        seed=config.seed,
+        score=score,
+        config=config.model_dump(mode="json"),
+        custom=custom,
+        versions={name: version(name) for name in _LIBRARIES},
+        files={},
+        **config.model_dump(include=set(Play.model_fields)),
+    )
+
+
+def encode(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The content of a checkpoint folder, file by file."""
+    records = {
+        name: FileRecord(bytes=len(data), sha256=hashlib.sha256(data).hexdigest()) for name, data in files.items()
+    }
+    return {
+        **files,
+        MANIFEST: manifest.model_copy(update={"files": records}).model_dump_json(indent=1).encode() + b"\n",
+    }
+
+
+def read_manifest(folder: Path) -> Manifest:
+    """The manifest of a checkpoint that this version of its game can use."""
+    path = folder / MANIFEST
+    text = read_text(path)
+    try:
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        fault = "corrupted" if text.rstrip().endswith("\n}") or text.lstrip()[:1] not in "{" else "cut short"
+        raise FantomesError(f"{path} is {fault}: it is not valid JSON") from None
+    manifest = Manifest.parse(data, str(path))
+    game = GAMES.get(manifest.game)
+    if game is None:
+        raise FantomesError(f"{folder} is a checkpoint for another game, {manifest.game!r}, which this fantomes lacks")
+    if manifest.rules_version != game.rules_version:
+        raise FantomesError(
+            f"{folder} was made for rules version {manifest.rules_version} of {game.name}; "
+            f"this fantomes plays rules version {game.rules_version}"
+        )
+    if manifest.role not in (None, *game.roles):
+        raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
+    if (network := manifest.network) and 8 * network.blocks * network.width**2 > sum(
+        f.bytes for f in manifest.files.values()
+    ):
+        raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
+    if list(manifest.layout.items()) != list(game.layout.signature().items()):
+        raise FantomesError(
+            f"{folder} was made for another observation layout than this fantomes has for game {game.name}"
+        )
+    return manifest
+
+
+def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
+    """A file of a checkpoint, checked against the manifest."""
+    path, record = folder / name, manifest.files.get(name)
+    if record is None or not path.is_file():
+        raise FantomesError(f"{folder} is incomplete: {name} is missing")
+    size = path.stat().st_size
+    if size < record.bytes:
+        raise FantomesError(f"{path} is cut short: {size:,} of {record.bytes:,} bytes")
+    if size > record.bytes or hashlib.sha256(data := path.read_bytes()).hexdigest() != record.sha256:
+        raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
+    return data
+
+
+def read_tensors(folder: Path, manifest: Manifest) -> "dict[str, Tensor]":
+    """The weights."""
+    return decode_tensors(read_file(folder, manifest, WEIGHTS))
+
+
+def decode_tensors(data: bytes) -> "dict[str, Tensor]":
+    from safetensors import SafetensorError
+    from safetensors.torch import load
+
+    try:
+        return load(data)
+    except SafetensorError as error:
+        raise FantomesError(f"a safetensors file of the checkpoint is corrupted: {error}") from None
+
+
+def encode_tensors(tensors: "Mapping[str, Tensor]") -> bytes:
+    from safetensors.torch import save
+
+    return save({name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()})

@@ -1,0 +1,44 @@
+"""A network behind sb3-contrib's policy interface."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution, MaskableDistribution
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.policies import BasePolicy
+from torch import Tensor, nn
+
+from fantomes_training.networks.inference import run_network
+
+
+class NetworkPolicy(MaskableActorCriticPolicy):
+    """Callbacks get `predict` and the rest of the interface. The trainer goes through `Learner`, which is faster."""
+
+    def __init__(
+        self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], network: nn.Module, bf16: bool
+    ) -> None:
+        BasePolicy.__init__(self, observation_space, action_space)  # the parent would build networks of its own
+        self.network, self.bf16 = network, bf16
+
+    def _distribution_and_values(self, obs: Any, action_masks: Any) -> tuple[MaskableDistribution, Tensor]:
+        masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()
+        observations, masks = obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape)
+        policy, values, _ = run_network(self.network, observations, masks, self.bf16)
+        logits = policy.dense(policy.logits, -1e8)
+        return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits), values[:, None]
+
+    def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
+        distribution, values = self._distribution_and_values(obs, action_masks)
+        actions = distribution.get_actions(deterministic)
+        return actions, values, distribution.log_prob(actions)
+
+    def evaluate_actions(self, obs: Any, actions: Tensor, action_masks: Any = None) -> tuple[Tensor, Tensor, Any]:
+        distribution, values = self._distribution_and_values(obs, action_masks)
+        return values, distribution.log_prob(actions), distribution.entropy()
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        return self._distribution_and_values(obs, action_masks)[0]
+
+    def predict_values(self, obs: Any) -> Tensor:
+        return self._distribution_and_values(obs, None)[1]

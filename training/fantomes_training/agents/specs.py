@@ -1,0 +1,130 @@
+"""From the name of an agent to the agent, and to the game that it is to play."""
+
+import os
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError, brief, unknown
+from fantomes.game import Game
+from fantomes.registry import GAMES, game_class, make_game
+from fantomes.traits import role_of
+from fantomes_training import shipped
+from fantomes_training.agents import sources
+from fantomes_training.agents.finding import checkpoint_folder
+from fantomes_training.agents.imports import IMPORT
+from fantomes_training.agents.sources import Checkpoint, Loading, Source
+from fantomes_training.games import PROFILES
+
+if TYPE_CHECKING:
+    from fantomes_training.networks.network import NetworkFactory
+
+Spec: TypeAlias = str | PathLike[str] | Agent
+
+
+def load_agent(
+    spec: Spec,
+    game: str | None = None,
+    *,
+    network: "NetworkFactory | None" = None,
+    temperature: float | None = None,
+    hunch: float | None = None,
+    budget: int | None = None,
+    **options: Any,
+) -> Any:
+    """The agent that `spec` names, ready to play `game` under `options`.
+
+    A spec is a shipped name, a run or checkpoint folder, a scripted player, `search:SPEC`, `team:SPEC,SPEC`, a
+    MaskablePPO `.zip` or `module:attribute`. The last two run code from the file or module. `network` is what `train`
+    was given, if anything. The next two replace a checkpoint's own, and `budget` is a search's positions per move.
+    """
+    source = read_spec(spec)
+    if game is None and not options and isinstance(source, sources.Ready):
+        return source.agent
+    play = {key: value for key, value in (("temperature", temperature), ("hunch", hunch)) if value is not None}
+    return source.load(choose_game([source], game, options), Loading(network, play, budget))
+
+
+def load_for(spec: Spec, game: Game[Any]) -> Agent:
+    return read_spec(spec).load(game)
+
+
+def read_spec(spec: Spec) -> Source:
+    if not isinstance(spec, str | PathLike):
+        if not isinstance(spec, Agent):
+            raise FantomesError(f"an agent is a name, a path or an object with an `act` method, not {brief(spec)}")
+        return sources.Given(spec)
+    text, named, scripted = str(spec), isinstance(spec, str), _scripted_names()
+    if named and text in scripted:
+        return sources.Scripted(text, scripted[text])
+    if (folder := checkpoint_folder(spec)) is not None:
+        return Checkpoint(text, folder)
+    if named and (compounded := _read_compound(text)):
+        return compounded
+    if text.lower().endswith(".zip"):
+        return sources.Zip(text)
+    if named and IMPORT.fullmatch(text):
+        return sources.Imported(text)
+    if os.path.isfile(text):  # noqa: PTH113 (Path raises on a long name)
+        raise FantomesError(f"{text} is a file; give the checkpoint's folder, {Path(text).parent}")
+    if len(Path(text).parts) > 1 or not named:
+        raise FantomesError(f"{text}: no such run or checkpoint folder")
+    raise FantomesError(f"no such folder, and {unknown('agent', text, [*shipped.checkpoints(), *scripted])}")
+
+
+def _scripted_names() -> dict[str, list[str]]:
+    """Each scripted player's name, with the games that have it."""
+    names: dict[str, list[str]] = {}
+    for name, game in GAMES.items():
+        for player in game().scripted_players():
+            names.setdefault(player, []).append(name)
+    return names
+
+
+def _read_compound(text: str) -> Source | None:
+    prefix, colon, rest = text.partition(":")
+    for game, profile in PROFILES.items():
+        if colon and (compound := profile.compounds.get(prefix)):
+            members = rest.split(",") if compound.members > 1 else [rest]
+            if rest.startswith(f"{prefix}:"):
+                raise FantomesError(f"{brief(text)}: write {prefix}: once")
+            if len(members) != compound.members:
+                raise FantomesError(f"{compound.usage}; not {brief(text)}")
+            return sources.Compounded(text, game, prefix, list(map(read_spec, members)))
+    return None
+
+
+def open_checkpoint(spec: str | PathLike[str], game: str | None = None) -> Checkpoint:
+    """A shipped name, a run or a checkpoint."""
+    source = read_spec(spec)
+    if not isinstance(source, Checkpoint):
+        raise FantomesError(f"{spec} is not a checkpoint, a run or a shipped name")
+    source.check_game(game or source.manifest.game)
+    return source
+
+
+def choose_game(players: Sequence[Source], name: str | None, options: Mapping[str, Any] | None) -> Game[Any]:
+    """The game to play: the options of the first that has any are the defaults, and `options` override."""
+    implied = [player.implied() for player in players]
+    name = name or next((each.game for each in implied if each.game), None)
+    if name is None:
+        games = " or ".join(GAMES)
+        raise FantomesError(f"{players[0].name} could play more than one game; name one with --game: {games}")
+    kind = game_class(name)
+    inherited, defaults = next((e.options for e in implied if e.options and e.game == kind.name), {}), kind().settings()
+    return make_game(name, **{**{k: v for k, v in inherited.items() if v != defaults.get(k)}, **(options or {})})
+
+
+def side_of(game: Game[Any], role: str | None, agent: Agent | None, opponent: Agent | None) -> int | None:
+    """The side that `agent` takes against `opponent`; None if it takes both in turn."""
+    if role is not None and role not in game.roles:
+        raise FantomesError(unknown("role", role, game.roles) if game.roles else f"{game.name} has no roles")
+    own, theirs = role_of(agent, game), role_of(opponent, game)
+    if role and own and role != own:
+        raise FantomesError(f"this agent plays only {own}, not {role}")
+    role = role or own
+    if role and role == theirs:
+        raise FantomesError(f"the agent and its opponent would both play {role}; choose an opponent for the other side")
+    return game.roles.index(role) if role else 1 - game.roles.index(theirs) if theirs else None

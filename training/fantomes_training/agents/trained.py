@@ -1,0 +1,40 @@
+"""A checkpoint's network, and the checkpoint as an agent."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes_training.agents.checkpoint import Manifest, read_tensors
+from fantomes_training.config import NetworkConfig, Play
+from fantomes_training.games import profile_of
+from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.building import load_weights, own_network
+from fantomes_training.networks.network import NetworkFactory
+
+
+def build_network(game: Game[Any], config: NetworkConfig | None, factory: NetworkFactory | None) -> nn.Module:
+    """The built-in network of `config`, or without one the user's own."""
+    if config is not None:
+        return profile_of(game.name).network(game, config)
+    if factory is None:
+        raise FantomesError("it was trained with a network of its own; pass it as load_agent(..., network=...)")
+    return own_network(factory, game)
+
+
+def checkpoint_agent(
+    folder: Path, manifest: Manifest, game: Game[Any], factory: NetworkFactory | None, changes: Mapping[str, Any]
+) -> NetworkAgent:
+    """`changes` replace keys of the checkpoint's own `Play`."""
+    profile = profile_of(game.name)
+    try:
+        play = Play.parse(manifest.model_dump(include=set(Play.model_fields)) | dict(changes), "load_agent")
+        play.check(game.name, manifest.network)
+        network = build_network(game, manifest.network, factory)
+    except FantomesError as error:
+        raise FantomesError(f"{folder}: {error}") from None
+    load_weights(network, read_tensors(folder, manifest), folder)
+    return profile.agent(network.eval(), game, manifest.role, play)

@@ -1,0 +1,16 @@
+"""The schema of a training config, and reading one."""
+
+from fantomes_training.config.reading import ConfigSource, config_path, load_config, parse_assignments
+from fantomes_training.config.schema import Config, NetworkConfig, Play, PoolConfig, PPOConfig
+
+__all__ = [
+    "Config",
+    "ConfigSource",
+    "NetworkConfig",
+    "PPOConfig",
+    "Play",
+    "PoolConfig",
+    "config_path",
+    "load_config",
+    "parse_assignments",
+]

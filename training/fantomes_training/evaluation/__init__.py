@@ -1,0 +1,1 @@
+"""Matches, scores and ratings."""

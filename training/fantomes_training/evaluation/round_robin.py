@@ -1,0 +1,70 @@
+"""`tournament`: every agent against every other, with ratings."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError
+from fantomes.match import play_match
+from fantomes.traits import role_of
+from fantomes_training.agents import specs
+from fantomes_training.agents.finding import saved_checkpoints
+from fantomes_training.evaluation.ratings import fit_ratings
+
+
+def tournament(
+    agents: Sequence[specs.Spec],
+    *,
+    game: str | None = None,
+    rules: Mapping[str, Any] | None = None,
+    games: int = 400,
+    seed: int = 0,
+) -> list[dict[str, Any]]:
+    """One row per player, best first. A run folder enters each of its checkpoints.
+
+    Where the sides differ, an agent is rated once for each side that it can play, and meets only
+    the other side. Compare ratings within a side.
+    """
+    entrants = list(map(specs.read_spec, dict.fromkeys(entrant for spec in agents for entrant in _entrants(spec))))
+    if not entrants:
+        raise FantomesError("a tournament needs at least two agents")
+    played = specs.choose_game(entrants, game, rules)
+    players: list[tuple[str, Agent, str | None]] = []
+    for source in entrants:
+        agent = source.load(played)
+        own = role_of(agent, played)
+        roles: Sequence[str | None] = [own] if own else played.roles or [None]
+        players += [(source.name, agent, role) for role in roles]
+
+    points, counts = np.zeros((2, len(players), len(players)))
+    for (i, (_, first, role)), (j, (_, second, other_role)) in combinations(enumerate(players), 2):
+        if role is None or role != other_role:
+            side = None if role is None else played.roles.index(role)
+            won = (play_match(played, first, second, side, games, seed).results + 1).sum() / 2
+            points[i, j], points[j, i], counts[i, j], counts[j, i] = won, games - won, games, games
+    if not counts.any():
+        raise FantomesError("a tournament needs at least two agents that can play each other")
+
+    ratings, margins = fit_ratings(points, counts)
+    rows = [
+        {
+            "agent": name,
+            "role": role,
+            "rating": float(ratings[i]),
+            "interval": [float(ratings[i] - margins[i]), float(ratings[i] + margins[i])],
+            "games": int(counts[i].sum()),
+            "score": float(points[i].sum() / counts[i].sum()),
+            "against": {players[j][0]: float(points[i, j] / games) for j in np.flatnonzero(counts[i])},
+        }
+        for i, (name, _, role) in enumerate(players)
+    ]
+    return sorted(rows, key=lambda row: (row["role"] or "", -row["rating"]))
+
+
+def _entrants(spec: specs.Spec) -> Sequence[specs.Spec]:
+    return (saved_checkpoints(Path(spec)) if isinstance(spec, str | PathLike) else []) or [spec]

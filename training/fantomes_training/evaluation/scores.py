@@ -1,0 +1,86 @@
+"""How well an agent plays."""
+
+import math
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.batch import check_count
+from fantomes.game import Game
+from fantomes.match import Watcher, play_match
+from fantomes_training.agents import specs
+from fantomes_training.evaluation.ratings import Z_95
+from fantomes_training.evaluation.recording import Recording
+from fantomes_training.games import profile_of
+
+DEFAULT_OPPONENTS = ("random", "heuristic")
+
+
+def evaluate(
+    agent: specs.Spec,
+    against: specs.Spec | Sequence[specs.Spec] = DEFAULT_OPPONENTS,
+    *,
+    game: str | None = None,
+    role: str | None = None,
+    rules: Mapping[str, Any] | None = None,
+    games: int = 1000,
+    seed: int = 0,
+    replays: str | PathLike[str] | None = None,
+) -> list[dict[str, Any]]:
+    """One result per opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects.
+
+    `replays` names a file to save every game in.
+    """
+    opponents = list(against) if isinstance(against, Sequence) and not isinstance(against, str) else [against]
+    recording = None if replays is None else Recording(replays, check_count("games", games) * len(opponents))
+    ours, *theirs = map(specs.read_spec, (agent, *opponents))
+    played = specs.choose_game([ours, *theirs], game, rules)
+    player, *rivals = (source.load(played) for source in (ours, *theirs))
+    sides = [specs.side_of(played, role, player, rival) for rival in rivals]
+    results = []
+    for source, rival, side in zip(theirs, rivals, sides, strict=True):
+        watchers = [recording.watcher(played, ours.name, source.name)] if recording else []
+        results.append({"opponent": source.name, **measure(played, player, rival, side, games, seed, watchers)})
+    if recording:
+        recording.save()
+    return results
+
+
+def measure(
+    game: Game[Any],
+    agent: Agent,
+    opponent: Agent,
+    side: int | None,
+    games: int,
+    seed: int,
+    watchers: Sequence[Watcher] = (),
+) -> dict[str, Any]:
+    watchers = [*watchers, *profile_of(game.name).watchers(game, agent, opponent)]
+    match = play_match(game, agent, opponent, side, games, seed, watchers)
+    results, points = match.results, (match.results + 1) / 2
+    outcomes = {"wins": results > 0, "draws": results == 0, "losses": results < 0}
+    names = game.roles or game.agents
+    figures = {
+        "games": games,
+        **{name: int(rows.sum()) for name, rows in outcomes.items()},
+        "score": float(points.mean()),
+        "interval": interval(float(points.mean()), games),
+        "score_as": {names[side]: float(points[match.sides == side].mean()) for side in np.unique(match.sides)},
+        "endings": {
+            name: {game.endings[e]: int(n) for e, n in enumerate(np.bincount(match.final.ending[rows])) if n}
+            for name, rows in outcomes.items()
+        },
+    }
+    for watcher in watchers:
+        figures |= watcher.figures(match)
+    return figures
+
+
+def interval(score: float, games: int) -> list[float]:
+    """Wilson's 95% interval. Draws only lower the variance, so with draws it errs on the wide side."""
+    centre = (score + Z_95**2 / (2 * games)) / (1 + Z_95**2 / games)
+    margin = Z_95 * math.sqrt(score * (1 - score) / games + Z_95**2 / (4 * games**2)) / (1 + Z_95**2 / games)
+    return [max(0.0, min(score, centre - margin)), min(1.0, max(score, centre + margin))]

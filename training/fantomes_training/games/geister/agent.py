@@ -1,0 +1,42 @@
+"""A Geister network as an agent: with beliefs about the enemy's colours, and with hunches if it is given any."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.geister.colourings import COLOURINGS
+from fantomes.layout import Array
+from fantomes_training.games.geister.hunches import hunches, manner
+from fantomes_training.games.geister.network import GeisterNetwork
+from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.legal_policy import LegalPolicy
+
+
+class GeisterAgent(NetworkAgent):
+    def __init__(self, network: nn.Module, game: Game[Any], temperature: float, hunch: float) -> None:
+        super().__init__(network, game, None, temperature)
+        self.hunch, self.has_beliefs = hunch, isinstance(network, GeisterNetwork)
+
+    def colourings(self, observations: Array) -> Array:
+        """(batch, 70): the probability of each enemy set-up, in the order of actions 144 to 213."""
+        if not isinstance(self.network, GeisterNetwork):
+            raise FantomesError("only the built-in Geister network has beliefs")
+        with torch.no_grad():
+            return self.network.colourings(np.require(self._checked(observations), np.int8, ["C", "W"])).cpu().numpy()
+
+    def beliefs(self, observations: Array) -> Array:
+        """(batch, 8): the chance that each enemy ghost is blue. Each row sums to 4."""
+        chances: Array = (self.colourings(observations) @ COLOURINGS).clip(0, 1)
+        return chances
+
+    def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
+        if not self.hunch:
+            return super()._policy(observations, action_masks, games)
+        policy = self._run(observations, action_masks, hunches=self.hunch * hunches(observations, games)).policy
+        tilt = self.hunch * manner(observations, games, policy.rows, policy.actions)
+        policy.logits = policy.logits + torch.from_numpy(tilt).to(policy.logits.device)
+        return policy

@@ -1,0 +1,117 @@
+"""`connect`: play on a Geister tournament server."""
+
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack
+
+import numpy as np
+
+from fantomes.agents import Agent, first_game_number
+from fantomes.batch import check_count, make_rng
+from fantomes.errors import FantomesError, brief
+from fantomes.geister.game import Geister
+from fantomes_training.games.geister.protocol import Follower
+
+_RESULTS = {"WON:": "win", "LST:": "loss", "DRW:": "draw"}
+_LONGEST_LINE = 200
+_FIRST_PATIENCE, _RETRY_EVERY = 3.0, 0.1  # seconds
+
+
+class _Dropped(FantomesError):
+    pass
+
+
+class _Connection:
+    def __init__(self, link: socket.socket, timeout: float) -> None:
+        self._link, self._timeout, self._received = link, timeout, b""
+
+    def send(self, line: str) -> None:
+        try:
+            self._link.sendall(line.encode() + b"\r\n")
+        except OSError as error:
+            raise _Dropped(f"the server dropped the connection: {error.strerror}") from None
+
+    def read(self) -> str:
+        """The next line, however the network joined or split it."""
+        deadline = time.monotonic() + self._timeout
+        while b"\n" not in self._received:
+            if len(self._received) > _LONGEST_LINE:
+                raise FantomesError(f"the server sent a garbled line, with no end: {brief(self._received)}")
+            try:
+                self._link.settimeout(max(deadline - time.monotonic(), 1e-3))
+                data = self._link.recv(4096)
+            except TimeoutError:
+                raise FantomesError(f"the server was silent for {self._timeout:g} s; see --timeout") from None
+            except OSError:
+                data = b""
+            if not data:
+                raise _Dropped("the server dropped the connection before the game was over")
+            self._received += data
+        line, _, self._received = self._received.partition(b"\n")
+        return line.decode("latin-1").strip()
+
+
+def connect(
+    agent: Agent,
+    port: int,
+    host: str = "127.0.0.1",
+    *,
+    games: int = 1,
+    seat: int | None = None,
+    timeout: float = 30.0,
+    seed: int | None = None,
+) -> Iterator[str]:
+    """Play `games`, one per connection, and yield `win`, `draw` or `loss` after each.
+
+    `seat` matters only to the set-up's observation. By default an even port, such as 10000, is the first player's.
+    """
+    if not 0 < timeout <= 86_400 or not 0 < port < 2**16:
+        raise FantomesError("the timeout should be above 0 and at most a day, and the port from 1 to 65535")
+    game, rng, first = Geister(), make_rng(seed), first_game_number()
+    for number in range(check_count("games", games)):
+        with ExitStack() as stack:
+            connection = _join(
+                stack, host, port, timeout, patience=timeout if number else min(timeout, _FIRST_PATIENCE)
+            )
+            result = _play(
+                connection, Follower(game, port % 2 if seat is None else seat), agent, rng, 2 * (first + number)
+            )
+        yield result
+
+
+def _join(stack: ExitStack, host: str, port: int, timeout: float, patience: float) -> _Connection:
+    """Connect and wait for `SET?`. Between games a server may refuse or drop a connection, so try for a while."""
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            connection = _Connection(stack.enter_context(socket.create_connection((host, port), timeout)), timeout)
+            if (line := connection.read()) != "SET?":
+                raise FantomesError(f"the server's greeting is garbled: expected SET?, got {brief(line)}")
+            return connection
+        except (socket.gaierror, UnicodeError):
+            raise FantomesError(f"unknown host {brief(host)}") from None
+        except (OSError, _Dropped) as error:
+            stack.close()
+            if time.monotonic() > deadline:
+                raise FantomesError(f"cannot join a game at {host}:{port}: {error}. Is the server running?") from None
+            time.sleep(_RETRY_EVERY)
+
+
+def _play(connection: _Connection, follower: Follower, agent: Agent, rng: np.random.Generator, number: int) -> str:
+    while True:
+        observation, mask = follower.view()
+        action = int(np.asarray(agent.act(observation, mask, rng, games=np.array([number])))[0])
+        if action not in np.flatnonzero(mask):
+            raise FantomesError(f"the agent chose the illegal action {action}")
+        connection.send(command := follower.command(action))
+        line = connection.read()
+        if line == "NG":
+            raise FantomesError(f"the server refused {command}")
+        if line in ("OK", "OKR", "OKB"):  # the colour is taken from the next board, which is always right
+            line = connection.read()
+        if line[:4] in _RESULTS:
+            return _RESULTS[line[:4]]
+        if not line.startswith("MOV?"):
+            raise FantomesError(f"the server sent a garbled line: {brief(line)}")
+        follower.follow(line[4:])

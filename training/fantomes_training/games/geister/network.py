@@ -1,0 +1,188 @@
+"""The Geister network: the board and the races to the corners, a reading of each ghost's history, and a belief."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fantomes.game import Game
+from fantomes.geister.colourings import COLOURINGS, possible_colourings
+from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
+from fantomes.geister.state import FIRST_SET_UP, SET_UPS
+from fantomes.layout import Array, pack_bits
+from fantomes_training.games.geister.keys import NetworkKeys
+from fantomes_training.games.geister.moves import MoveKinds, classify, to_corners
+from fantomes_training.networks.network import Heads, Network
+
+_MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
+_MIRRORED_ACTIONS = [36 * direction + square for direction in (0, 3, 2, 1) for square in _MIRROR] + [
+    FIRST_SET_UP + SET_UPS.index(tuple(sorted(_MIRROR[list(blues)]))) for blues in SET_UPS
+]
+_ACTIONS = np.array([range(len(_MIRRORED_ACTIONS)), _MIRRORED_ACTIONS])
+_FIELD = {part.name: index for index, part in enumerate(GHOST_PARTS)}
+_BEHAVIOUR = [
+    _FIELD[name] for name in ("row", "recent", "moves", "approaches", "flights", "stands", "captures", "lingers")
+]
+_APPROACHES = _BEHAVIOUR.index(_FIELD["approaches"])
+_HOME_KINDS = np.array([0, 1, 1, 0, 2, 3, 3, 2])  # by ghost: mirror images share a kind
+_OFF_BOARD = 36
+_RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8)  # a distance, as six flags
+_CLOCK = (np.arange(2**14)[:, None] <= np.array([2, 4, 8, 16, 32, 64, 128])).astype(np.int8)  # plies left, likewise
+_FEATURES = 3 * 36 + 10 * 6 + 16 + 7 + 1
+_MARKS = 2  # learned numbers per ghost, laid on its square
+_HISTORY = ("reader.", "marker.", "homes")  # the weights that only `history` has
+
+
+class _Position(NamedTuple):
+    features: Array  # (games, _FEATURES)
+    squares: Array  # (games, 2, 8): each ghost's square as the network sees it, or _OFF_BOARD
+    mirrored: Array  # (games,) 0 or 1
+    ghosts: tuple[Array, Array, Array, Array]  # row, column, blue and present, each (2, 8, games)
+
+
+def _encode(observations: Array, symmetry: bool) -> _Position:
+    count, part = len(observations), LAYOUT.slices
+    # As (side, field, ghost, game), so that each operation runs along all the games.
+    ghosts = np.ascontiguousarray(
+        observations[:, GHOST_TABLES].reshape(count, 2, -1, 8)[:, :, :3].transpose(1, 2, 3, 0)
+    )
+    blue, row, column = ghosts[:, 0], ghosts[:, 1] - 1, ghosts[:, 2] - 1
+    present = (row >= 0).view(np.int8)
+    row[1], column[1] = 5 - row[1], 5 - column[1]
+    lean = ((2 * column - 5) * present * (1 + 2 * blue)).sum(axis=(0, 1), dtype=np.int16)
+    mirrored = ((lean < 0) & symmetry).view(np.int8)
+    column += (5 - 2 * column) * mirrored
+    squares = (6 * row + column - _OFF_BOARD) * present + _OFF_BOARD
+
+    steps = to_corners(row, column) + 20 * (1 - present)
+    to_exits, to_homes = steps[:2, 0], steps[2:, 0]
+    races = np.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, steps[:, 1]]).min(axis=1)
+
+    features = np.zeros((count, _FEATURES), np.int8)
+    planes = np.array([1 - blue[0], 2 + 0 * blue[1]]).astype(np.intp) * 36  # own blue, own red, enemy
+    # A ghost off the board lands on the first entry after the planes, which is overwritten below.
+    entries = np.where(present, planes + squares, 3 * 36) + np.arange(count) * _FEATURES
+    features.reshape(-1)[entries] = (
+        1 + blue * np.array([0, 1], np.int8)[:, None, None]
+    )  # an enemy known to be blue is 2
+    features[:, 108:168] = _RACE_STEPS.take(races.T, axis=0).reshape(count, -1)
+    features[:, 168:184] = observations[:, part["gone"]]
+    features[:, 184:191] = _CLOCK.take(pack_bits(observations[:, part["plies_left"]]), axis=0)
+    features[:, 191:] = observations[:, part["set_up"]]
+    return _Position(
+        features, np.ascontiguousarray(squares.transpose(2, 0, 1), np.int64), mirrored, (row, column, blue, present)
+    )
+
+
+class GeisterNetwork(Network):
+    reads_full_observations = True
+    config: NetworkKeys
+
+    def __init__(self, game: Game[Any], config: NetworkKeys) -> None:
+        super().__init__(game, config, _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS)
+        self.turned_actions = _ACTIONS
+        if config.history:  # the same for every ghost of either side: marks for its square, and a guess at its colour
+            self.reader, self.marker = nn.Linear(len(_BEHAVIOUR), 16), nn.Linear(16, _MARKS + 1)
+            self.homes = nn.Parameter(torch.randn(4, 16) * 0.3)
+        self.belief = nn.Linear(config.width, _OFF_BOARD + 1)
+        if config.critic_sees_all:
+            self.secrets = nn.Linear(_OFF_BOARD + 1, self.critic.out_features, bias=False)
+        self.move_kinds = MoveKinds(config.width) if config.move_kinds else None
+
+    def with_missing_parts(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        kinds = {name: zeros for name, zeros in self.state_dict().items() if name.startswith("move_kinds.")}
+        return kinds | super().with_missing_parts(self._with_own_history(weights))
+
+    def _with_own_history(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """`weights` with this network's `history`: either dropped, or added with no effect as yet."""
+        if "belief.weight" not in weights or ("homes" in weights) == self.config.history:
+            return weights
+        inputs = nn.functional.pad(weights["embed.weight"][:, :_FEATURES], (0, self.embed.in_features - _FEATURES))
+        added = {name: tensor.clone() for name, tensor in self.state_dict().items() if name.startswith(_HISTORY)}
+        if added:
+            added["marker.weight"][0] = added["marker.bias"][0] = 0  # the guess at a colour
+        kept = {name: tensor for name, tensor in weights.items() if not name.startswith(_HISTORY)}
+        return kept | added | {"embed.weight": inputs}
+
+    def read(self, observations: Array, full: Array | None = None, hunches: Array | None = None) -> Heads:
+        """`hunches`, (batch, 8), lean its reading of each enemy ghost toward blue."""
+        position = _encode(observations, self.config.symmetry)
+        hidden, guesses = self._hidden_and_guesses(observations, position, hunches)
+        logits = self.policy(hidden)
+        if self.move_kinds is not None:
+            logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
+        critic = self.critic(hidden)
+        if full is None:
+            return Heads(logits, self.bounded_value(critic), position.mirrored)
+        colours, squares = full[:, LAYOUT.slices["enemy_is_blue"]], position.squares[:, 1]
+        if self.config.critic_sees_all:  # +1 for a blue and -1 for a red, so that 0 is what it sees in play
+            secrets = np.zeros((len(colours), _OFF_BOARD + 1), np.int8)
+            np.put_along_axis(secrets, squares, (2 * colours - 1) * (squares != _OFF_BOARD), axis=1)
+            critic = critic + self.secrets(self.tensor(secrets))
+        if not torch.is_grad_enabled():
+            return Heads(logits, self.bounded_value(critic), position.mirrored)
+        truth = self.index(_COLOURING_OF[pack_bits(colours)])
+        loss = nn.functional.cross_entropy(
+            self._colouring_logits(observations, position, hidden, guesses), truth, reduction="sum"
+        )
+        return Heads(logits, self.bounded_value(critic), position.mirrored, {"belief_loss": loss / len(colours)})
+
+    def hidden(self, observations: Array) -> Tensor:
+        """(batch, width): what the heads read, of the position in its standard orientation."""
+        return self._hidden_and_guesses(observations, _encode(observations, self.config.symmetry))[0]
+
+    def colourings(self, observations: Array) -> Tensor:
+        """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
+        position = _encode(observations, self.config.symmetry)
+        return self._colouring_logits(
+            observations, position, *self._hidden_and_guesses(observations, position)
+        ).softmax(dim=1)
+
+    def _hidden_and_guesses(
+        self, observations: Array, position: _Position, hunches: Array | None = None
+    ) -> tuple[Tensor, Tensor | float]:
+        """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
+        features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
+        guesses: Tensor | float = 0.0
+        if self.config.history:
+            behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
+            homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
+            signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
+            readings = self.marker(signs.relu_())
+            if hunches is not None:  # along the line on which an approach, the clearest tell, moves a reading
+                boldness = nn.functional.normalize(self.marker.weight @ self.reader.weight[:, _APPROACHES], dim=0)
+                readings[:, 1] -= self.tensor(hunches)[..., None] * boldness
+            places = squares[..., None].expand(-1, -1, -1, _MARKS)
+            boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, places, readings[..., 1:])
+            features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]
+        return self.trunk(features), guesses
+
+    def _by_kind(self, scorer: MoveKinds, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
+        count, squares = len(hidden), self.index(position.squares)
+        kinds, targets = (
+            self.index(np.ascontiguousarray(part.reshape(-1, count).T, np.int64)) for part in classify(*position.ghosts)
+        )
+        with torch.no_grad():  # only the belief loss shapes the belief
+            present = squares[:, 1] != _OFF_BOARD
+            by_ghost = (self.belief(hidden).gather(1, squares[:, 1]) + guesses) * present
+            by_ghost = (
+                by_ghost - by_ghost.sum(dim=1, keepdim=True) / present.sum(dim=1, keepdim=True).clamp(min=1)
+            ) * present
+            victims = by_ghost.new_zeros(count, _OFF_BOARD + 1).scatter_(1, squares[:, 1], by_ghost).gather(1, targets)
+        logits: Tensor = scorer(hidden, kinds, victims.view(count, 4, 8), squares[:, 0])
+        return logits
+
+    def _colouring_logits(
+        self, observations: Array, position: _Position, hidden: Tensor, guesses: Tensor | float
+    ) -> Tensor:
+        """Logits over the 70 colourings: each is the sum of the logits of the ghosts that it makes blue."""
+        by_ghost = self.belief(hidden).gather(1, self.index(position.squares[:, 1])) + guesses
+        with torch.autocast(hidden.device.type, enabled=False):
+            ruled_out = self.tensor((~possible_colourings(observations)).view(np.int8))
+            return torch.addmm(ruled_out, by_ghost.float(), self.tensor(COLOURINGS).T, beta=-1e9)
+
+
+_BEHAVIOUR_ENTRIES = np.arange(LAYOUT.size)[GHOST_TABLES].reshape(2, -1, 8)[:, _BEHAVIOUR].transpose(0, 2, 1).ravel()
+_COLOURING_OF = np.full(256, -100)  # cross_entropy ignores -100: an enemy that has not set up has no colouring
+_COLOURING_OF[pack_bits(COLOURINGS)] = np.arange(len(COLOURINGS))

@@ -1,0 +1,69 @@
+"""Geister's profile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.geister.game import Geister
+from fantomes.match import Watcher
+from fantomes_training.games.geister.bluff import Bluff
+from fantomes_training.games.geister.charts import CHARTS
+from fantomes_training.games.geister.keys import NetworkKeys, PlayKeys, PoolKeys, PPOKeys
+from fantomes_training.games.opponent import Opponent
+from fantomes_training.games.profile import Compound, Profile
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from fantomes_training.networks.agent import NetworkAgent
+    from fantomes_training.networks.network import Network
+
+
+def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
+    from fantomes_training.games.geister.search import DEFAULT_BUDGET, Search
+
+    return Search(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+
+
+class GeisterProfile(Profile):
+    keys = (
+        "hunch",
+        "network.history",
+        "network.critic_sees_all",
+        "network.move_kinds",
+        "ppo.belief_coef",
+        "pool.whims",
+    )
+    exclusive_keys = ("hunch", "pool.whims")
+    compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
+    charts = CHARTS
+
+    def network(self, game: Game[Any], network: NetworkKeys) -> Network:
+        from fantomes_training.games.geister.network import GeisterNetwork
+
+        return GeisterNetwork(game, network)
+
+    def loss_weights(self, ppo: PPOKeys) -> dict[str, float]:
+        return {"belief_loss": ppo.belief_coef}
+
+    def check_play(self, play: PlayKeys, network: NetworkKeys | None) -> None:
+        if play.hunch and not (network and network.history):
+            raise FantomesError("hunch needs the built-in network, with network.history: true")
+
+    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Any) -> NetworkAgent:
+        from fantomes_training.games.geister.agent import GeisterAgent
+
+        return GeisterAgent(network, game, play.temperature, play.hunch)
+
+    def pool_member(self, agent: Agent, pool: PoolKeys) -> Opponent:
+        from fantomes_training.games.geister.whims import Whimsical
+        from fantomes_training.networks.agent import NetworkAgent
+
+        return Whimsical(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else Opponent(agent)
+
+    def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
+        return [Bluff(game, agent)]

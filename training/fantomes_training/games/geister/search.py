@@ -1,0 +1,78 @@
+"""`search:SPEC`: exact tactics, then look-ahead over the colourings that the network believes in."""
+
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent, legal_pairs
+from fantomes.batch import check_count
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.geister.game import MOST_PLIES, Geister
+from fantomes.geister.state import FIRST_SET_UP
+from fantomes.geister.tactics import sound_moves
+from fantomes.layout import Array
+from fantomes.traits import as_believer
+from fantomes_training.games.geister.agent import GeisterAgent
+from fantomes_training.games.geister.rollouts import draw_worlds, roll_out
+
+DEFAULT_BUDGET = 720
+_CANDIDATES = 6
+_PLIES = 4  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
+_UNLIKELY = 0.002  # a move with less probability than this is no candidate
+_NOISE = 0.2  # a move this close to the best in value is as good: so few rollouts cannot tell them apart
+_TRUST = 0.05  # each further loss of this much makes a move e times less likely
+_STATES_AT_ONCE = 4096
+
+
+class Search:
+    """`budget` is the most positions that the network looks at for each move. Without a network, tactics alone."""
+
+    def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
+        if not isinstance(game, Geister):
+            raise FantomesError(f"search plays geister, not {game.name}")
+        self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
+        # Looking ahead under the longest limit serves any: the plies left come from the observation.
+        self._rules = Geister(observability=game.options.observability, max_plies=MOST_PLIES)
+        self.has_beliefs = as_believer(agent) is not None
+
+    def beliefs(self, observations: Array) -> Array:
+        if (believer := as_believer(self.agent)) is None:
+            raise FantomesError("only the built-in Geister network has beliefs")
+        return believer.beliefs(observations)
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        masks, undecided = np.array(action_masks), np.zeros(len(observations), bool)
+        for row in np.flatnonzero(masks[:, FIRST_SET_UP] == 0):
+            actions, wins = sound_moves(self._rules, observations[row], masks[row])
+            masks[row] = 0
+            masks[row, actions] = 1
+            undecided[row] = not wins and len(actions) > 1
+        chosen = np.array(self.agent.act(observations, masks, rng, games=games))
+        worlds = self.budget // (_CANDIDATES * _PLIES)
+        if isinstance(self.agent, GeisterAgent) and worlds and undecided.any():
+            sections = -(-int(undecided.sum()) // max(1, _STATES_AT_ONCE // (worlds * _CANDIDATES)))
+            for rows in np.array_split(np.flatnonzero(undecided), sections):
+                chosen[rows] = self._look_ahead(self.agent, observations[rows], masks[rows], worlds, rng)
+        return chosen
+
+    def _look_ahead(
+        self, agent: GeisterAgent, observations: Array, masks: Array, worlds: int, rng: np.random.Generator
+    ) -> Array:
+        """The policy, less the moves that the rollouts show to be clearly worse than another."""
+        policy = agent.predict(observations, masks)[0]
+        likely = policy >= np.maximum(np.sort(policy, axis=1)[:, -_CANDIDATES, None], _UNLIKELY)
+        rows, actions = legal_pairs(likely & (likely.sum(axis=1, keepdims=True) > 1))
+        scores = np.log(policy, where=likely, out=np.full_like(policy, -np.inf))
+        if len(rows):
+            sampled = draw_worlds(agent, self._rules, observations, worlds, rng)
+            starts = (rows[:, None] * worlds + np.arange(worlds)).ravel()  # the same worlds for every move
+            values = roll_out(agent, self._rules, sampled, starts, actions.repeat(worlds), _PLIES, rng)
+            worth = np.full_like(scores, -np.inf)
+            worth[rows, actions] = values.reshape(-1, worlds).mean(axis=1)
+            shortfall = worth.max(axis=1)[rows] - worth[rows, actions]
+            scores[rows, actions] -= np.maximum(shortfall - _NOISE, 0) / _TRUST
+        improved: Array = (scores + agent.temperature * rng.gumbel(size=scores.shape)).argmax(axis=1)
+        return improved

@@ -1,0 +1,100 @@
+"""The Ludicitude network: the position in one standard orientation, with distances spelt out."""
+
+import numpy as np
+
+from fantomes.layout import Array, pack_bits
+from fantomes.ludicitude.board import CARDS, NOWHERE, members
+from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.observation import LAYOUT, known_places
+from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, NUM_ACTIONS, PACMAN, SYMBOLS
+from fantomes_training.networks.network import Heads, Network
+from fantomes_training.networks.shape import NetworkShape
+
+_NEAR = 4  # a nearness is this minus a distance, and at least 0
+_CLOCK = (np.arange(2**14)[:, None] <= np.array([1, 2, 3, 5, 8, 12])).astype(np.int8)  # rounds left, as flags
+_PLAIN = np.concatenate(
+    [np.arange(LAYOUT.size)[LAYOUT.slices[n]] for n in ("agent", "phase", "jump_offered", "jumps_left")]
+)
+_KEY_FEATURES = 3
+_FEATURES = 12 * CARDS + len(_PLAIN) + 6 + 2 + 3 * 3 + len(KEYS) * _KEY_FEATURES
+
+
+class LudicitudeNetwork(Network):
+    def __init__(self, game: Ludicitude, config: NetworkShape) -> None:
+        super().__init__(game, config, _FEATURES)
+        board = game.board
+        images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
+        self._teleport = game.options.teleport
+        self._places = np.column_stack([images, np.full(len(images), NOWHERE)])
+        self.turned_actions = np.column_stack([images, np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))])
+        # Sets of cards are looked up twelve cards at a time: their images, and how near each card is to them.
+        halves = members(np.arange(1 << 12) << np.array([[0], [12]]))
+        nearness = np.maximum(_NEAR - board.distance, 0)
+        self._images = (halves @ (1 << images.T).astype(np.float64)).astype(np.int64)
+        self._near_set = (halves[..., None] * nearness).max(axis=2)
+        # For a pawn: its card, how near each card is to it, and the cards one link away.
+        pawn = np.hstack([np.eye(CARDS, dtype=np.int8) * _NEAR, nearness, board.adjacent * np.int8(_NEAR)])
+        self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
+        self._neighbour_counts = board.adjacent.sum(axis=1) - 2
+
+    def read(self, observations: Array, full: Array | None = None) -> Heads:
+        features, symmetry = self._encode(observations)
+        hidden = self.trunk(self.tensor(features) / _NEAR)
+        return Heads(self.policy(hidden), self.bounded_value(self.critic(hidden)), symmetry)
+
+    def _encode(self, observations: Array) -> tuple[Array, Array]:
+        """Features from 0 to _NEAR, and the symmetry that each position was turned by."""
+        parts, count = LAYOUT.unpack(observations), len(observations)
+        places, ages, objectives = known_places(parts), pack_bits(parts["unseen_for"]).T, pack_bits(parts["open"])
+        order = np.where(parts["agent"][:, GHOST_1], [[1], [0], [2]], [[0], [1], [2]])  # the ghost to move comes first
+        places, ages = (np.take_along_axis(values, order, axis=0) for values in (places, ages))
+
+        # The standard orientation gives the lowest card numbers: Pacman's, the ghosts', the objectives'.
+        first, second, pacman = self._places.T.take(places, axis=0)
+        swap = (first > second) & (parts["agent"][:, PACMAN, None] == 1)  # to Pacman the ghosts are alike
+        first, second = np.where(swap, second, first), np.where(swap, first, second)
+        turned = self._turn(objectives)
+        symmetry = (pacman << 34 | first << 29 | second << 24 | turned).argmin(axis=1)
+        chosen = (np.arange(count), symmetry)
+        ages[:2] = np.where(swap[chosen], ages[1::-1], ages[:2])
+
+        key_cards, keys = np.zeros(count, np.int64), np.zeros((count, len(KEYS) * _KEY_FEATURES), np.int8)
+        if self._teleport:
+            key = np.where(parts["key"].any(axis=1), parts["key"].argmax(axis=1), -1).astype(np.int8)[:, None]
+            bearing = (parts["symbols"] == key) | (parts["colours"] + len(SYMBOLS) == key)
+            key_cards = self._turn(pack_bits(bearing))[chosen]
+            picking = np.flatnonzero(parts["phase"][:, 1])
+            keys[picking] = self._weigh_keys(observations[picking])
+        flags = [
+            members(turned[chosen]),
+            members(key_cards),
+            observations[:, _PLAIN],
+            _CLOCK.take(pack_bits(parts["rounds_left"]), axis=0),
+            np.bitwise_count(pack_bits(parts["placed"]))[:, None] > np.arange(2),
+            (ages.T[..., None] > np.array([0, 1, 3])).reshape(count, -1),
+        ]
+        graded = [
+            *(self._pawn.take(pawn[chosen], axis=0) for pawn in (pacman, first, second)),
+            self._near(turned[chosen]),
+        ]
+        return np.hstack([np.hstack(flags) * np.int8(_NEAR), *graded, keys]), symmetry
+
+    def _turn(self, cards: Array) -> Array:
+        """(games, symmetries): the images of one set of cards per game."""
+        images: Array = self._images[0].take(cards & 0xFFF, axis=0) | self._images[1].take(cards >> 12, axis=0)
+        return images
+
+    def _near(self, cards: Array) -> Array:
+        near: Array = np.maximum(
+            self._near_set[0].take(cards & 0xFFF, axis=0), self._near_set[1].take(cards >> 12, axis=0)
+        )
+        return near
+
+    def _weigh_keys(self, observations: Array) -> Array:
+        """For each key, how many of its cards are objectives, are next to one, and have a link."""
+        parts, kinds = LAYOUT.unpack(observations), np.arange(len(SYMBOLS))[:, None]
+        bearing = np.concatenate([parts[name][:, None] == kinds for name in ("symbols", "colours")], axis=1)
+        near = self._near(pack_bits(parts["open"]))
+        traits = np.stack([near == _NEAR, near == _NEAR - 1, (near >= 0) & (self._neighbour_counts > 0)], axis=2)
+        counts: Array = bearing.astype(np.int8) @ traits.astype(np.int8)
+        return counts.reshape(len(observations), len(KEYS) * _KEY_FEATURES)

@@ -1,0 +1,62 @@
+"""All that training knows of one game. Methods import torch when they are called, so that a config loads without it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fantomes.agents import Agent
+from fantomes.game import Game
+from fantomes.match import Watcher
+from fantomes_training.games.charts import Chart
+from fantomes_training.games.opponent import Opponent
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from fantomes_training.networks.agent import NetworkAgent
+    from fantomes_training.networks.network import Network
+
+
+@dataclass(frozen=True)
+class Compound:
+    """An agent made of others, which a spec names as `PREFIX:SPEC,SPEC`."""
+
+    members: int
+    usage: str  # for a spec with another number of members
+    build: Callable[[Game[Any], Sequence[Agent], int | None], Agent]  # also given a search's budget, if one is set
+
+
+class Profile:
+    """These defaults serve any game. An argument named after a config's section is that section."""
+
+    keys: ClassVar[tuple[str, ...]] = ()  # the dotted config keys that only this game reads
+    exclusive_keys: ClassVar[tuple[str, ...]] = ()  # those of them that another game refuses
+    compounds: ClassVar[Mapping[str, Compound]] = {}  # by prefix
+    charts: ClassVar[tuple[Chart, ...]] = ()  # its own plots in a report
+
+    def network(self, game: Game[Any], network: Any) -> Network:
+        from fantomes_training.networks.network import Network
+
+        return Network(game, network)
+
+    def loss_weights(self, ppo: Any) -> dict[str, float]:
+        """The weight of each of its network's `Heads.losses`."""
+        return {}
+
+    def check_play(self, play: Any, network: Any | None) -> None:
+        """Refuse a way to play that the network does not allow. `network` is None for a user's own."""
+
+    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Any) -> NetworkAgent:
+        from fantomes_training.networks.agent import NetworkAgent
+
+        return NetworkAgent(network, game, role, play.temperature)
+
+    def pool_member(self, agent: Agent, pool: Any) -> Opponent:
+        """How a past self or a fixed agent plays in the pool."""
+        return Opponent(agent)
+
+    def watchers(self, game: Any, agent: Agent, opponent: Agent) -> list[Watcher]:
+        """What adds the game's own figures to an evaluation of `agent`."""
+        return []

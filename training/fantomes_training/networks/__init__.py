@@ -1,0 +1,1 @@
+"""What every network shares, and a network as an agent."""

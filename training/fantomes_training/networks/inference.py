@@ -1,0 +1,51 @@
+"""Running a built-in or a user's network on numpy observations."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fantomes.agents import legal_pairs
+from fantomes.layout import Array
+from fantomes_training.networks.legal_policy import LegalPolicy
+from fantomes_training.networks.network import Network
+
+
+class Prediction(NamedTuple):
+    policy: LegalPolicy
+    values: Tensor
+    losses: Mapping[str, Tensor]
+
+
+def run_network(
+    network: nn.Module, observations: Array, masks: Array, bf16: bool, full: Array | None = None, **per_row: Array
+) -> Prediction:
+    """The results are float32. `per_row` has any further arguments of a game's own `Network.read`."""
+    device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
+    if bf16 and full is None and not torch.is_grad_enabled():
+        observations, per_row = _padded(observations), {name: _padded(array) for name, array in per_row.items()}
+    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+        if isinstance(network, Network):
+            observations = np.require(observations, np.int8, ["C", "W"])
+            logits, values, symmetry, losses = network.read(observations, full, **per_row)
+            columns = network.turned_actions[symmetry[rows], actions]
+        else:
+            logits, values = network(torch.tensor(observations, device=device).float())
+            columns, losses = actions, {}
+    legal_logits = logits.reshape(-1).gather(0, torch.from_numpy(rows * masks.shape[1] + columns).to(device))
+    policy = LegalPolicy(rows, actions, legal_logits.float(), masks.shape)
+    return Prediction(policy, values.float().reshape(-1)[: len(masks)], losses)
+
+
+def _padded(rows: Array) -> Array:
+    """To one of eight sizes per doubling. Torch compiles and keeps a bf16 kernel for each batch size that it meets."""
+    step = 1 << max(3, len(rows).bit_length() - 4)
+    return np.resize(rows, (-(-len(rows) // step) * step, *np.shape(rows)[1:]))
+
+
+def fast_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported())
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

@@ -1,0 +1,89 @@
+"""The built-in network: a residual MLP with a policy head and a value head."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from fantomes.game import Game
+from fantomes.layout import Array
+from fantomes_training.networks.shape import NetworkShape
+
+# A user's network: called with the observation's size and the number of actions. Its module takes float
+# observations of shape (batch, size), and returns logits (batch, actions) and values (batch,).
+NetworkFactory: TypeAlias = Callable[[int, int], nn.Module]
+
+
+class Heads(NamedTuple):
+    """A built-in network's outputs, for observations that it has each turned by one of its symmetries."""
+
+    logits: Tensor
+    values: Tensor
+    symmetry: Array  # (batch,) a row of `Network.turned_actions`
+    losses: Mapping[str, Tensor] = {}  # in training: those of a game's own heads, by name
+
+
+class Block(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.norm, self.first, self.second = nn.LayerNorm(width), nn.Linear(width, width), nn.Linear(width, width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        change: Tensor = self.second(self.first(self.norm(x)).relu_())
+        return change.add_(x)
+
+
+class Network(nn.Module):
+    """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry."""
+
+    reads_full_observations = False  # whether `read` wants them in training
+
+    def __init__(self, game: Game[Any], config: NetworkShape, inputs: int | None = None) -> None:
+        super().__init__()
+        self.config, width = config, config.width
+        self.turned_actions: Array = np.arange(game.num_actions)[None]  # (symmetries, actions)
+        self.embed = nn.Linear(inputs or game.layout.size, width)
+        self.blocks = nn.Sequential(*(Block(width) for _ in range(config.blocks)))
+        self.norm = nn.LayerNorm(width)
+        self.policy, self.critic, self.value = (
+            nn.Linear(width, game.num_actions),
+            nn.Linear(width, 64),
+            nn.Linear(64, 1),
+        )
+        with torch.no_grad():  # start close to even play and a value of 0
+            self.policy.weight *= 0.01
+            self.policy.bias.zero_()
+            self.value.weight *= 0.1
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """Unmasked logits, (batch, actions), and the value for the player to move, (batch,)."""
+        logits, values, symmetry, _ = self.read(observations.detach().to("cpu", torch.int8).contiguous().numpy())
+        return logits.gather(1, self.index(self.turned_actions[symmetry])), values
+
+    def read(self, observations: Array, full: Array | None = None) -> Heads:
+        """`full` has the same observations with nothing blanked. It must never affect the logits."""
+        hidden = self.trunk(self.tensor(observations))
+        return Heads(self.policy(hidden), self.bounded_value(self.critic(hidden)), np.zeros(len(observations), np.int8))
+
+    def with_missing_parts(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """Another network's `weights`, with the parts that only this one has set to change nothing until trained."""
+        blocks = {name: tensor for name, tensor in self.state_dict().items() if name.startswith("blocks.")}
+        return {name: tensor * (".second." not in name) for name, tensor in blocks.items()} | weights
+
+    def trunk(self, features: Tensor) -> Tensor:
+        hidden: Tensor = self.norm(self.blocks(self.embed(features)))
+        return hidden
+
+    def bounded_value(self, critic: Tensor) -> Tensor:
+        return torch.tanh(self.value(critic.relu()).float()[:, 0]) * self.config.value_bound
+
+    def tensor(self, features: Array) -> Tensor:
+        """Features on the network's device, in the precision that its first layer will use."""
+        weight = self.embed.weight
+        reduced = torch.is_autocast_enabled(weight.device.type)
+        return torch.from_numpy(features).to(weight.device, torch.bfloat16 if reduced else weight.dtype)
+
+    def index(self, indices: Array) -> Tensor:
+        return torch.from_numpy(indices).to(self.embed.weight.device)

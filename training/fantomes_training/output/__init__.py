@@ -1,0 +1,1 @@
+"""Files, spreadsheet cells and progress: how anything leaves the package."""

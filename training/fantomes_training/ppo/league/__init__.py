@@ -1,0 +1,1 @@
+"""The opponents of `opponent: pool`. Each is an `Opponent`, and the pool shares the games among them."""

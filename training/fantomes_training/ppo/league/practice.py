@@ -1,0 +1,50 @@
+"""Practice: a rival starts again from nothing, against a learner that stands still. Old rivals get stuck in a trick."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+
+from fantomes.versus import Versus
+from fantomes_training.games import profile_of
+from fantomes_training.games.opponent import Figures, Opponent, Saved
+from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.network import Network
+from fantomes_training.ppo.league.rivals import Rival
+from fantomes_training.ppo.learner import Learner
+from fantomes_training.ppo.loop import PPO, Hooks
+from fantomes_training.ppo.rewards import TrainingRewards
+
+
+class Practice(Opponent):
+    """It plays no game of the pool's. Each time that it is due, it is one rival's turn to train for `steps`."""
+
+    def __init__(
+        self, rivals: Sequence[Rival], learner: NetworkAgent, steps: int, is_due: Callable[[int], bool]
+    ) -> None:
+        self._rivals, self._learner, self._steps, self._is_due = rivals, learner, steps, is_due
+        self._turns = 0
+
+    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
+        if not self._is_due(steps):
+            return {}
+        rival = self._rivals[self._turns % len(self._rivals)]
+        old, game = rival.learner, self._learner.game
+        assert isinstance(old.network, Network)
+        network = profile_of(game.name).network(game, old.network.config).to(old.network.embed.weight.device)
+        self._learner.network.eval()
+        versus = Versus(game, old.config.num_envs, self._learner, None)
+        versus.rng = rng
+        versus.reset()
+        ppo = PPO(Learner(network, game, old.config, old.bf16, old.ranks), versus, TrainingRewards(game, 0.0, None))
+        while ppo.steps < self._steps:
+            paid = ppo.play_and_learn(ppo.steps / self._steps, Hooks()).rewards
+        rival.learner = Learner(network, game, old.config, old.bf16, old.ranks)  # back at the first rates
+        self._turns += 1
+        return {"rivals/practice_score": float(1 - paid.mean()) / 2} if len(paid) else {}
+
+    def save(self, saved: Saved) -> None:
+        saved.shared["turns"] = torch.tensor(self._turns)
+
+    def restore(self, saved: Saved) -> None:
+        self._turns = int(saved.shared.get("turns", 0))

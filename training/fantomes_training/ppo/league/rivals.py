@@ -1,0 +1,60 @@
+"""A rival: an opponent that goes on learning, from the very games that it plays against the learner."""
+
+import numpy as np
+import torch
+
+from fantomes.layout import Array
+from fantomes_training.games.opponent import Figures, Opponent, Results, Saved, from_under, under
+from fantomes_training.ppo.learner import Learner
+from fantomes_training.ppo.returns import advantages_per_game
+from fantomes_training.ppo.rollout import Rollout
+
+
+class Rival(Opponent):
+    """It keeps its decisions for one rollout only, so a checkpoint needs just its weights and its optimiser."""
+
+    def __init__(self, learner: Learner, number: int) -> None:
+        self.learner, self._number = learner, number
+        self._decisions: list[tuple[Array, ...]] = []
+
+    @torch.no_grad()
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        assert games is not None
+        policy, values, _ = self.learner.predict(observations, action_masks, None)
+        chosen = policy.sample(rng)
+        actions: Array = policy.actions[chosen]
+        log_probs, numbers = policy.log_probs().cpu().numpy()[chosen], games // len(self.learner.game.agents)
+        self._decisions.append((numbers, observations, action_masks, actions, log_probs, values.cpu().numpy()))
+        return actions
+
+    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
+        self._decisions.clear()
+        return {}
+
+    def after_update(self, results: Results, rng: np.random.Generator) -> Figures:
+        if not self._decisions:
+            return {}
+        numbers, observations, masks, actions, log_probs, values = map(
+            np.concatenate, zip(*self._decisions, strict=True)
+        )
+        config = self.learner.config
+        rows, advantages = advantages_per_game(numbers, values, *results, config.gamma, config.gae_lambda)
+        if len(rows) > 1:
+            kept, returns = (None, rows), advantages[None] + values[rows]  # as one step of many games
+            rollout = Rollout(
+                observations[kept], None, masks[kept], actions[kept], log_probs[kept], advantages[None], returns
+            )
+            self.learner.update(rollout, rng)
+        own = results.rewards[np.isin(results.numbers, numbers)]
+        return {f"rivals/score_{self._number}": float(own.mean() + 1) / 2} if len(own) else {}
+
+    def save(self, saved: Saved) -> None:
+        saved.own.update(under(f"rival{self._number}", self.learner.network.state_dict()))
+        saved.own.update(under(f"rival{self._number}_optimiser", self.learner.optimiser.tensors()))
+
+    def restore(self, saved: Saved) -> None:
+        if saved.own:
+            self.learner.network.load_state_dict(from_under(f"rival{self._number}", saved.own))
+            self.learner.optimiser.restore(from_under(f"rival{self._number}_optimiser", saved.own))

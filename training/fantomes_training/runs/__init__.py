@@ -1,0 +1,1 @@
+"""Training, resuming and exploiting; the run folder and its metrics."""

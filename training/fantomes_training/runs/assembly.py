@@ -1,0 +1,97 @@
+"""From a config to a PPO loop that is ready to train."""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError, brief
+from fantomes.game import Game
+from fantomes.traits import role_of
+from fantomes.versus import Versus
+from fantomes_training.agents import specs
+from fantomes_training.agents.trained import build_network
+from fantomes_training.config import Config, PPOConfig
+from fantomes_training.games import profile_of
+from fantomes_training.games.opponent import Opponent
+from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.inference import fast_bf16
+from fantomes_training.networks.network import NetworkFactory
+from fantomes_training.ppo.league.past_selves import PastSelves
+from fantomes_training.ppo.league.pool import Pool, in_turn
+from fantomes_training.ppo.league.practice import Practice
+from fantomes_training.ppo.league.rivals import Rival
+from fantomes_training.ppo.learner import Learner
+from fantomes_training.ppo.loop import PPO
+from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.ppo.rewards import Reward, TrainingRewards
+from fantomes_training.runs.machine import check_memory, find_device
+
+
+def assemble(
+    config: Config, ranks: Ranks, factory: NetworkFactory | None, reward: Reward | None, opponent: Agent | None
+) -> PPO:
+    game, device, shape = config.make_game(), find_device(config.device), None if factory else config.network
+    config.check(game.name, shape)
+    check_memory(config, game, ranks.on_this_machine)
+    # Once glibc has freed one large block it keeps smaller ones for reuse, which saves page faults at every minibatch.
+    np.empty(31 * 2**20, np.uint8)
+    torch.manual_seed(config.seed)
+    bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
+    learner, self_play = Learner(build_network(game, shape, factory).to(device), game, config.ppo, bf16, ranks), 0.0
+    if opponent is None and config.opponent == "self":
+        opponent, self_play = game.scripted("random"), 1.0  # never asked to move
+    elif opponent is None and config.opponent == "pool":
+        opponent, self_play = _pool(config, learner), 1 - config.pool.share
+    elif opponent is None:
+        opponent = configured_agent("opponent", config.opponent, game)
+    side = None if config.role is None else game.roles.index(config.role)
+    if side is None and (role := role_of(opponent, game)):
+        raise FantomesError(f"the opponent plays only {role}; set role to {game.roles[1 - game.roles.index(role)]}")
+    versus = Versus(game, config.ppo.num_envs, opponent, side, self_play)
+    return PPO(learner, versus, TrainingRewards(game, config.draw_reward, reward))
+
+
+@contextmanager
+def under_key(key: str) -> Iterator[None]:
+    """Errors name the config key that they come from."""
+    try:
+        yield
+    except FantomesError as error:
+        raise FantomesError(f"{key}: {error}") from None
+
+
+def configured_agent(key: str, spec: str, game: Game[Any]) -> Agent:
+    with under_key(key):
+        source = specs.read_spec(spec)
+        if source.runs_code:
+            raise FantomesError(f"{brief(spec)} would run code, which a config never does; use train(opponent=...)")
+        return source.load(game)
+
+
+def _pool(config: Config, learner: Learner) -> Opponent:
+    game, pool, profile = learner.game, config.pool, profile_of(config.game)
+    twin = NetworkAgent(copy.deepcopy(learner.network).eval(), game)
+    frozen = NetworkAgent(learner.network, game, temperature=config.temperature)
+    twin.bf16 = frozen.bf16 = learner.bf16
+    past_selves = PastSelves(learner.network, twin.network, profile.pool_member(twin, pool), pool)
+    fixed = [profile.pool_member(configured_agent("pool.agents", spec, game), pool) for spec in pool.agents]
+    rivals = [Rival(_rival_learner(spec, learner), number) for number, spec in enumerate(pool.rivals)]
+    practice = [Practice(rivals, frozen, pool.practice, past_selves.addition_is_due)] if pool.practice else []
+    return Pool([past_selves, *fixed, *rivals, *practice], len(game.agents), in_turn(1 + len(fixed), len(rivals)))
+
+
+def _rival_learner(spec: str, learner: Learner) -> Learner:
+    """Each rank has its own, which learns alone with the settings that it was trained with."""
+    with under_key("pool.rivals"):
+        source = specs.open_checkpoint(spec, learner.game.name)
+        if source.manifest.role is not None:
+            raise FantomesError(f"{spec} plays only {source.manifest.role}, and a rival must play both sides")
+        agent, ppo = source.load(learner.game), PPOConfig.parse(source.manifest.config.get("ppo", {}), spec)
+    assert isinstance(agent, NetworkAgent)
+    device = next(learner.network.parameters()).device
+    return Learner(agent.network.to(device), learner.game, ppo, learner.bf16, Ranks({}))

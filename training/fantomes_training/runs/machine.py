@@ -1,0 +1,50 @@
+"""What a run needs of its machine: memory, threads and a device."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import psutil
+import torch
+
+from fantomes.errors import FantomesError, brief
+from fantomes.game import Game
+from fantomes_training.config import Config
+from fantomes_training.ppo.ranks import Ranks
+
+_BASE_MEMORY = 500 * 2**20  # Python and torch
+_CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def memory_needed(config: Config, game: Game[Any]) -> int:
+    """An estimate in bytes for one rank: the rollout, the games, the weights and their copies, and a minibatch."""
+    ppo, network = config.ppo, config.network
+    decisions, row = ppo.num_envs * ppo.n_steps, game.layout.size + game.num_actions
+    weights = network.width * (2 * network.blocks * network.width + row)
+    copies = 12 + 4 * config.pool.size * (config.opponent == "pool")
+    activations = 4 * (network.width * (4 * network.blocks + 4) + 8 * row)
+    batch = max(min(ppo.batch_size, decisions), ppo.num_envs // 2)
+    return _BASE_MEMORY + decisions * (game.layout.size + row + 80) + 4 * weights * copies + batch * activations
+
+
+def check_memory(config: Config, game: Game[Any], ranks: int) -> None:
+    needed, installed = memory_needed(config, game) * ranks, psutil.virtual_memory().total
+    if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
+        installed = min(installed, int(limit))
+    if needed > 0.8 * installed:
+        raise FantomesError(
+            f"this config needs about {needed / 2**30:,.1f} GiB of memory, over the limit of 80% of this machine's "
+            f"{installed / 2**30:.1f} GiB; lower ppo.num_envs, ppo.n_steps, ppo.batch_size or network.width"
+        )
+
+
+def thread_count(config: Config, ranks: Ranks) -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return config.threads or min(8, max(1, cores // ranks.on_this_machine))
+
+
+def find_device(name: str) -> torch.device:
+    try:
+        return torch.zeros(1, device=name).add(1).cpu().to(name).device
+    except (RuntimeError, AssertionError, ImportError):
+        raise FantomesError(f"device: {brief(name)} is not available to this torch; use cpu") from None
