@@ -1,9 +1,11 @@
 """Reading text and YAML files as people really save them. Nothing in a file is ever evaluated."""
 
 import math
+import os
 import re
+from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import charset_normalizer
 import yaml
@@ -21,8 +23,17 @@ _REAL = re.compile(r"[-+]?(\d(_?\d){0,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
+def user_path(name: str | PathLike[str]) -> Path:
+    """A path as a user gave it, with `~` for the home folder, unless only a folder that is really named so has it."""
+    if not isinstance(name, str | PathLike) or "\0" in str(name):
+        raise FantomesError(f"expected the name of a file or a folder, not {brief(name)}")
+    at_home = os.path.expanduser(name)  # noqa: PTH111 (Path raises on `~name`)
+    return Path(name if os.path.lexists(name) and not os.path.lexists(at_home) else at_home)
+
+
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
     """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings."""
+    path = user_path(path)
     try:
         if not path.is_file():
             raise FantomesError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
@@ -42,15 +53,17 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def read_yaml(path: Path) -> Any:
-    return parse_yaml(read_text(path), str(path))
+    return parse_yaml(read_text(path), str(path), whole_file=True)
 
 
-def parse_yaml(text: str, source: str) -> Any:
+def parse_yaml(text: str, source: str, whole_file: bool = False) -> Any:
     """Plain data from YAML. Numbers read as Python writes them: `1e-3`, `10_000`, and `010` is ten."""
     text = "\n".join(line.rstrip(" \t") for line in text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a").split("\n"))
     try:
         _check_size(text)
         root = yaml.compose(text, yaml.BaseLoader)
+        if isinstance(root, yaml.ScalarNode) and whole_file and (fault := _loose_line(text.splitlines())):
+            raise FantomesError(fault)
         return None if root is None else _Builder().build(root, ())
     except FantomesError as error:
         raise FantomesError(f"{source}: {error}") from None
@@ -58,9 +71,20 @@ def parse_yaml(text: str, source: str) -> Any:
         number = error.problem_mark.line if error.problem_mark else 0
         line = [*text.splitlines(), "", ""][number]
         cause = "has a tab; YAML takes spaces only" if "\t" in line else f"is not valid YAML: {error.problem}"
-        raise FantomesError(f"{source}: line {number + 1}, {brief(line.strip())}, {cause}") from None
+        fault = "\t" not in line and whole_file and _loose_line(text.splitlines()[: number + 1])
+        raise FantomesError(f"{source}: {fault or f'line {number + 1}, {brief(line.strip())}, {cause}'}") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise FantomesError(f"{source}: not valid YAML text: {str(error).splitlines()[0]}") from None
+
+
+def _loose_line(lines: list[str]) -> str | None:
+    """What is wrong with the first line that is not `key: value`. YAML itself blames a later one."""
+    for number, line in enumerate(lines, 1):
+        if re.match(r" *[\w.]+ *(:[^\s]|=)", line):
+            return f"line {number}, {brief(line.strip())}, should be `key: value`, with a colon and then a space"
+        if re.match(r"\w", line) and ":" not in line:
+            return f"line {number}, {brief(line)}, is not `key: value`; start a title or a comment with #"
+    return None
 
 
 def _check_size(text: str) -> None:
@@ -82,13 +106,13 @@ def _check_limits(depth: int, values: int) -> None:
 
 class _Builder:
     def __init__(self) -> None:
-        self.values = 0
+        self.values = self.characters = 0
 
     def build(self, node: yaml.Node, keys: tuple[str, ...]) -> Any:
         self.values += 1
         _check_limits(len(keys), self.values)
         if isinstance(node, yaml.ScalarNode):
-            return node.value if node.style else _scalar(node.value)
+            return self._text(node) if node.style else _scalar(self._text(node))
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item, (*keys, str(index))) for index, item in enumerate(node.value)]
         mapping = {}
@@ -98,16 +122,40 @@ class _Builder:
                 raise FantomesError(f"line {line}: a key must be a plain word")
             if key.value in mapping:
                 raise FantomesError(f"line {line}: duplicate key {brief('.'.join((*keys, key.value)))}; keep one")
-            mapping[key.value] = self.build(value, (*keys, key.value))
+            mapping[key.value] = self.build(value, (*keys, self._text(key)))
         return mapping
+
+    def _text(self, node: yaml.ScalarNode) -> str:
+        self.characters += len(node.value)
+        if self.characters > MAX_BYTES:
+            raise FantomesError(f"larger than the limit of {MAX_BYTES // 1024} KiB, aliases expanded")
+        return str(node.value)
+
+
+class Written:
+    """A number that remembers its text, in case it is a name: a run may be called `001` or `1e-3`."""
+
+    text: str
+
+    def written_as(self, text: str) -> Self:
+        self.text = text
+        return self
+
+
+class _Int(Written, int):
+    pass
+
+
+class _Float(Written, float):
+    pass
 
 
 def _scalar(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _WHOLE.fullmatch(text):
-        return int(text)
+        return _Int(text).written_as(text)
     # `10.000` stays text: the schema reads it as ten where it wants a real, and refuses it for a whole number.
     if _REAL.fullmatch(text) and not _THOUSANDS.fullmatch(text):
-        return float(text)
+        return _Float(text).written_as(text)
     return text

@@ -24,3 +24,12 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> str:
     nearest = get_close_matches(str(name)[:80].lower(), choices, n=1)
     fix = f"did you mean {nearest[0]!r}?" if nearest else f"choose from {', '.join(choices)}"
     return f"unknown {kind} {brief(name)}; {fix}"
+
+
+def known_name(kind: str, name: object, known: Iterable[str]) -> str:
+    """The one of our own names that `name` is, in any letter case."""
+    choices = list(known)
+    for choice in choices:
+        if isinstance(name, str) and name.casefold() == choice.casefold():
+            return choice
+    raise FantomesError(unknown(kind, name, choices))

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 
 from fantomes.agents import Agent, RandomAgent
-from fantomes.errors import FantomesError, IllegalMoveError, brief, unknown
+from fantomes.errors import FantomesError, IllegalMoveError, brief, known_name
 from fantomes.layout import Array, Layout, unpack_bits
 from fantomes.schema import Schema
 
@@ -137,9 +137,12 @@ class Game(ABC, Generic[S]):
 
     def scripted(self, name: str) -> Agent:
         players = self.scripted_players()
-        if name not in players:
-            raise FantomesError(unknown(f"scripted player for {self.name}", name, players))
-        return players[name]()
+        return players[known_name(f"scripted player for {self.name}", name, players)]()
+
+    def role(self, name: object) -> str:
+        if not self.roles:
+            raise FantomesError(f"role: {self.name} has none; remove it")
+        return known_name("role", name, self.roles)
 
     def start(self, count: int, rng: np.random.Generator, options: Mapping[str, Any] | None) -> S:
         """New games as `reset(options=...)` asks for them. Unknown keys are ignored, as PettingZoo requires."""

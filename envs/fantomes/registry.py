@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fantomes.errors import FantomesError, unknown
+from fantomes.errors import known_name
 from fantomes.game import Game
 from fantomes.geister.game import Geister
 from fantomes.ludicitude.game import Ludicitude
@@ -11,9 +11,7 @@ GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (Geister, Ludic
 
 
 def game_class(name: str) -> type[Game[Any]]:
-    if not isinstance(name, str) or name not in GAMES:
-        raise FantomesError(unknown("game", name, GAMES))
-    return GAMES[name]
+    return GAMES[known_name("game", name, GAMES)]
 
 
 def make_game(name: str, /, **options: Any) -> Game[Any]:

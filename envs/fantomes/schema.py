@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from os import PathLike, fspath
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args, get_origin
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
+from fantomes.documents import Written
 from fantomes.errors import FantomesError, brief, unknown
 
 if TYPE_CHECKING:
@@ -25,6 +27,11 @@ def _no_thousands_point(value: object) -> object:
     return value
 
 
+def _as_written(value: object) -> object:
+    return value.text if isinstance(value, Written) else fspath(value) if isinstance(value, PathLike) else value
+
+
+Name = Annotated[str, BeforeValidator(_as_written)]  # of an agent, a run or a file
 Whole = Annotated[int, BeforeValidator(_not_a_flag), BeforeValidator(_no_thousands_point)]
 Real = Annotated[float, BeforeValidator(_not_a_flag)]
 
@@ -42,6 +49,18 @@ def readable_up_to(supported: int) -> AfterValidator:
     return AfterValidator(check)
 
 
+def lower_keys(data: Any, name: str) -> dict[str, Any]:
+    """A mapping from a user, with its keys in lower case, as all of ours are."""
+    if not isinstance(data, Mapping):
+        raise FantomesError(f"{name} should be a mapping, such as {{'key': value}}; not {brief(data)}")
+    lowered: dict[str, Any] = {}
+    for key, value in data.items():
+        if (lower := str(key).lower()) in lowered:
+            raise FantomesError(f"duplicate key {brief(lower)}; keep one")
+        lowered[lower] = value
+    return lowered
+
+
 def flatten(data: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
     """Nested mappings as one, in which a key is the path to its value."""
     flat: dict[str, Any] = {}
@@ -57,6 +76,18 @@ class Schema(BaseModel):
     """Immutable settings that refuse unknown keys. A field's docstring is its entry in the manual."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _in_any_letter_case(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        data = lower_keys(data, "settings")
+        for name, field in cls.model_fields.items():
+            choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+            if isinstance(value := data.get(name), str) and value.lower() in choices:
+                data[name] = value.lower()
+        return data
 
     @classmethod
     def parse(cls, data: Any, source: str) -> Self:
@@ -86,10 +117,13 @@ class Schema(BaseModel):
             return f"the key {key!r} is required"
         if error["type"] == "value_error":
             cause = str(error["ctx"]["error"])
+        elif error["type"] in ("tuple_type", "list_type"):
+            items = [item for item in re.split(r"[\s,;]+", str(value)[:60]) if item]
+            cause = f"should be a list in square brackets, such as [{', '.join(items)}]; not {brief(value)}"
         elif isinstance(value, str) and re.fullmatch(r"[-+]?\d+(,\d+)+([eE][-+]?\d+)?", value):
             cause = f"{brief(value)} has a comma; write decimals with a point (0.5) and thousands as 10_000"
         elif error["type"] in ("model_type", "dict_type"):
-            cause = f"should be `key: value` lines, not {brief(value)}"
+            cause = f"should be `key: value` lines, with a space after each colon; not {brief(value)}"
         else:
             cause = f"{error['msg'].removeprefix('Input ')}, not {brief(value)}"
         return f"{key}: {cause}" if key else cause

@@ -11,7 +11,7 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from fantomes.documents import read_yaml
+from fantomes.documents import Written, read_yaml
 from fantomes.errors import FantomesError, brief, unknown
 from fantomes.layout import Array, pack_bits
 from fantomes.schema import Schema, Whole, readable_up_to
@@ -118,6 +118,7 @@ BOARDS = {
 
 def resolve_board(board: object) -> str | BoardFile:
     """A built-in board's name as it is; a file's or a mapping's content, checked."""
+    board = board.text if isinstance(board, Written) else board
     if isinstance(board, BoardFile) or (isinstance(board, str) and board in BOARDS):
         return board
     if isinstance(board, Mapping):
@@ -125,5 +126,7 @@ def resolve_board(board: object) -> str | BoardFile:
     if not isinstance(board, str | PathLike):
         raise FantomesError(f"should be {', '.join(BOARDS)} or the path of a YAML file, not {brief(board)}")
     if isinstance(board, str) and board.isalnum() and not (len(board) < 200 and Path(board).exists()):
+        if board.lower() in BOARDS:
+            return board.lower()
         raise FantomesError(f"{unknown('board', board, BOARDS)} Or give the path of a YAML file.")
     return BoardFile.parse(read_yaml(Path(board)), str(board))

@@ -7,6 +7,7 @@ from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.observation import LAYOUT
 from fantomes.ludicitude.state import PACMAN
+from fantomes.traits import game_of
 
 
 class GhostTeam:
@@ -16,6 +17,7 @@ class GhostTeam:
 
     def __init__(self, ghost_0: Agent, ghost_1: Agent) -> None:
         self.members = (ghost_0, ghost_1)
+        self.game = game_of(ghost_0) or game_of(ghost_1)
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None

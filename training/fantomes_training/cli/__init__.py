@@ -14,6 +14,7 @@ from fantomes_training.errors import TrainingError
 app = typer.Typer(
     help="Reinforcement learning on Fantômes (Geister) and Ludicitude.",
     no_args_is_help=True,
+    context_settings={"token_normalize_func": str.lower},
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
