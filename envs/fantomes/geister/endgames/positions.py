@@ -1,0 +1,85 @@
+"""Public positions: what both players know, which is the squares and the colourings that each side can still have.
+
+Whether a move is legal depends on the mover's colours alone, and whether it ends the game on the enemy's alone. So a
+position need not be played out for every pair of colourings. It holds one game per colouring of the side that has
+more, and game k shows colouring k of both sides.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from fantomes.game import PLAYING
+from fantomes.geister.endgames.deals import Deals
+from fantomes.geister.game import Geister
+from fantomes.geister.state import BLUES, COLUMN, FIRST_SET_UP, ROW, GeisterStates
+from fantomes.layout import Array, unpack_bits
+
+
+@dataclass(frozen=True)
+class Positions:
+    game: Geister
+    states: GeisterStates  # `width` games for each position in turn
+    own: Array  # (positions, the mover's colourings) bool: those that agree with the captures so far
+    enemy: Array  # (positions, the enemy's colourings) bool
+
+    @classmethod
+    def start(cls, deals: Deals, copies: int = 1) -> Self:
+        games = np.tile(np.arange(max(deals.counts)), copies)
+        own, enemy = (np.ones((copies, count), bool) for count in deals.counts)
+        return cls(deals.game, deals.states(games % deals.counts[0], games % deals.counts[1]), own, enemy)
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    @property
+    def width(self) -> int:
+        return int(max(self.own.shape[1], self.enemy.shape[1]))
+
+    def select(self, rows: Array) -> Self:
+        games = (rows[:, None] * self.width + np.arange(self.width)).ravel()
+        return type(self)(self.game, self.states.select(games), self.own[rows], self.enemy[rows])
+
+    def moves(self) -> tuple[Array, Array, Array]:
+        """Every move, position by position: its position, its action, and the colourings for which it is legal."""
+        masks = unpack_bits(self.game.legal(self.states), FIRST_SET_UP).view(bool)
+        masks = masks.reshape(len(self), self.width, FIRST_SET_UP)[:, : self.own.shape[1]]
+        rows, actions = np.nonzero((masks & self.own[..., None]).any(axis=1))
+        return rows, actions, masks[rows, :, actions]
+
+    def play(self, actions: Array) -> "Outcomes":
+        """One move in each position."""
+        before, after = self.states, self.game.step(self.states, actions.repeat(self.width))
+        results = self.game.rewards(after)[np.arange(len(after)), before.player].astype(np.int8)
+        goes_on = self._by_enemy(after.ending == PLAYING)
+        took_blue = self._by_enemy(after.mover[BLUES] != before.waiter[BLUES])
+        branches = np.stack([goes_on & ~took_blue, goes_on & took_blue], axis=1)
+        return Outcomes(self, after, self._by_enemy(results), branches)
+
+    def keys(self) -> Array:
+        """(positions, bytes): equal where the future is the same, whatever moves led there."""
+        sides = [side[ROW : COLUMN + 1, :: self.width] for side in (self.states.mover, self.states.waiter)]
+        squares = np.concatenate(sides).T.copy().view(np.uint8)
+        return np.hstack([squares, np.packbits(self.own, axis=1), np.packbits(self.enemy, axis=1)])
+
+    def _by_enemy(self, values: Array) -> Array:
+        """One value per game, as (positions, the enemy's colourings); 0 for those that are ruled out."""
+        kept: Array = values.reshape(len(self), self.width)[:, : self.enemy.shape[1]] * self.enemy
+        return kept
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """A capture shows a colour, so a move has two branches: it took no blue, or it took one."""
+
+    before: Positions
+    after: GeisterStates
+    results: Array  # (moves, the enemy's colourings) what the mover wins at once
+    branches: Array  # (moves, 2, the enemy's colourings) bool: those with which the game goes on in each branch
+
+    def positions(self, moves: Array, branches: Array) -> Positions:
+        """Where some of the moves lead, each by one branch."""
+        before = self.before
+        played = Positions(before.game, self.after, before.own, before.enemy).select(moves)
+        return Positions(before.game, played.states, self.branches[moves, branches], played.own)

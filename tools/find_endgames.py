@@ -1,0 +1,63 @@
+"""Finds Geister endgames in which best play needs a bluff: no pure strategy comes near the value.
+
+    python tools/find_endgames.py > envs/fantomes/geister/endgames/shipped.yaml
+
+Figures on the agents' cards depend on the shipped set, so changing it means measuring them again.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from fantomes.geister.endgames import Endgame
+from fantomes.geister.endgames.deals import Deals
+from fantomes.geister.endgames.pure import pure_value
+from fantomes.geister.endgames.shipped import FORMAT
+from fantomes.geister.endgames.tree import Tree
+
+KINDS = [("BRbr", 4), ("BRbrr", 4), ("BRbr", 5), ("BRRbr", 5), ("BRbrr", 5), ("BRbbr", 5)]  # the ghosts, the plies
+WORTH = 0.07  # the least that mixing must gain
+_NEAR_AN_EXIT = np.exp(-0.6 * np.add.outer(range(6), range(6))).ravel()
+
+
+def random_position(ghosts: str, rng: np.random.Generator) -> str:
+    """The ghosts gather round one of the first player's exits."""
+    board = np.full(36, ".")
+    board[rng.choice(36, len(ghosts), replace=False, p=_NEAR_AN_EXIT / _NEAR_AN_EXIT.sum())] = list(ghosts)
+    return "/".join(map("".join, board.reshape(6, 6)[:, :: rng.choice([1, -1])])) + " 0"
+
+
+def worth_of_mixing(endgame: Endgame) -> float:
+    """At least what the first mover gains by leaving some choices to chance."""
+    equilibrium, deals = endgame.solve(gap=0.004), Deals(endgame.game, endgame.position)
+    least, step = equilibrium.value - equilibrium.gap / 2, 1 / np.prod(deals.counts)
+    if abs(equilibrium.value - step * round(equilibrium.value / step)) <= equilibrium.gap:
+        return 0.0  # pure play wins a whole number of deals too, and seldom fewer; the slow proof is not worth its time
+    return least - pure_value(Tree(deals))
+
+
+def bluffs(ghosts: str, plies: int, rng: np.random.Generator) -> Iterator[Endgame]:
+    while True:
+        endgame = Endgame(random_position(ghosts, rng), plies)
+        if (worth := worth_of_mixing(endgame)) >= WORTH:
+            print(f"{endgame}: mixing gains {worth:.3f}", file=sys.stderr)
+            yield endgame
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--each", type=int, default=2, help="endgames of each kind")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    print(f"# Written by tools/find_endgames.py. For measuring only: never train on these.\nformat_version: {FORMAT}")
+    print("endgames:")
+    for (ghosts, plies), rng in zip(KINDS, np.random.default_rng(arguments.seed).spawn(len(KINDS)), strict=True):
+        for endgame in islice(bluffs(ghosts, plies, rng), arguments.each):
+            print(f'  - {{position: "{endgame.position}", plies: {endgame.plies}}}', flush=True)
+
+
+if __name__ == "__main__":
+    main()
