@@ -1,0 +1,147 @@
+"""Any of our games as a `pyspiel.Game`. A player is an index into the game's agents, and actions keep their numbers."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pyspiel
+
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.openspiel.chance import Chance
+from fantomes.openspiel.moment import CHANCE, OVER, Moment, after, opening
+from fantomes.openspiel.recall import recall
+
+
+def register(kind: type[Chance]) -> None:
+    game, types = kind().game, pyspiel.GameType
+    game_type = types(
+        short_name=f"fantomes_{game.name}",
+        long_name=f"{game.name.capitalize()} (fantomes)",
+        dynamics=types.Dynamics.SEQUENTIAL,
+        chance_mode=types.ChanceMode.EXPLICIT_STOCHASTIC,
+        information=types.Information.IMPERFECT_INFORMATION,
+        utility=types.Utility.ZERO_SUM if _sides_are_even(game) else types.Utility.GENERAL_SUM,
+        reward_model=types.RewardModel.TERMINAL,
+        max_num_players=len(game.agents),
+        min_num_players=len(game.agents),
+        provides_information_state_string=True,
+        provides_information_state_tensor=False,
+        provides_observation_string=True,
+        provides_observation_tensor=True,
+        parameter_specification=_defaults(kind),
+    )
+    # OpenSpiel drops what it is given only after Python has shut down. A class outlives that; a function would crash.
+    pyspiel.register_game(game_type, type("SpielGame", (SpielGame,), {"kind": kind, "game_type": game_type}))
+
+
+def _defaults(kind: type[Chance]) -> dict[str, Any]:
+    """OpenSpiel has no None, so 0 stands for it. An illegal action is always an error there."""
+    options = {key: value for key, value in kind().game.settings().items() if key != "on_illegal"}
+    return {key: 0 if value is None else value for key, value in options.items()} | kind.parameters
+
+
+def _sides_are_even(game: Game[Any]) -> bool:
+    return bool(2 * game.sides.sum() == len(game.agents))
+
+
+def _load(text: str) -> "SpielGame":
+    """Unpickling a game imports this module, and so registers the game first."""
+    game: SpielGame = pyspiel.load_game(text)
+    return game
+
+
+class SpielGame(pyspiel.Game):  # type: ignore[misc]
+    kind: type[Chance]
+    game_type: pyspiel.GameType
+
+    def __init__(self, parameters: dict[str, Any]) -> None:
+        defaults = self.game_type.parameter_specification
+        self.chance = chance = self.kind(**{k: v for k, v in parameters.items() if v != defaults.get(k)})
+        self.opening = opening(chance)
+        info = pyspiel.GameInfo(
+            num_distinct_actions=chance.game.num_actions,
+            max_chance_outcomes=chance.most_outcomes,
+            num_players=len(chance.game.agents),
+            min_utility=-1.0,
+            max_utility=1.0,
+            utility_sum=0.0 if _sides_are_even(chance.game) else None,
+            max_game_length=chance.most_decisions,
+        )
+        super().__init__(self.game_type, info, parameters)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load, (str(self),)
+
+    def max_chance_nodes_in_history(self) -> int:
+        return self.chance.draws
+
+    def new_initial_state(self) -> "SpielState":
+        return SpielState(self)
+
+    def state_after(self, history: Iterable[int]) -> "SpielState":
+        state = SpielState(self)
+        for action in history:
+            state.apply_action(action)
+        return state
+
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "Observer":
+        if not isinstance(kind, pyspiel.IIGObservationType):  # with no kind, C++ passes the parameters first
+            kind, parameters = pyspiel.IIGObservationType(perfect_recall=False), kind or parameters
+        if parameters or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
+            raise FantomesError("the only observers are a player's observation and its information state")
+        return Observer(self.chance.game, kind.perfect_recall)
+
+
+class SpielState(pyspiel.State):  # type: ignore[misc]
+    def __init__(self, game: SpielGame) -> None:
+        super().__init__(game)
+        self.moment: Moment = game.opening
+
+    def __str__(self) -> str:
+        moment = self.moment
+        return f"dealing {moment.history()}" if moment.state is None else moment.chance.game.position(moment.state)
+
+    def current_player(self) -> int:
+        return self.moment.player
+
+    def is_terminal(self) -> bool:
+        return self.moment.player == OVER
+
+    def returns(self) -> list[float]:
+        return list(self.moment.returns)
+
+    def chance_outcomes(self) -> list[tuple[int, float]]:
+        return [(outcome, 1 / len(self.moment.legal)) for outcome in self.moment.legal]
+
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
+        """A state drawn evenly from the hidden positions that agree with what `player` has seen."""
+        moment = self.moment
+        if moment.player in (CHANCE, OVER):
+            raise FantomesError("only a state in which a player is to move can be resampled")
+        games = recall(moment.chance, player, moment.turns(player), moment.observation(player).tobytes())
+        game: SpielGame = self.get_game()
+        return game.state_after(games.history(int(sampler() * len(games)) % len(games)))
+
+    def _legal_actions(self, player: int) -> list[int]:
+        return self.moment.legal
+
+    def _apply_action(self, action: int) -> None:
+        self.moment = after(self.moment, action)
+
+    def _action_to_string(self, player: int, action: int) -> str:
+        chance = self.moment.chance
+        return chance.describe(self.move_number(), action) if player == CHANCE else chance.game.describe(action)
+
+
+class Observer:
+    def __init__(self, game: Game[Any], perfect_recall: bool) -> None:
+        self.tensor = None if perfect_recall else np.zeros(game.layout.size, np.float32)
+        self.dict = {} if self.tensor is None else game.layout.unpack(self.tensor)
+
+    def set_from(self, state: SpielState, player: int) -> None:
+        if self.tensor is not None:
+            self.tensor[:] = state.moment.observation(player)
+
+    def string_from(self, state: SpielState, player: int) -> str:
+        return state.moment.information(player) if self.tensor is None else state.moment.view(player)
