@@ -21,7 +21,7 @@ class VersusVecEnv(VecEnv):
         self.render_mode, self.metadata = render_mode, METADATA
         self._screen = Screen(versus.game, render_mode)
         self._lengths = np.zeros(len(versus.states), np.int64)
-        super().__init__(len(versus.states), spaces.observation_space(self.game), spaces.action_space(self.game))
+        super().__init__(len(versus.states), spaces.learner_space(versus), spaces.action_space(self.game))
 
     def reset(self) -> VecEnvObs:
         if self._seeds[0] is not None:

@@ -46,7 +46,7 @@ class VersusEnv(gymnasium.Env[dict[str, Array], Any]):
         self._versus = make_versus(1, **arguments)
         self.game = self._versus.game
         self.layout, self.render_mode = self.game.layout, render_mode
-        self.observation_space = spaces.observation_space(self.game)
+        self.observation_space = spaces.learner_space(self._versus)
         self.action_space = spaces.action_space(self.game)
         self._screen = Screen(self.game, render_mode)
 

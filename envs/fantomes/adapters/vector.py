@@ -22,7 +22,7 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array]):
         self._versus = make_versus(num_envs, **arguments)
         self.game = self._versus.game
         self.num_envs, self.layout, self.render_mode = num_envs, self.game.layout, render_mode
-        self.single_observation_space = spaces.observation_space(self.game)
+        self.single_observation_space = spaces.learner_space(self._versus)
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
