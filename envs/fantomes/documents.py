@@ -71,7 +71,7 @@ def parse_yaml(text: str, source: str, whole_file: bool = False) -> Any:
         number = error.problem_mark.line if error.problem_mark else 0
         line = [*text.splitlines(), "", ""][number]
         cause = "has a tab; YAML takes spaces only" if "\t" in line else f"is not valid YAML: {error.problem}"
-        fault = "\t" not in line and whole_file and _loose_line(text.splitlines()[: number + 1])
+        fault = _loose_line(text.splitlines()[: number + 1]) if whole_file and "\t" not in line else None
         raise FantomesError(f"{source}: {fault or f'line {number + 1}, {brief(line.strip())}, {cause}'}") from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise FantomesError(f"{source}: not valid YAML text: {str(error).splitlines()[0]}") from None

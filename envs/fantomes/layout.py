@@ -29,7 +29,7 @@ class Part:
 class Layout:
     """Flags (0 or 1) come first, then counters (0 to `high`)."""
 
-    def __init__(self, flags: Sequence[Part], counters: Sequence[Part] = ()) -> None:
+    def __init__(self, flags: Sequence[Part], counters: Sequence[Part]) -> None:
         self.parts = (*flags, *counters)
         self.slices: dict[str, slice] = {}
         self.size = 0
