@@ -5,6 +5,7 @@ import threading
 import time
 from contextlib import contextmanager
 from itertools import combinations
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 
 from fantomes import FantomesError, geister_v0, make_game
 from fantomes.agents import RandomAgent
+from fantomes_training.games.geister import client
 from fantomes_training.games.geister.client import connect
 from fantomes_training.games.geister.protocol import Follower
 from running import fantomes
@@ -141,6 +143,26 @@ def script(*replies):
 def test_faulty_server_gets_a_clear_error(handler, cause):
     with serving(handler) as port, pytest.raises(FantomesError, match=cause):
         list(connect(RandomAgent(), port, timeout=0.5 if cause == "silent" else 30))
+
+
+def test_default_outlasts_the_other_players_whole_clock():
+    assert client._LONGEST_MOVE > 600 + 10
+
+
+def test_default_waits_without_limit_for_the_other_player_to_join_but_not_to_move(monkeypatch):
+    monkeypatch.setattr(client, "_LONGEST_MOVE", 0.05)
+    received = []
+
+    def slow(link):
+        for line in (b"SET?\r\n", f"OK \r\nMOV?{START}\r\n".encode()):
+            time.sleep(0.3)
+            link.sendall(line)
+            received.append(link.recv(100)[:4])
+        link.recv(100)
+
+    with serving(slow) as port, pytest.raises(FantomesError, match=r"silent for 0\.05 s"):
+        list(connect(SimpleNamespace(act=lambda _, masks, rng, games: masks.argmax(axis=1)), port))
+    assert received == [b"SET:", b"MOV:"]
 
 
 def test_refused_connection_gets_a_clear_error():

@@ -14,7 +14,10 @@ def connect(
     host: Annotated[str, typer.Option(help="The server.")] = "127.0.0.1",
     games: Annotated[int, typer.Option(min=1, help="Games to play, one per connection.")] = 1,
     seat: Annotated[int | None, typer.Option(min=0, max=1, help="By default 0 on an even port, else 1.")] = None,
-    timeout: Annotated[float, typer.Option(help="Seconds to wait for each line of the server.")] = 30,
+    timeout: Annotated[
+        float | None,
+        typer.Option(help="Seconds to wait for each line. By default 660, and no limit until the game starts."),
+    ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
 ) -> None:
     """Play Geister on a tournament server."""
@@ -23,6 +26,8 @@ def connect(
     from fantomes_training.games.geister.client import connect
 
     player, results = load_for(agent, make_game("geister")), list[str]()
+    if sys.stderr.isatty():
+        print(f"joining {host}:{port} and waiting for the other player; Ctrl-C gives up", file=sys.stderr)
     try:
         for result in connect(player, port, host, games=games, seat=seat, timeout=timeout, seed=seed):
             results.append(result)

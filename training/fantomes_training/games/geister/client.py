@@ -15,7 +15,8 @@ from fantomes_training.games.geister.protocol import Follower
 
 _RESULTS = {"WON:": "win", "LST:": "loss", "DRW:": "draw"}
 _LONGEST_LINE = 200
-_FIRST_PATIENCE, _RETRY_EVERY = 3.0, 0.1  # seconds
+_CONNECTING, _FIRST_PATIENCE, _RETRY_EVERY = 30.0, 3.0, 0.1  # seconds
+_LONGEST_MOVE = 660.0  # seconds: the server lets a player spend 600 plus 10 on one move
 
 
 class _Dropped(FantomesError):
@@ -23,8 +24,11 @@ class _Dropped(FantomesError):
 
 
 class _Connection:
-    def __init__(self, link: socket.socket, timeout: float) -> None:
-        self._link, self._timeout, self._received = link, timeout, b""
+    def __init__(self, link: socket.socket, timeout: float | None) -> None:
+        self._link, self.timeout, self._received = link, timeout, b""
+        link.setsockopt(
+            socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1
+        )  # so that even a wait with no limit ends with the host
 
     def send(self, line: str) -> None:
         try:
@@ -34,16 +38,16 @@ class _Connection:
 
     def read(self) -> str:
         """The next line, however the network joined or split it."""
-        deadline = time.monotonic() + self._timeout
+        deadline = time.monotonic() + (self.timeout or 0)
         while b"\n" not in self._received:
             if len(self._received) > _LONGEST_LINE:
                 raise FantomesError(f"the server sent a garbled line, with no end: {brief(self._received)}")
             try:
-                self._link.settimeout(max(deadline - time.monotonic(), 1e-3))
+                self._link.settimeout(self.timeout and max(deadline - time.monotonic(), 1e-3))
                 data = self._link.recv(4096)
-            except TimeoutError:
-                raise FantomesError(f"the server was silent for {self._timeout:g} s; see --timeout") from None
-            except OSError:
+            except OSError as error:
+                if isinstance(error, TimeoutError) and error.errno is None:  # our limit, not the network's
+                    raise FantomesError(f"the server was silent for {self.timeout:g} s; see --timeout") from None
                 data = b""
             if not data:
                 raise _Dropped("the server dropped the connection before the game was over")
@@ -59,33 +63,35 @@ def connect(
     *,
     games: int = 1,
     seat: int | None = None,
-    timeout: float = 30.0,
+    timeout: float | None = None,
     seed: int | None = None,
 ) -> Iterator[str]:
     """Play `games`, one per connection, and yield `win`, `draw` or `loss` after each.
 
     `seat` matters only to the set-up's observation. By default an even port, such as 10000, is the first player's.
+    `timeout` limits the wait for each line. By default we wait as the server does: without limit for the other player
+    to join, then for as long as its clock allows.
     """
-    if not 0 < timeout <= 86_400 or not 0 < port < 2**16:
+    if (timeout is not None and not 0 < timeout <= 86_400) or not 0 < port < 2**16:
         raise FantomesError("the timeout should be above 0 and at most a day, and the port from 1 to 65535")
     game, rng, first = Geister(), make_rng(seed), first_game_number()
     for number in range(check_count("games", games)):
         with ExitStack() as stack:
-            connection = _join(
-                stack, host, port, timeout, patience=timeout if number else min(timeout, _FIRST_PATIENCE)
-            )
+            patience = timeout or _LONGEST_MOVE
+            connection = _join(stack, host, port, timeout, patience if number else min(patience, _FIRST_PATIENCE))
             result = _play(
                 connection, Follower(game, port % 2 if seat is None else seat), agent, rng, 2 * (first + number)
             )
         yield result
 
 
-def _join(stack: ExitStack, host: str, port: int, timeout: float, patience: float) -> _Connection:
+def _join(stack: ExitStack, host: str, port: int, timeout: float | None, patience: float) -> _Connection:
     """Connect and wait for `SET?`. Between games a server may refuse or drop a connection, so try for a while."""
     deadline = time.monotonic() + patience
     while True:
         try:
-            connection = _Connection(stack.enter_context(socket.create_connection((host, port), timeout)), timeout)
+            link = stack.enter_context(socket.create_connection((host, port), timeout or _CONNECTING))
+            connection = _Connection(link, timeout)
             if (line := connection.read()) != "SET?":
                 raise FantomesError(f"the server's greeting is garbled: expected SET?, got {brief(line)}")
             return connection
@@ -115,3 +121,4 @@ def _play(connection: _Connection, follower: Follower, agent: Agent, rng: np.ran
         if not line.startswith("MOV?"):
             raise FantomesError(f"the server sent a garbled line: {brief(line)}")
         follower.follow(line[4:])
+        connection.timeout = connection.timeout or _LONGEST_MOVE  # both players are here, so the clocks run
