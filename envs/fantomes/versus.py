@@ -10,7 +10,7 @@ from fantomes.batch import check_count
 from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
-from fantomes.traits import game_of, role_of
+from fantomes.traits import check_fit, role_of
 
 BOTH = 2  # in place of a side: the learner plays against itself
 
@@ -33,17 +33,24 @@ class Versus:
         self.next_number = int(self.numbers[-1]) + 1
         self.started = False
 
-    def reset(self, options: Mapping[str, Any] | None = None) -> None:
-        count = len(self.states)
-        states = self.game.start(count, self.rng, options)
+    def use(self, rng: np.random.Generator, *, seeded: bool) -> None:
+        """Agents may lean on a game's place in its block of numbers, so a seed starts a new block at a fixed place."""
+        self.rng = rng
+        if seeded:
+            self.next_number = first_game_number() + len(self.states)
+
+    def reset(self, options: Mapping[str, Any] | None = None, rows: Array | None = None) -> None:
+        """Start every game, or those at `rows`, as `options` ask."""
+        rows = np.arange(len(self.states)) if rows is None else rows
+        states = self.game.start(len(rows), self.rng, options)
         if (options or {}).get("position") is None:
-            sides = self._draw_sides(count)
+            sides = self._draw_sides(len(rows))
         else:
             sides = self.game.sides[states.player]
             if self.side not in (None, sides[0]):
                 mover = self.game.agents[states.player[0]]
                 raise FantomesError(f"a loaded position must have the learner to move; this one has {mover}")
-        self._begin(np.arange(count), states, sides)
+        self._begin(rows, states, sides)
         self.started = True
 
     def restart(self, rows: Array) -> None:
@@ -103,9 +110,8 @@ def _resolve(game: Game[Any], opponent: str | Agent, side: int | None) -> Agent:
         return game.scripted(opponent)
     if not isinstance(opponent, Agent):
         raise FantomesError(f"an opponent is a scripted player's name or has an `act` method; got {brief(opponent)}")
-    made_for, role = game_of(opponent), role_of(opponent, game)
-    if made_for is not None and made_for.name != game.name:
-        raise FantomesError(f"this opponent plays {made_for.name}, not {game.name}")
+    check_fit(opponent, game, "this opponent")
+    role = role_of(opponent, game)
     if role is not None and side != 1 - game.roles.index(role):
         raise FantomesError(f"this opponent plays only {role}, which is the learner's role here")
     return opponent

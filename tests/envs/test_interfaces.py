@@ -17,6 +17,7 @@ from variants import both_games, every_id, every_variant, legal, make_env, play_
 
 import fantomes
 from fantomes import FantomesError, IllegalMoveError, make_batch, make_game
+from fantomes_training import load_agent
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the checkers' advice against Dict observations
 
@@ -89,6 +90,42 @@ def test_waiting_mask_is_empty_and_a_finished_one_keeps_a_bit(name):
     assert not env.observe(env.agents[1])["action_mask"].any()
     list(play_randomly(env, np.random.default_rng(0)))
     assert [env.observe(agent)["action_mask"].sum() for agent in env.agents] == [1] * len(env.agents)
+
+
+@both_games
+@pytest.mark.parametrize("everyone", [True, False])
+def test_agents_that_a_wrapper_truncates_take_dead_steps_and_leave(name, everyone):
+    env, left = make_env(name), []
+    env.reset(seed=0)
+    env.truncations.update(dict.fromkeys(env.agents if everyone else [env.agent_selection], True))
+    with pytest.raises(FantomesError, match="only action is None"):
+        env.step(legal(env)[0])
+    for agent in env.agent_iter():
+        observation, *outcome, _ = env.last()
+        assert observation["action_mask"].any() and outcome == [0, False, True]
+        env.step(None)
+        left.append(agent)
+    assert left == env.possible_agents
+
+
+def test_our_names_match_in_any_letter_case():
+    options = {"opponent": "Random", "render_mode": "ANSI"}
+    for env in (
+        gymnasium.make("fantomes/Geister-v0", **options),
+        gymnasium.make_vec("fantomes/Geister-v0", **options),
+        fantomes.sb3.make_vec_env("Fantomes/geister-V0", **options),
+        make_env("geister", render_mode="ANSI", viewer="Player_0"),
+    ):
+        env.reset()
+        assert env.render_mode == "ansi" and "to move" in str(env.render())
+
+
+def test_opponent_made_for_other_rules_warns_and_for_another_game_is_refused():
+    ghosts = load_agent("ghosts")
+    with pytest.warns(UserWarning, match="trained with board=pinwheel"):
+        gymnasium.make("fantomes/Pacman-v0", board="cross", opponent=ghosts)
+    with pytest.raises(FantomesError, match="plays ludicitude, not geister"):
+        gymnasium.make("fantomes/Geister-v0", opponent=ghosts)
 
 
 @both_games

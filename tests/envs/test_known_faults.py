@@ -62,6 +62,7 @@ def test_vector_environments_keep_the_last_observation_and_the_ending(env_id):
     for last in (infos[0]["terminal_observation"]["observation"], batched[0]["observation"][0]):
         assert np.array_equal(last, observation["observation"])
     assert infos[0]["ending"] == batched[4]["ending"][0] == info["ending"] > 2
+    del infos[0]["episode"]["t"]
     assert (rewards[0], dones[0], infos[0]["episode"]) == (batched[1][0], batched[2][0], {"r": reward, "l": length})
     after = vector.step(np.array([0]))
     assert (after[1][0], after[2][0]) == (0, False)

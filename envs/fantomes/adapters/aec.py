@@ -10,21 +10,21 @@ from pettingzoo import AECEnv
 from fantomes.adapters import spaces
 from fantomes.adapters.screen import METADATA, Screen
 from fantomes.batch import make_rng
-from fantomes.errors import FantomesError, unknown
+from fantomes.errors import FantomesError, brief, known_name, unknown
 from fantomes.game import ILLEGAL_MOVE, Game, States
 from fantomes.layout import Array
 
 
 class GameEnv(AECEnv[str, dict[str, Array], Any]):
     def __init__(self, game: Game[Any], render_mode: str | None = None, viewer: str | None = None) -> None:
-        self.game, self.layout, self.render_mode = game, game.layout, render_mode
+        self._screen = Screen(game, render_mode)
+        self.game, self.layout, self.render_mode = game, game.layout, self._screen.mode
         self.metadata = {**METADATA, "name": f"{game.name}_v0", "is_parallelizable": False}
         self.possible_agents = list(game.agents)
         self.observation_spaces = {agent: spaces.observation_space(game) for agent in game.agents}
         self.action_spaces = {agent: spaces.action_space(game) for agent in game.agents}
         self.state_space = Box(0, np.tile(game.layout.high, len(game.agents)), dtype=np.int8)
-        self._viewer = None if viewer is None else self._seat(viewer)
-        self._screen = Screen(game, render_mode)
+        self._viewer = None if viewer is None else self._seat(known_name("agent", viewer, game.agents))
         self._rng = make_rng(None)
         self._start: States | None = None
         self._actions: list[int] = []
@@ -50,8 +50,12 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         state = self._current()
         if not self.agents:
             raise FantomesError("the game is over and every agent has left; call reset()")
-        if self.terminations[self.agent_selection]:
-            self._was_dead_step(action)
+        if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
+            if action is not None:
+                raise FantomesError(f"{self.agent_selection} is done, so its only action is None, not {brief(action)}")
+            for agent in self.agents:  # a wrapper may stop one agent, and the game cannot go on without it
+                self.truncations[agent] |= not self.terminations[agent]
+            self._was_dead_step(None)
             return
         after = self.game.play(state, [action], self._legal)
         self._actions.append(int(action))
@@ -78,7 +82,9 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         observation = self.game.observe(state, None if to_move else np.array([seat]))[0]
         if to_move or state.ending[0]:
             return {"observation": observation, "action_mask": self.game.action_mask(state, self._legal)[0]}
-        return {"observation": observation, "action_mask": np.zeros(self.game.num_actions, np.int8)}
+        mask = np.zeros(self.game.num_actions, np.int8)
+        mask[0] = self.terminations.get(agent, True) or self.truncations[agent]  # as `Game.action_mask` does at the end
+        return {"observation": observation, "action_mask": mask}
 
     def full_observation(self, agent: str) -> Array:
         """The agent's observation with nothing blanked."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fantomes.errors import FantomesError, unknown
+from fantomes.errors import known_name
 from fantomes.game import Game, States
 
 METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
@@ -10,9 +10,8 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "ren
 
 class Screen:
     def __init__(self, game: Game[Any], mode: str | None) -> None:
-        if mode is not None and mode not in METADATA["render_modes"]:
-            raise FantomesError(unknown("render_mode", mode, METADATA["render_modes"]))
-        self.game, self.mode = game, mode
+        self.game = game
+        self.mode = None if mode is None else known_name("render_mode", mode, METADATA["render_modes"])
 
     def show(self, state: States, viewer: int | None) -> Any:
         """Text for `ansi`, pixels for `rgb_array`, and None once `human` has drawn in its window."""

@@ -24,6 +24,8 @@ def make_versus(
     **options: Any,
 ) -> Versus:
     """The games behind a registered id, from the arguments of `gymnasium.make`."""
+    if "max_episode_steps" in options:  # `gymnasium.make` keeps this one for its wrapper
+        raise FantomesError("a batch never truncates, so it has no max_episode_steps; lower the game's own move limit")
     rules = make_game(game, **options)
     if role is not None and seat is not None:
         raise FantomesError(f"seat is not an option here: the learner always plays {role}")
@@ -45,16 +47,17 @@ class VersusEnv(gymnasium.Env[dict[str, Array], Any]):
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
         self._versus = make_versus(1, **arguments)
         self.game = self._versus.game
-        self.layout, self.render_mode = self.game.layout, render_mode
+        self._screen = Screen(self.game, render_mode)
+        self.layout, self.render_mode = self.game.layout, self._screen.mode
+        self.metadata = dict(METADATA)  # older vector environments write in it
         self.observation_space = spaces.learner_space(self._versus)
         self.action_space = spaces.action_space(self.game)
-        self._screen = Screen(self.game, render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         super().reset(seed=seed)
-        self._versus.rng = self.np_random
+        self._versus.use(self.np_random, seeded=seed is not None)
         self._versus.reset(options)
         return self._show()
 
