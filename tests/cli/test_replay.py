@@ -163,7 +163,18 @@ def test_any_file_plays_or_gives_one_clear_error(tmp_path_factory, content):
 def test_in_a_pipe_every_position_is_printed():
     output = CliRunner().invoke(app, ["replay", str(SAMPLE), "--game", "2"]).stdout
     assert output.count("game 2 of 2: clumsy as player_0 against heuristic as player_1") == 4
-    assert "[1/3] player_0: square 7 forward" in output and output.endswith("won by player_1 (illegal move)\n")
+    assert "[1/3] player_0: b2 to b3" in output and output.endswith("won by player_1 (illegal move)\n")
+
+
+def test_both_seats_moves_and_the_board_have_the_pages_square_names():
+    last = Playback(SAMPLE, 2, "Player_1").texts()[2].splitlines()
+    assert last[1] == "[2/3] player_1: e5 to e4"
+    assert last[6:10] == [" 4   . r . . . .", " 5   . . b r b .", " 6 < . b r b r . >", "     f e d c b a"]
+
+
+def test_a_ghost_that_escaped_is_not_lost():
+    last = Playback(SAMPLE).texts()[-1]
+    assert "player_0 has lost: RRR\nplayer_0 has escaped with a blue" in last
 
 
 def test_keys_step_through_a_game(monkeypatch, capsys):

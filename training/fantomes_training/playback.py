@@ -1,17 +1,24 @@
 """One recorded game as a series of frames: text for a terminal, or a GIF."""
 
 from os import PathLike
-from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 from PIL import Image
 
-from fantomes.errors import FantomesError, unknown
+from fantomes.documents import user_path
+from fantomes.errors import FantomesError, known_name
 from fantomes.replay import read_replays
 
 MAX_GIF_FRAMES = 1000  # Pillow holds them all in memory
 _LAST_FRAME_MS = 3000
+
+
+@runtime_checkable
+class _NamesMoves(Protocol):
+    """A game in which what people call a move depends on the position."""
+
+    def name_move(self, state: Any, action: int) -> str: ...
 
 
 class Playback:
@@ -23,9 +30,7 @@ class Playback:
             raise FantomesError(f"{path} has no game {number}; choose from 1 to {len(replays)}")
         replay = replays[number - 1]
         game = self._game = replay.game
-        if viewer is not None and viewer not in game.agents:
-            raise FantomesError(unknown("viewer", viewer, game.agents))
-        self._viewer = None if viewer is None else game.agents.index(viewer)
+        self._viewer = None if viewer is None else game.agents.index(known_name("viewer", viewer, game.agents))
         names = [name if name.isprintable() else ascii(name) for name in replay.players]
         sides = " against ".join(f"{n} as {role}" for n, role in zip(names, game.roles or game.agents, strict=False))
         self._title = f"game {number} of {len(replays)}: {sides}"
@@ -35,7 +40,8 @@ class Playback:
         for before, action, after in zip(states, replay.actions, states[1:], strict=False):
             mover = before.player[0]
             if self._viewer is None or game.sides[mover] == game.sides[self._viewer]:
-                self._frames.append((f"{game.agents[mover]}: {game.describe(action)}", after))
+                move = game.name_move(before, action) if isinstance(game, _NamesMoves) else game.describe(action)
+                self._frames.append((f"{game.agents[mover]}: {move}", after))
             elif after.player[0] != mover or after is states[-1]:  # how many decisions an enemy had may be secret
                 self._frames.append((f"{game.agents[mover]} has played", after))
 
@@ -47,7 +53,7 @@ class Playback:
         ]
 
     def write_gif(self, path: str | PathLike[str], fps: float = 2) -> None:
-        path, states = Path(path), [state for _, state in self._frames]
+        path, states = user_path(path), [state for _, state in self._frames]
         if path.suffix.lower() != ".gif":
             raise FantomesError(f"{path}: the name of a GIF must end in .gif")
         if not path.parent.is_dir():

@@ -26,19 +26,16 @@ def draw(game: "Geister", state: GeisterStates, viewer: int | None) -> Array:
     pen, near = Pen(WIDTH, HEIGHT), viewer or 0
     clock = f"ply {state.ply[0]} of {game.options.max_plies}" if state.ply[0] >= 0 else "set-up"
     figures.heading(pen, WIDTH, game.status(state), clock)
-    last_mover, path = 1 - int(state.player[0]), _last_move(state, near)
-    escaped = state.ending[0] == ESCAPE
-    _board(pen, near, path, escaped)
+    path = _last_move(state, near)
+    _board(pen, near, path, state.ending[0] == ESCAPE)
     hidden = game.hidden_seat(viewer)
     for square, letter in enumerate(position.letters(state, hidden)[:: -1 if near else 1]):
         if letter != ".":
             _ghost(pen, _centre(square) + 1 + 3j, 54, 1 - near if letter == "?" else int(letter.islower()), letter)
     for seat in range(2):
-        lost = position.gone(state, seat)
-        if escaped and seat == last_mover:
+        if position.has_escaped(state, seat):
             _ghost(pen, path[0] + (path[1] - path[0]) * 0.96, 50, seat, "b")
-            lost = lost[1:]
-        _tray(pen, _CENTRE + (254j if seat == near else -254j), game.agents[seat], seat, lost)
+        _tray(pen, _CENTRE + (254j if seat == near else -254j), game.agents[seat], seat, position.lost(state, seat))
     _legend(pen)
     return pen.pixels()
 
@@ -63,7 +60,7 @@ def _board(pen: Pen, near: int, path: list[complex], escaped: bool) -> None:
     for square in range(36):
         centre, shade = _centre(square), STONE if (square + square // 6) % 2 else SAND
         pen.box(centre, (_SQUARE - 2) * (1 + 1j), mix(SAND, GOLD, 0.55) if centre in path else shade, 6)
-        pen.text(str(square), centre - 31 - 26j, 10, mix(STONE, INK, 0.5), "midleft")
+        pen.text(position.name_square(square, near), centre - 31 - 26j, 10, mix(STONE, INK, 0.5), "midleft")
     for square in _CORNERS:  # each exit's arrow has the colour of the side that leaves by it
         if escaped and _centre(square) == path[0]:
             continue  # the ghost stands there

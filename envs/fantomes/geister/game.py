@@ -66,6 +66,10 @@ class Geister(Game[GeisterStates]):
     def describe(self, action: int) -> str:
         return position.describe(action)
 
+    def name_move(self, state: GeisterStates, action: int) -> str:
+        """An action of the player to move as people read it, such as `e1 to f1`."""
+        return position.name_move(action, int(state.player[0]))
+
     def draw_text(self, state: GeisterStates, viewer: int | None = None) -> str:
         ply = f"ply {state.ply[0]} of {self.options.max_plies}" if state.ply[0] >= 0 else "set-up"
         return f"{position.draw(state, viewer or 0, self.hidden_seat(viewer))}\n{ply}: {self.status(state)}"

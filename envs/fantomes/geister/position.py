@@ -10,12 +10,14 @@ from fantomes.geister.state import (
     BLUE,
     COLUMN,
     DIRECTIONS,
+    ESCAPE,
     ESCAPES,
     FIRST_SET_UP,
     HOME,
     ROW,
     SET_UPS,
     GeisterStates,
+    destination,
     fill_boards,
     ghost_squares,
     new_games,
@@ -84,6 +86,15 @@ def gone(state: GeisterStates, seat: int) -> str:
     return "".join(sorted(_LETTERS[seat][blue] for blue in blues))
 
 
+def has_escaped(state: GeisterStates, seat: int) -> bool:
+    return bool(state.ending[0] == ESCAPE and state.winner[0] == seat)
+
+
+def lost(state: GeisterStates, seat: int) -> str:
+    """The letters of a seat's captured ghosts: those that are gone, but for a blue that escaped."""
+    return gone(state, seat)[has_escaped(state, seat) :]
+
+
 def write(state: GeisterStates, hidden_seat: int | None) -> str:
     board = letters(state, hidden_seat)
     text = "/".join("".join(board[start : start + 6]) for start in range(30, -1, -6)) + f" {state.player[0]}"
@@ -99,11 +110,31 @@ def describe(action: int) -> str:
     return f"leave from square {square}" if action in ESCAPES else f"square {square} {list(DIRECTIONS)[direction]}"
 
 
+def name_square(square: int, seat: int) -> str:
+    """A square of `seat`'s frame as people read it. From either seat, a1 is player_0's near left corner."""
+    row, column = divmod(35 - square if seat else square, 6)
+    return f"{'abcdef'[column]}{row + 1}"
+
+
+def name_move(action: int, seat: int) -> str:
+    """An action of `seat` as people read it."""
+    if action >= FIRST_SET_UP:
+        return f"blues on {', '.join(name_square(square, seat) for square in SET_UPS[action - FIRST_SET_UP])}"
+    origin, target = name_square(action % 36, seat), destination(action)
+    return f"leave by {origin}" if target is None else f"{origin} to {name_square(target, seat)}"
+
+
 def draw(state: GeisterStates, seat: int, hidden_seat: int | None) -> str:
-    """The board from `seat`, with the number of the first square of each row."""
+    """The board from `seat`, with its rows' numbers and its columns' letters."""
     board = letters(state, hidden_seat)[:: -1 if seat else 1]
-    lines = [f"player_{1 - seat} has lost: {gone(state, 1 - seat) or '-'}"]
+    lines = [_tally(state, 1 - seat)]
     for start in range(30, -1, -6):
         before, after = "<>" if start in (0, 30) else "  "
-        lines.append(f"{start:2} {before} {' '.join(board[start : start + 6])} {after}".rstrip())
-    return "\n".join([*lines, f"player_{seat} has lost: {gone(state, seat) or '-'}"])
+        lines.append(f"{name_square(start, seat)[1]:>2} {before} {' '.join(board[start : start + 6])} {after}".rstrip())
+    columns = " ".join(name_square(square, seat)[0] for square in range(6))
+    return "\n".join([*lines, f"     {columns}", _tally(state, seat)])
+
+
+def _tally(state: GeisterStates, seat: int) -> str:
+    captured = f"player_{seat} has lost: {lost(state, seat) or '-'}"
+    return f"{captured}\nplayer_{seat} has escaped with a blue" if has_escaped(state, seat) else captured
