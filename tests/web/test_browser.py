@@ -1,92 +1,9 @@
-"""The page of `fantomes play`, in Chromium. Any console error, or any request to another server, fails a test."""
+"""Whole games on the page of `fantomes play`, in Chromium."""
 
-import os
-import shutil
-from contextlib import ExitStack
+from browsing import DESKTOP, HOSTILE, PHONE, assert_fits, place, start, wait_for_moves
+from playwright.sync_api import expect
 
-import numpy as np
-import pytest
-from playwright.sync_api import expect, sync_playwright
-
-from fantomes.geister.state import FIRST_SET_UP
-from fantomes.ludicitude.game import Ludicitude
 from fantomes.replay import read_replays
-from fantomes_training import shipped
-from fantomes_training.web.server import Server
-
-FLAGS = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
-DESKTOP = {"viewport": {"width": 1280, "height": 800}}
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
-HOSTILE = '<img src=x onerror="document.title=1"><b>=1+1' + "_long" * 20
-
-
-class Shuffler:
-    """Puts its blues in the back row, then moves one ghost to and fro. It takes your back row for blue."""
-
-    has_beliefs = True
-
-    def act(self, observations, action_masks, rng, games=None):
-        return np.array([next(action for action in (FIRST_SET_UP, 36 + 4, 108 + 5) if action_masks[0, action])])
-
-    def beliefs(self, observations):
-        return np.tile(np.repeat([0.9, 0.1], 4), (len(observations), 1))
-
-
-@pytest.fixture(scope="module")
-def browser():
-    named = os.environ.get("FANTOMES_BROWSER")
-    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
-    path = next(filter(None, map(shutil.which, names)), None)
-    if path is None:
-        stop = pytest.fail if os.environ.get("FANTOMES_REQUIRE_BROWSER") else pytest.skip
-        stop(f"no browser found ({', '.join(names)}); install Chromium, or set FANTOMES_BROWSER to its path")
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
-
-
-@pytest.fixture
-def visit(browser, monkeypatch, tmp_path):
-    monkeypatch.setattr(shipped, "ROOT", tmp_path)
-    faults = []
-    with ExitStack() as stack:
-
-        def open_page(game, screen, deal=None, expected_error=None):
-            if deal:
-                monkeypatch.setattr(Ludicitude, "deal", lambda rules, count, rng: rules.parse_position(deal))
-            agents = [type(HOSTILE, (Shuffler,), {})()] if game == "geister" else []
-            url = stack.enter_context(Server(game, agents=agents).in_background())
-            page = stack.enter_context(browser.new_context(reduced_motion="reduce", **screen)).new_page()
-            page.add_init_script("localStorage.pace = 0")
-            page.on("console", lambda line: (expected_error and expected_error in line.text) or faults.append(line))
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
-            page.goto(url)
-            return page
-
-        yield open_page
-    assert not faults
-
-
-def start(page, line_up, choices=None):
-    page.get_by_role("button", name=line_up, exact=True).click()
-    for name, choice in (choices or {}).items():
-        expect(page.locator("#start")).to_be_enabled()
-        page.select_option(f"[name='{name}']", choice)
-    assert_fits(page)
-    page.click("#start")
-
-
-def place(page, number):
-    return page.locator(f"#board [data-key='{number}']")
-
-
-def wait_for_moves(page, count):
-    expect(page.locator("#log li")).to_have_count(count)
-
-
-def assert_fits(page):
-    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def test_a_whole_game_of_geister_by_mouse(visit, tmp_path):

@@ -10,6 +10,7 @@ from fantomes.agents import Agent
 from fantomes.geister.colourings import COLOURINGS, possible_colourings
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import rebuild
+from fantomes.geister.position import name_move, name_square
 from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
 from fantomes.layout import Array, pack_bits
 from fantomes.traits import as_believer
@@ -34,8 +35,7 @@ def _seat(sight: Sight, side: str) -> int:
 
 
 def _name(sight: Sight, square: int) -> str:
-    row, column = divmod(35 - square if sight.seat else square, 6)
-    return f"{'abcdef'[column]}{row + 1}"
+    return name_square(square, sight.seat)
 
 
 def _last_move(before: Sight, now: Sight) -> tuple[str, int, int | None] | None:
@@ -51,8 +51,8 @@ class GeisterPresenter(Presenter):
     victories = ("Player 1 wins", "Player 2 wins")
     endings: ClassVar = {
         "escape": "A blue ghost left the board.",
-        "blues_captured": "The winner captured all four blue ghosts.",
-        "reds_captured": "The loser captured all four red ghosts.",
+        "blues_captured": "{winner} captured all four blue ghosts.",
+        "reds_captured": "{loser} captured the fourth red ghost, and whoever does that loses.",
     }
     line_ups: ClassVar = {"Move first": (0,), "Move second": (1,), "Two people": (0, 1), "Watch": ()}
     menu: ClassVar = {
@@ -81,13 +81,14 @@ class GeisterPresenter(Presenter):
         ]
         gone = now.parts["gone"].sum(axis=1).reshape(2, 2).tolist()
         last = _last_move(before, now)
+        escaped = last[0] if last and last[2] is None else None
         return {
             "names": [_name(now, square) for square in range(36)],
             "home": HOME,
             "exits": [LEFT_EXIT, RIGHT_EXIT, 35 - LEFT_EXIT, 35 - RIGHT_EXIT],
             "ghosts": ghosts,
             "sides": [
-                {"seat": _seat(now, side), "blue": blue, "red": red}
+                {"seat": _seat(now, side), "blue": blue - (side == escaped), "red": red, "escaped": side == escaped}
                 for side, (blue, red) in zip(_SIDES, gone, strict=True)
             ],
             "last": last and {"from": last[1], "to": last[2]},
@@ -108,17 +109,18 @@ class GeisterPresenter(Presenter):
     def prompt(self, sight: Sight) -> str:
         if sight.parts["set_up"][0]:
             return "Press a ghost to change its colour: four blue and four red."
-        return "Pick a ghost, then the square it moves to."
+        if exits := [each for each in (LEFT_EXIT, RIGHT_EXIT) if sight.parts["own_blue"].flat[each]]:
+            return f"You can win now: press the arrow beside {_name(sight, exits[0])} to leave the board."
+        warning = " Careful: capturing one more red loses." if sight.parts["gone"][-1].sum() == 3 else ""
+        return f"Pick a ghost, then the square it moves to.{warning}"
 
     def move(self, sight: Sight, action: int) -> Json:
+        words = name_move(action, sight.seat)
         if action >= FIRST_SET_UP:
-            blues = SET_UPS[action - FIRST_SET_UP]
-            return {"blues": blues, "words": f"blues on {', '.join(_name(sight, square) for square in blues)}"}
-        origin, target = action % 36, destination(action)
-        if target is None:
-            words = f"leave by {_name(sight, origin)}"
-            return {"from": origin, "button": words.capitalize(), "words": words}
-        return {"from": origin, "to": target, "words": f"{_name(sight, origin)} to {_name(sight, target)}"}
+            return {"blues": SET_UPS[action - FIRST_SET_UP], "words": words}
+        target = destination(action)
+        ending = {"button": words.capitalize()} if target is None else {"to": target}
+        return {"from": action % 36, **ending, "words": words}
 
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
         return "beliefs" if self.hides and _believers(agents) else None

@@ -45,7 +45,7 @@ class Presenter(ABC):
     title: ClassVar[str]
     seats: ClassVar[tuple[str, ...]]  # the names that the page gives to `Game.agents`
     victories: ClassVar[tuple[str, str]]  # by side
-    endings: ClassVar[dict[str, str]]
+    endings: ClassVar[dict[str, str]]  # in words, which may name the {winner} and the {loser}
     line_ups: ClassVar[dict[str, tuple[int, ...]]]  # the seats that people take
     # For each question of the menu, its answers and the options that they set. The first answer is the default.
     menu: ClassVar[dict[str, dict[str, Json]]]

@@ -23,8 +23,7 @@ class Server:
     """Listens from the moment it is made; `run` or `in_background` answers. Port 0 takes any free port."""
 
     def __init__(self, game: str | None = None, port: int = 0, agents: Sequence[Spec] = ()) -> None:
-        if game is not None:
-            game_class(game)
+        game = None if game is None else game_class(game).name
         app = create_app(Roster(agents, game), game)
         config = uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=1)
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(port)

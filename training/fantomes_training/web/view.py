@@ -76,8 +76,13 @@ class View:
             return None
         game, final = self._table.game, self._frames[-1]
         winner, ending = int(final.winner[0]), game.endings[final.ending[0]]
+        won, lost = (self._side_name(side) for side in (winner, 1 - winner))
         return {
             "headline": "Draw" if winner == NOBODY else self._presenter.victories[winner],
-            "reason": (_ENDINGS | self._presenter.endings)[ending],
+            "reason": (_ENDINGS | self._presenter.endings)[ending].format(winner=won, loser=lost),
             "winners": np.flatnonzero(game.sides == winner).tolist(),
         }
+
+    def _side_name(self, side: int) -> str:
+        seats = np.flatnonzero(self._table.game.sides == side).tolist()
+        return "You" if seats == self._table.people else " and ".join(self._presenter.seats[seat] for seat in seats)

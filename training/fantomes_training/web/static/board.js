@@ -27,10 +27,11 @@ function followArrow(event) {
 export const playerName = ({ name, agent }) =>
   html("span", { class: "who", title: agent }, html("strong", {}, name), agent && ` ${agent}`);
 
-// A subclass gives `pieces()`, the children of the board, and `choices()`, the buttons beside it.
+// A subclass gives `pieces()`, the children of the board, and may add to its `legend()` and its `choices()`.
 export class Board {
-  constructor(play) {
-    this.play = play;
+  // `memory` outlasts a reload.
+  constructor(play, memory) {
+    Object.assign(this, { play, memory });
     byId("board").onkeydown = followArrow;
   }
 
@@ -47,7 +48,7 @@ export class Board {
   }
 
   showHint(move) {
-    this.hint = move;
+    Object.assign(this, { hint: move, selected: null });
     this.draw();
   }
 
@@ -58,7 +59,12 @@ export class Board {
 
   draw() {
     redraw(byId("board"), this.pieces());
+    redraw(byId("legend"), this.legend());
     redraw(byId("choices"), this.choices());
+  }
+
+  legend() {
+    return [];
   }
 
   choices() {
@@ -66,14 +72,15 @@ export class Board {
   }
 
   choice(move, icon) {
-    const attributes = { "data-key": move.action, class: move === this.hint ? "hinted" : null };
+    const classes = { primary: move.from != null, hinted: move.action === this.hint?.action };
+    const attributes = { "data-key": move.action, class: those(classes) };
     return html("button", { ...attributes, onclick: () => this.play(move) }, icon, move.button);
   }
 
   // Tab stops only at places with a `press`; the arrows reach them all. `words` are for a screen reader.
   place(number, { press, classes, words }, ...children) {
     const { last } = this.scene;
-    const hinted = this.hint?.to === number;
+    const hinted = this.hint?.to === number || Boolean(this.hint?.blues?.includes(number));
     const marks = { place: true, hinted, "last-from": last?.from === number, "last-to": last?.to === number };
     const attributes = {
       class: those({ ...marks, ...classes }),
@@ -83,7 +90,8 @@ export class Board {
       tabindex: press ? 0 : -1,
       onclick: press,
     };
-    return html("button", attributes, ...children, hinted && html("span", { class: "hint-tag" }, "Hint"));
+    const tag = this.hint?.blues ? "Blue?" : "Hint";
+    return html("button", attributes, ...children, hinted && html("span", { class: "hint-tag" }, tag));
   }
 
   slide(last) {

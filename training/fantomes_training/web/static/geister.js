@@ -20,25 +20,41 @@ export class GeisterBoard extends Board {
     return this.view.moves.filter((move) => move.blues);
   }
 
-  showHint(move) {
-    this.selected = move.from;
-    this.blues = move.blues && new Set(move.blues);
-    super.showHint(move);
+  // The set-up so far. The next player has another stamp, and so is never shown it.
+  get blues() {
+    const { draft } = this.memory;
+    return this.setUps.length && draft?.stamp === this.view.stamp ? draft.blues : null;
+  }
+
+  arrange(blues) {
+    this.memory.draft = { stamp: this.view.stamp, blues };
+    this.draw();
+  }
+
+  shuffle() {
+    this.arrange(pickOne(this.setUps).blues);
+  }
+
+  draw() {
+    if (this.setUps.length && !this.blues) this.shuffle();
+    else super.draw();
   }
 
   pieces() {
-    this.blues = this.setUps.length ? (this.blues ?? new Set(pickOne(this.setUps).blues)) : null;
     const squares = this.scene.names.map((_, k) => this.square(30 - 6 * Math.floor(k / 6) + (k % 6)));
+    const exits = this.scene.exits.map((square) => this.exit(square));
     const [near, far] = this.scene.sides;
-    return [this.tray(far, false), html("div", { class: "squares" }, squares), this.tray(near, true)];
+    const field = html("div", { class: "field" }, html("div", { class: "squares" }, squares), exits);
+    return [this.tray(far, false), field, this.tray(near, true)];
   }
 
-  tray({ seat, blue, red }, near) {
+  tray({ seat, blue, red, escaped }, near) {
     const lost = [...Array(blue).fill("blue"), ...Array(red).fill("red")].map((colour) => ghostPiece({ colour, near }));
     return html(
       "div",
       { class: "tray" },
       playerName(this.view.seats[seat]),
+      escaped && html("span", { class: "escaped" }, "Escaped", ghostPiece({ colour: "blue", near })),
       html(
         "span",
         { class: "lost", role: "img", "aria-label": `lost ${blue} blue, ${red} red` },
@@ -48,12 +64,28 @@ export class GeisterBoard extends Board {
     );
   }
 
+  // The arrow beside a corner. The near side leaves by the far ones.
+  exit(square) {
+    const own = square >= 30;
+    const move = this.view.moves.find(({ from, button }) => button && from === square);
+    const words = `Exit of ${this.view.seats[this.scene.sides[own ? 0 : 1].seat].name} at ${this.scene.names[square]}`;
+    const attributes = {
+      class: those({ exit: true, own, right: square % 6, open: move }),
+      "data-key": `exit-${square}`,
+      title: words,
+      "aria-disabled": !move,
+      tabindex: move ? 0 : -1,
+      onclick: move && (() => this.play(move)),
+    };
+    return html("button", attributes, art("exit", "arrow"));
+  }
+
   ghostOn(square) {
     if (!this.blues || !this.scene.home.includes(square))
       return this.scene.ghosts.find((each) => each.square === square);
     return {
       near: true,
-      colour: this.blues.has(square) ? "blue" : "red",
+      colour: this.blues.includes(square) ? "blue" : "red",
       owner: this.view.seats[this.view.mover].name,
     };
   }
@@ -73,11 +105,11 @@ export class GeisterBoard extends Board {
       selected,
       "legal move": move,
     };
-    const classes = { odd: (square + Math.floor(square / 6)) % 2, selected, target: move, taken: ghost };
+    const odd = (square + Math.floor(square / 6)) % 2;
+    const classes = { odd, selected, target: move, taken: ghost, "hint-from": square === this.hint?.from };
     return this.place(
       square,
       { press: this.pressOn(square, move), classes, words },
-      exit && art("exit", square % 6 ? "exit right" : "exit"),
       html("span", { class: "name" }, names[square]),
       ghost && ghostPiece({ ...ghost, moved: last?.to === square }),
       belief && html("span", { class: "belief" }, art("circle"), chance),
@@ -95,29 +127,20 @@ export class GeisterBoard extends Board {
   }
 
   recolour(square) {
-    if (!this.blues.delete(square)) this.blues.add(square);
-    this.draw();
+    const { blues } = this;
+    this.arrange(blues.includes(square) ? blues.filter((each) => each !== square) : [...blues, square]);
   }
 
   choices() {
-    if (!this.blues) return super.choices();
-    const { size } = this.blues;
-    const chosen = this.setUps.find(
-      ({ blues }) => blues.length === size && blues.every((each) => this.blues.has(each)),
-    );
-    const shuffle = () => {
-      this.blues = null;
-      this.draw();
-    };
-    const ready = {
-      class: "primary",
-      "data-key": "ready",
-      disabled: chosen ? null : "",
-      onclick: () => this.play(chosen),
-    };
+    const { blues, hint } = this;
+    if (!blues) return super.choices();
+    const chosen = this.setUps.find((move) => String(move.blues) === String(blues.toSorted((a, b) => a - b)));
+    const confirm = () => this.play(chosen);
+    const ready = { class: "primary", "data-key": "ready", disabled: chosen ? null : "", onclick: confirm };
     return [
-      html("button", ready, chosen ? "Ready" : `${size} blue, ${this.scene.home.length - size} red`),
-      html("button", { "data-key": "shuffle", onclick: shuffle }, "Shuffle"),
+      html("button", ready, chosen ? "Ready" : `${blues.length} blue, ${this.scene.home.length - blues.length} red`),
+      html("button", { "data-key": "shuffle", onclick: () => this.shuffle() }, "Shuffle"),
+      hint && html("button", { "data-key": "adopt", onclick: () => this.arrange(hint.blues) }, "Use these blues"),
     ];
   }
 }

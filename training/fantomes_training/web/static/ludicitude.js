@@ -5,6 +5,7 @@ import { art, html, svg, those } from "./elements.js";
 
 const RADII = [42.5, 26.8, 11.3];
 const PACMAN = 2;
+const LETTERS = { green: "G", blue: "B", yellow: "Y", magenta: "M", black: "K" };
 
 export function pawnPiece(seat) {
   if (seat === PACMAN) return html("span", { class: "piece pawn pacman" }, art("pacman", "body"));
@@ -28,22 +29,24 @@ export class LudicitudeBoard extends Board {
     const links = this.scene.links.map((link) => svg("polyline", { points: link.map((card) => this.point(card)) }));
     const paths = svg("svg", { class: "paths", viewBox: "0 0 100 100", "aria-hidden": true }, rings, links);
     const cards = this.scene.cards.map((face, card) => this.card(card, face));
-    return [html("div", { class: "rings" }, paths, cards), ...this.legend()];
+    return [html("div", { class: "rings" }, paths, cards)];
   }
 
   legend() {
     const { key_cards, unseen } = this.scene;
     const players = this.view.seats.map((each, seat) => legendEntry(pawnPiece(seat), playerName(each)));
-    const marks = html(
-      "div",
-      { class: "legend" },
+    const letters = Object.entries(LETTERS).map(([colour, letter]) =>
+      legendEntry(html("span", { class: `patch ${colour}` }, letter), colour),
+    );
+    return [
+      ...players,
       legendEntry(art("star"), "objective"),
       legendEntry(art("die"), "die placed"),
       key_cards.length && legendEntry(art("key"), "bears the key"),
       unseen.length && legendEntry(html("span", { class: "fog" }), "out of sight"),
       unseen.length && legendEntry(html("span", { class: "remembered" }, pawnPiece(PACMAN)), "last seen"),
-    );
-    return [html("div", { class: "legend" }, players), marks];
+      ...letters,
+    ];
   }
 
   card(card, { colour, symbol }) {
@@ -67,8 +70,8 @@ export class LudicitudeBoard extends Board {
       card,
       { press: move && (() => this.play(move)), classes, words },
       art(symbol, "symbol"),
-      html("span", { class: "name" }, colour === "black" ? "K" : colour[0].toUpperCase()),
       unseen && html("span", { class: "fog" }),
+      html("span", { class: "name" }, LETTERS[colour]),
       html(
         "span",
         { class: "pawns" },
@@ -78,7 +81,7 @@ export class LudicitudeBoard extends Board {
       placed && art("die"),
       key && art("key"),
     );
-    place.title = `${colour} ${symbol}`;
+    place.title = `${colour} ${symbol}, card ${card}`;
     [place.style.left, place.style.top] = this.point(card).map((length) => `${length}%`);
     return place;
   }

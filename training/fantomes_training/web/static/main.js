@@ -18,9 +18,10 @@ function run({ games, first }) {
   function route() {
     dismiss();
     table?.leave();
+    const played = table?.view;
     const id = location.hash.slice(1);
     table = /^\w+$/.test(id) ? new Table(id, games, lost) : null;
-    if (!table) menu.show();
+    if (!table) menu.show(played);
     scrollTo(0, 0);
   }
 

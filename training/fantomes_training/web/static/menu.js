@@ -5,10 +5,12 @@ import { ghostPiece } from "./geister.js";
 import { pawnPiece } from "./ludicitude.js";
 import { nameGame, showScreen } from "./screens.js";
 import { call, report } from "./server.js";
+import { raiseShield } from "./shield.js";
 
 const SOURCES = { yours: "Your agents", shipped: "Trained agents", scripted: "Scripted players" };
 
 export async function startGame(wish) {
+  raiseShield();
   try {
     location.hash = (await call("games", wish)).id;
   } catch (error) {
@@ -24,7 +26,6 @@ export class Menu {
     byId("cover-ludicitude").append(...[0, 1, 2].map(pawnPiece));
     byId("curtain-art").append(ghostPiece({ colour: null }));
     for (const radio of byId("menu").elements.game) {
-      radio.checked = radio.value === first;
       radio.onchange = () => this.chooseGame(radio.value);
     }
     byId("menu").onsubmit = (event) => {
@@ -34,19 +35,24 @@ export class Menu {
     this.game = first;
   }
 
-  show() {
+  // The menu opens as the game that was just `played` was set up.
+  show(played) {
     showScreen("menu");
-    if (this.offers) nameGame(this.game, this.games[this.game].title);
+    if (played) this.chooseGame(played.game, played.answers, played.seats);
+    else if (this.offers) nameGame(this.game, this.games[this.game].title);
     else this.chooseGame(this.game);
   }
 
-  chooseGame(game) {
+  chooseGame(game, answers = {}, seats = null) {
     const { title, line_ups, questions } = this.games[game];
-    Object.assign(this, { game, answers: {}, people: Object.values(line_ups)[0], picked: [], offers: null });
+    const people = seats?.flatMap(({ agent }, seat) => (agent === null ? [seat] : [])) ?? Object.values(line_ups)[0];
+    const picked = seats?.map(({ agent }) => agent) ?? [];
+    Object.assign(this, { game, answers: { ...answers }, people, picked, offers: null });
+    byId("menu").elements.game.value = game;
     nameGame(game, title);
-    const fields = Object.entries(questions).map(([question, answers]) => {
+    const fields = Object.entries(questions).map(([question, choices]) => {
       const onchange = (event) => this.answer(question, event.target.value);
-      const options = answers.map((answer) => new Option(answer));
+      const options = choices.map((answer) => new Option(answer, answer, false, answer === answers[question]));
       return html("label", {}, question, html("select", { name: question, onchange }, options));
     });
     byId("questions").replaceChildren(...fields);

@@ -31,7 +31,7 @@ export const isLatest = (view) => view.at === view.log.length;
 
 export const entryText = (view, { seat, words }) => `${view.seats[seat].name} ${words}`;
 
-function status(view, paused) {
+function status(view, paused, hint) {
   const { at, log, seats, mover, result } = view;
   if (!isLatest(view))
     return at ? [`Move ${at} of ${log.length}`, `${entryText(view, log[at - 1])}.`] : ["The start", ""];
@@ -43,12 +43,12 @@ function status(view, paused) {
     return personal ? [personal, `${result.headline}. ${result.reason}`] : [result.headline, result.reason];
   }
   const { name, agent } = seats[mover];
-  if (agent === null) return [people === 1 ? `Your turn, ${name}` : `${name}'s turn`, view.prompt];
+  if (agent === null) return [people === 1 ? `Your turn, ${name}` : `${name}'s turn`, hint ?? view.prompt];
   return [`${name}'s turn`, paused ? "Paused." : `${agent} is thinking…`];
 }
 
-export function drawPanel(view, { paused, insightShown, goTo }) {
-  [byId("headline").textContent, byId("prompt").textContent] = status(view, paused);
+export function drawPanel(view, { paused, insightShown, hint, goTo }) {
+  [byId("headline").textContent, byId("prompt").textContent] = status(view, paused, hint);
   const [latest, agents] = [isLatest(view), view.seats.filter(({ agent }) => agent !== null).length];
   const watching = agents === view.seats.length;
   byId("status").classList.toggle("over", latest && Boolean(view.result));

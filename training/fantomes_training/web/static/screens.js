@@ -1,8 +1,10 @@
 // The page shows one screen at a time, under a header that names the game.
 
 import { byId } from "./elements.js";
+import { raiseShield } from "./shield.js";
 
 export function showScreen(name) {
+  if (byId(name).hidden) raiseShield();
   for (const id of ["menu", "curtain", "table"]) byId(id).hidden = id !== name;
   byId("new-game").hidden = name === "menu";
 }

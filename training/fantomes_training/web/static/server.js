@@ -2,12 +2,26 @@
 
 import { byId } from "./elements.js";
 
+const PATIENCE_MS = 5000;
+
+// An agent may think for any time, so a long wait is ended only if the server fails to answer a quick request too.
+async function fetchWhileAlive(url, options) {
+  const abort = new AbortController();
+  const check = () => fetch("icon.svg", { signal: AbortSignal.timeout(2 * PATIENCE_MS) }).catch(() => abort.abort());
+  const timer = setInterval(check, PATIENCE_MS);
+  try {
+    return await fetch(url, { ...options, signal: abort.signal });
+  } catch {
+    throw new Error("the server does not answer; is fantomes play still running?");
+  } finally {
+    clearInterval(timer);
+  }
+}
+
 // A GET, or with a body a POST. A failure throws an Error with the reply's `status`, if there was a reply.
 export async function call(path, body) {
   const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(`api/${path}`, body ? post : {}).catch(() => {
-    throw new Error("the server does not answer; is fantomes play still running?");
-  });
+  const reply = await fetchWhileAlive(`api/${path}`, body ? post : {});
   const data = await reply.json().catch(() => ({ detail: "the server failed; the terminal says why" }));
   if (!reply.ok) throw Object.assign(new Error(data.detail), { status: reply.status });
   return data;

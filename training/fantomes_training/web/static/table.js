@@ -3,10 +3,12 @@
 import { byId } from "./elements.js";
 import { GeisterBoard } from "./geister.js";
 import { LudicitudeBoard } from "./ludicitude.js";
+import { remembered } from "./memory.js";
 import { startGame } from "./menu.js";
 import { drawInsight, drawPanel, entryText, isLatest } from "./panel.js";
 import { nameGame, showScreen } from "./screens.js";
 import { call, dismiss, report } from "./server.js";
+import { shielding } from "./shield.js";
 
 const BOARDS = { geister: GeisterBoard, ludicitude: LudicitudeBoard };
 const SHORTCUTS = { h: "hint", ",": "previous", ".": "next" };
@@ -20,8 +22,7 @@ export class Table {
       games,
       lost,
       queue: Promise.resolve(),
-      paused: false,
-      insightShown: false,
+      memory: remembered(id, { paused: false, insightShown: false, draft: null }),
     });
     const buttons = {
       uncover: () => this.change("uncover"),
@@ -68,7 +69,10 @@ export class Table {
     if (error.status === 404) this.lost(error);
     else if (error.status === 409)
       this.refresh(); // another tab has moved the game on
-    else report(error, () => this.refresh());
+    else {
+      byId("prompt").textContent = "The game is held up: see the message above.";
+      report(error, () => this.refresh());
+    }
   }
 
   refresh() {
@@ -103,40 +107,53 @@ export class Table {
       const { adviser, action } = await call(`${this.path}/hint`, { stamp: this.view.stamp });
       if (this.left) return;
       const move = this.view.moves.find((each) => each.action === action);
-      byId("prompt").textContent = `Hint from ${adviser}: ${move.words}.`;
-      this.board.showHint(move);
+      this.hint = `Hint from ${adviser}: ${move.words}.`;
+      shielding(() => {
+        byId("prompt").textContent = this.hint;
+        this.board.showHint(move);
+      });
     });
   }
 
   toggle(setting) {
-    this[setting] = !this[setting];
-    if (!this.insightShown) this.board.showInsight(null);
+    this.memory[setting] = !this.memory[setting];
+    if (!this.memory.insightShown) this.board.showInsight(null);
     this.show(this.view);
   }
 
   show(view) {
     if (this.left) return;
-    const first = !this.board;
+    const before = this.view;
+    const moved = before && before.stamp !== view.stamp;
+    if (moved || before?.at !== view.at) this.hint = null;
+    if (moved) this.memory.draft = null;
     this.view = view;
+    // After an agent's move, a person may at once press the ghost that they have just moved.
+    if (moved && before.seats[before.mover].agent !== null && !view.result) this.draw(view);
+    else shielding(() => this.draw(view));
+  }
+
+  draw(view) {
+    const first = !this.board;
     clearTimeout(this.timer);
     dismiss();
     nameGame(view.game, this.games[view.game].title, view.answers);
     if (view.covered) return this.drawCurtain();
     showScreen("table");
-    this.board ??= new BOARDS[view.game]((move) => this.change("move", { action: move.action }));
+    this.board ??= new BOARDS[view.game]((move) => this.change("move", { action: move.action }), this.memory);
     this.board.show(view);
-    drawPanel(view, { paused: this.paused, insightShown: this.insightShown, goTo: (at) => this.goTo(at) });
+    drawPanel(view, { ...this.memory, hint: this.hint, goTo: (at) => this.goTo(at) });
     if (first) byId("insight").replaceChildren();
     if (!document.activeElement.offsetParent)
       byId("table").querySelector("#board [tabindex='0'], #choices button")?.focus({ preventScroll: true });
-    if (view.insight && this.insightShown) this.fetchInsight(view);
+    if (view.insight && this.memory.insightShown) this.fetchInsight(view);
     this.keepGoing(view);
   }
 
   keepGoing(view) {
     if (!isLatest(view) || view.result) return;
     if (view.busy) this.timer = setTimeout(() => this.refresh(), BUSY_POLL_MS);
-    else if (view.seats[view.mover].agent !== null && !this.paused) {
+    else if (view.seats[view.mover].agent !== null && !this.memory.paused) {
       this.timer = setTimeout(() => this.change("advance"), Number(byId("pace").value));
     }
   }
@@ -144,7 +161,7 @@ export class Table {
   // Outside the queue, since solving a deal takes a while and the game need not wait for it.
   async fetchInsight(view) {
     const goTo = (at) => this.goTo(at);
-    const current = () => this.view === view && this.insightShown && !this.left;
+    const current = () => this.view === view && this.memory.insightShown && !this.left;
     if (!byId("insight").hasChildNodes()) drawInsight(view, null, goTo);
     byId("insight").ariaBusy = true;
     try {
@@ -162,7 +179,7 @@ export class Table {
   drawCurtain() {
     const { seats, mover, log } = this.view;
     this.board = null;
-    for (const id of ["board", "choices", "log", "facts", "prompt"]) byId(id).replaceChildren();
+    for (const id of ["board", "legend", "choices", "log", "facts", "prompt"]) byId(id).replaceChildren();
     byId("curtain-note").textContent = log.map((entry) => `${entryText(this.view, entry)}.`).join(" ");
     byId("curtain-title").textContent = `Pass the screen to ${seats[mover].name}`;
     byId("uncover").textContent = `I am ${seats[mover].name}`;

@@ -1,0 +1,44 @@
+"""What the browser tests share: screens, an opponent, and ways to work the page."""
+
+import numpy as np
+from playwright.sync_api import expect
+
+from fantomes.geister.state import FIRST_SET_UP
+
+DESKTOP = {"viewport": {"width": 1280, "height": 800}}
+PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+SIDEWAYS = PHONE | {"viewport": {"width": 740, "height": 360}}
+HOSTILE = '<img src=x onerror="document.title=1"><b>=1+1' + "_long" * 20
+
+
+class Shuffler:
+    """Puts its blues in the back row, then moves one ghost to and fro. It takes your back row for blue."""
+
+    has_beliefs = True
+
+    def act(self, observations, action_masks, rng, games=None):
+        return np.array([next(action for action in (FIRST_SET_UP, 36 + 4, 108 + 5) if action_masks[0, action])])
+
+    def beliefs(self, observations):
+        return np.tile(np.repeat([0.9, 0.1], 4), (len(observations), 1))
+
+
+def start(page, line_up, choices=None):
+    page.get_by_role("button", name=line_up, exact=True).click()
+    for name, choice in (choices or {}).items():
+        expect(page.locator("#start")).to_be_enabled()
+        page.select_option(f"[name='{name}']", choice)
+    assert_fits(page)
+    page.click("#start")
+
+
+def place(page, number):
+    return page.locator(f"#board [data-key='{number}']")
+
+
+def wait_for_moves(page, count):
+    expect(page.locator("#log li")).to_have_count(count)
+
+
+def assert_fits(page):
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]

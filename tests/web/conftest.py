@@ -1,0 +1,53 @@
+"""A browser on a server of its own. Any console error, or any request to another server, fails a test."""
+
+import os
+import shutil
+from contextlib import ExitStack
+
+import pytest
+from browsing import HOSTILE, Shuffler
+from playwright.sync_api import expect, sync_playwright
+
+from fantomes.registry import GAMES
+from fantomes_training import shipped
+from fantomes_training.web.server import Server
+
+FLAGS = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    named = os.environ.get("FANTOMES_BROWSER")
+    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        stop = pytest.fail if os.environ.get("FANTOMES_REQUIRE_BROWSER") else pytest.skip
+        stop(f"no browser found ({', '.join(names)}); install Chromium, or set FANTOMES_BROWSER to its path")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS.split())
+
+
+@pytest.fixture
+def visit(browser, monkeypatch, tmp_path):
+    monkeypatch.setattr(shipped, "ROOT", tmp_path)
+    faults = []
+    with ExitStack() as stack:
+
+        def open_page(game, screen, deal=None, expected_error=None, **settings):
+            if deal:
+                monkeypatch.setattr(GAMES[game], "deal", lambda rules, count, rng: rules.parse_position(deal))
+            agents = [type(HOSTILE, (Shuffler,), {})()] if game == "geister" else []
+            serving = stack.enter_context(ExitStack())
+            url = serving.enter_context(Server(game, **{"agents": agents} | settings).in_background())
+            page = stack.enter_context(browser.new_context(reduced_motion="reduce", **screen)).new_page()
+            page.add_init_script("localStorage.pace = 0")
+            page.on("console", lambda line: (expected_error and expected_error in line.text) or faults.append(line))
+            page.on("pageerror", lambda error: faults.append(error))
+            page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
+            page.goto(url)
+            page.stop_server = serving.close
+            return page
+
+        yield open_page
+    assert not faults
