@@ -11,3 +11,7 @@ class Interrupted(KeyboardInterrupt):
     def __init__(self, signal_number: int, message: str) -> None:
         super().__init__(message)
         self.signal_number = signal_number
+
+
+class Abandoned(Exception):
+    """Long work before a rollout, given up for a signal with the run's state as it was."""

@@ -7,8 +7,9 @@ _CHECKOUT = _PACKAGE.parents[1]
 ROOT = _CHECKOUT if _PACKAGE.parent.name == "training" else _PACKAGE.parent / "fantomes_shipped"
 
 
-def configs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(ROOT.glob("configs/*.yaml"))}
+def configs(archive: bool = True) -> dict[str, Path]:
+    """Those of the archive still resolve, but are not offered."""
+    return {path.stem: path for path in sorted(ROOT.glob("configs/**/*.yaml" if archive else "configs/*.yaml"))}
 
 
 def checkpoints() -> dict[str, Path]:

@@ -76,6 +76,11 @@ class Ludicitude(Game[LudicitudeStates]):
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
         return super().scripted_players() | {
-            "heuristic": lambda: Heuristic(self.rules),
-            "perfect": lambda: Perfect(self.observer),
+            "heuristic": lambda: self._own(Heuristic(self.rules)),
+            "perfect": lambda: self._own(Perfect(self.observer)),
         }
+
+    def _own(self, player: Any) -> Any:
+        """A scripted player knows one board and one set of rules, and says so as any `MadeForGame` does."""
+        player.game = self
+        return player

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -121,6 +121,17 @@ def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
     if size > record.bytes or hashlib.sha256(data := path.read_bytes()).hexdigest() != record.sha256:
         raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
     return data
+
+
+def is_intact(folder: Path, names: Iterable[str] | None = None) -> bool:
+    """Whether the manifest and these files, by default all, can be read."""
+    try:
+        manifest = read_manifest(folder)
+        for name in manifest.files if names is None else names:
+            read_file(folder, manifest, name)
+    except FantomesError:
+        return False
+    return True
 
 
 def read_tensors(folder: Path, manifest: Manifest) -> "dict[str, Tensor]":

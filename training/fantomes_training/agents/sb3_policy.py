@@ -7,19 +7,39 @@ from gymnasium import spaces
 from sb3_contrib.common.maskable.distributions import MaskableCategoricalDistribution, MaskableDistribution
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.policies import BasePolicy
+from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
+from fantomes_training.agents.trained import build_network
+from fantomes_training.config import load_config
+from fantomes_training.games import profile_of
+from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.inference import run_network
+from fantomes_training.networks.network import NetworkFactory
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
-    """Callbacks get `predict` and the rest of the interface. The trainer goes through `Learner`, which is faster."""
+    """What callbacks see of the learner. A `.zip` that one saves names this class and its arguments."""
 
     def __init__(
-        self, observation_space: spaces.Space[Any], action_space: spaces.Space[Any], network: nn.Module, bf16: bool
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        config: dict[str, Any],
+        factory: NetworkFactory | None,
+        network: nn.Module | None = None,
     ) -> None:
+        """Without `network`, one is built for SB3 to load weights into."""
         BasePolicy.__init__(self, observation_space, action_space)  # the parent would build networks of its own
-        self.network, self.bf16 = network, bf16
+        self.config, self.bf16 = load_config(config), False
+        shape = None if factory else self.config.network
+        self.network = build_network(self.config.make_game(), shape, factory) if network is None else network
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1))  # SB3 saves one; `train` has its own
+
+    def as_agent(self) -> NetworkAgent:
+        config = self.config
+        return profile_of(config.game).agent(self.network.eval(), config.make_game(), config.role, config)
 
     def _distribution_and_values(self, obs: Any, action_masks: Any) -> tuple[MaskableDistribution, Tensor]:
         masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()

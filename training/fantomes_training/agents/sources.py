@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,11 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from fantomes.agents import Agent
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes.game import Game
-from fantomes.traits import game_of
+from fantomes.traits import check_fit, game_of, warn_of_other_rules
 from fantomes_training.agents.checkpoint import read_manifest
 from fantomes_training.agents.imports import import_agent
+from fantomes_training.config import Play
 from fantomes_training.games import profile_of
 
 if TYPE_CHECKING:
@@ -50,6 +51,10 @@ class Source(ABC):
     @abstractmethod
     def implied(self) -> Implied: ...
 
+    def takes(self) -> set[str]:
+        """The arguments of `load_agent` that have an effect on it."""
+        return set()
+
     def check_game(self, game: str) -> None:
         if (own := self.implied().game) not in (None, game):
             raise FantomesError(f"{self.name} plays {own}, not {game}")
@@ -82,6 +87,9 @@ class Checkpoint(Source):
     def implied(self) -> Implied:
         return Implied(self.manifest.game, self.manifest.options)
 
+    def takes(self) -> set[str]:
+        return {*Play.model_fields, *([] if self.manifest.network else ["network"])}
+
     def check_game(self, game: str) -> None:
         if game != self.manifest.game:
             raise FantomesError(f"{self.name} is a checkpoint for another game: {self.manifest.game}, not {game}")
@@ -89,10 +97,7 @@ class Checkpoint(Source):
     def _load(self, game: Game[Any], loading: Loading) -> Agent:
         from fantomes_training.agents.trained import checkpoint_agent
 
-        own = self.manifest.options
-        if changed := [f"{key}={own[key]}" for key, value in game.settings().items() if value != own.get(key, value)]:
-            message = f"{self.name} was trained with {', '.join(changed)}; it may play badly under other rules"
-            warnings.warn(message, stacklevel=4)
+        warn_of_other_rules(self.manifest.options, game, self.name)
         return checkpoint_agent(self.folder, self.manifest, game, loading.network, loading.play)
 
 
@@ -106,6 +111,7 @@ class Ready(Source):
         return Implied() if game is None else Implied(game.name, game.settings())
 
     def _load(self, game: Game[Any], loading: Loading) -> Agent:
+        check_fit(self.agent, game, self.name)
         return self.agent
 
 
@@ -128,9 +134,9 @@ class Zip(Ready):
 
     @cached_property
     def agent(self) -> Agent:  # type: ignore[override]
-        from fantomes_training.agents.stock import StockAgent
+        from fantomes_training.agents.stock import load_zip
 
-        return StockAgent(Path(self.name))
+        return load_zip(user_path(self.name))
 
 
 class Compounded(Source):
@@ -144,6 +150,9 @@ class Compounded(Source):
     def implied(self) -> Implied:
         implied = (member.implied() for member in self._members)
         return Implied(self._game, next((each.options for each in implied if each.options), {}))
+
+    def takes(self) -> set[str]:
+        return {"budget"}.union(*(member.takes() for member in self._members))
 
     def _load(self, game: Game[Any], loading: Loading) -> Agent:
         members = [member.load(game, loading) for member in self._members]

@@ -1,15 +1,18 @@
 """From the name of an agent to the agent, and to the game that it is to play."""
 
 import os
+import warnings
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from fantomes.agents import Agent
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief, unknown
 from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game
+from fantomes.schema import lower_keys
 from fantomes.traits import role_of
 from fantomes_training import shipped
 from fantomes_training.agents import sources
@@ -41,14 +44,22 @@ def load_agent(
     was given, if anything. The next two replace a checkpoint's own, and `budget` is a search's positions per move.
     """
     source = read_spec(spec)
+    play = {key: value for key, value in (("temperature", temperature), ("hunch", hunch)) if value is not None}
+    chosen = {"network": network, "budget": budget, **play}
+    if idle := [name for name, value in chosen.items() if value is not None and name not in source.takes()]:
+        warnings.warn(f"{', '.join(idle)} has no effect on {source.name}", stacklevel=2)
     if game is None and not options and isinstance(source, sources.Ready):
         return source.agent
-    play = {key: value for key, value in (("temperature", temperature), ("hunch", hunch)) if value is not None}
     return source.load(choose_game([source], game, options), Loading(network, play, budget))
 
 
 def load_for(spec: Spec, game: Game[Any]) -> Agent:
     return read_spec(spec).load(game)
+
+
+def is_our_name(spec: Spec) -> bool:
+    """Spelt our way, such a name comes before a path. In another letter case it comes after."""
+    return isinstance(spec, str) and (spec in _scripted_names() or spec in shipped.checkpoints())
 
 
 def read_spec(spec: Spec) -> Source:
@@ -61,13 +72,15 @@ def read_spec(spec: Spec) -> Source:
         return sources.Scripted(text, scripted[text])
     if (folder := checkpoint_folder(spec)) is not None:
         return Checkpoint(text, folder)
+    if named and is_our_name(text.lower()) and not os.path.lexists(text):
+        return read_spec(text.lower())
     if named and (compounded := _read_compound(text)):
         return compounded
     if text.lower().endswith(".zip"):
         return sources.Zip(text)
     if named and IMPORT.fullmatch(text):
         return sources.Imported(text)
-    if os.path.isfile(text):  # noqa: PTH113 (Path raises on a long name)
+    if os.path.isfile(user_path(text)):  # noqa: PTH113 (Path raises on a long name)
         raise FantomesError(f"{text} is a file; give the checkpoint's folder, {Path(text).parent}")
     if len(Path(text).parts) > 1 or not named:
         raise FantomesError(f"{text}: no such run or checkpoint folder")
@@ -86,9 +99,9 @@ def _scripted_names() -> dict[str, list[str]]:
 def _read_compound(text: str) -> Source | None:
     prefix, colon, rest = text.partition(":")
     for game, profile in PROFILES.items():
-        if colon and (compound := profile.compounds.get(prefix)):
-            members = rest.split(",") if compound.members > 1 else [rest]
-            if rest.startswith(f"{prefix}:"):
+        if colon and (compound := profile.compounds.get(prefix := prefix.lower())):
+            members = [each.strip() for each in rest.split(",")] if compound.members > 1 else [rest]
+            if rest.lower().startswith(f"{prefix}:"):
                 raise FantomesError(f"{brief(text)}: write {prefix}: once")
             if len(members) != compound.members:
                 raise FantomesError(f"{compound.usage}; not {brief(text)}")
@@ -114,13 +127,18 @@ def choose_game(players: Sequence[Source], name: str | None, options: Mapping[st
         raise FantomesError(f"{players[0].name} could play more than one game; name one with --game: {games}")
     kind = game_class(name)
     inherited, defaults = next((e.options for e in implied if e.options and e.game == kind.name), {}), kind().settings()
-    return make_game(name, **{**{k: v for k, v in inherited.items() if v != defaults.get(k)}, **(options or {})})
+    return make_game(
+        name,
+        **{
+            **{k: v for k, v in inherited.items() if v != defaults.get(k)},
+            **lower_keys({} if options is None else options, "rules"),
+        },
+    )
 
 
 def side_of(game: Game[Any], role: str | None, agent: Agent | None, opponent: Agent | None) -> int | None:
     """The side that `agent` takes against `opponent`; None if it takes both in turn."""
-    if role is not None and role not in game.roles:
-        raise FantomesError(unknown("role", role, game.roles) if game.roles else f"{game.name} has no roles")
+    role = None if role is None else game.role(role)
     own, theirs = role_of(agent, game), role_of(opponent, game)
     if role and own and role != own:
         raise FantomesError(f"this agent plays only {own}, not {role}")

@@ -1,5 +1,6 @@
 """A checkpoint's network, and the checkpoint as an agent."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -38,3 +39,15 @@ def checkpoint_agent(
         raise FantomesError(f"{folder}: {error}") from None
     load_weights(network, read_tensors(folder, manifest), folder)
     return profile.agent(network.eval(), game, manifest.role, play)
+
+
+def check_change(old: NetworkConfig, new: NetworkConfig, name: str) -> None:
+    """Of a network whose weights go into another. A change of shape is refused when they are loaded."""
+    if old.symmetry and not new.symmetry:
+        raise FantomesError(
+            f"{name} has only seen positions in their standard orientation, so it needs network.symmetry: true"
+        )
+    before, after = old.model_dump(), new.model_dump()
+    dropped = [key for key in after if before[key] is True and not after[key]]
+    for key in dict.fromkeys([*dropped, *(key for key in ("symmetry", "value_bound") if before[key] != after[key])]):
+        warnings.warn(f"{name} was trained with network.{key}={before[key]}; it will not start as it was", stacklevel=2)

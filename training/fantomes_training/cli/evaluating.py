@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 from fantomes_training.cli import options
-from fantomes_training.cli.printing import print_json, print_table
+from fantomes_training.cli.printing import describe_setting, print_json, print_table
 
 _HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
+_SETTING = ("agent", "game", "rules", "seed", "version")
 
 
 def evaluate(
@@ -44,9 +45,10 @@ def evaluate(
     if as_json:
         print_json(results)
         return
+    print(describe_setting(results[0]["agent"], results[0]))
     print_table([*_HEADLINE[:-1], "95% interval"], ([result[key] for key in _HEADLINE] for result in results))
     details = [flatten(result, ": ") for result in results]
-    names = {name for detail in details for name in detail if name not in _HEADLINE}
+    names = {name for detail in details for name in detail if name.partition(":")[0] not in (*_HEADLINE, *_SETTING)}
     print()
     print_table(
         ["against", *(result["opponent"] for result in results)],

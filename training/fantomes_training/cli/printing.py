@@ -29,3 +29,12 @@ def cell(value: Any) -> str:
     if isinstance(value, list):
         return " to ".join(map(cell, value))
     return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+
+
+def describe_setting(subject: str, result: dict[str, Any]) -> str:
+    """A line that says what was measured. It names the rules that are not the game's defaults."""
+    from fantomes import make_game
+
+    defaults = make_game(result["game"]).settings()
+    rules = "".join(f", {key}={json.dumps(value)}" for key, value in result["rules"].items() if value != defaults[key])
+    return f"{subject} at {result['game']}{rules}, seed {result['seed']}\n"

@@ -44,7 +44,7 @@ def exploit(
     game: options.Game = None,
     role: Annotated[str | None, typer.Option(help="The side that AGENT plays: pacman or ghosts.")] = None,
     rules: options.Rules = None,
-    minutes: Annotated[float | None, typer.Option(help="The budget of the best response. By default 20.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="A budget in minutes, in place of 9 million steps.")] = None,
     settings: options.Settings = None,
     out: Annotated[Path | None, typer.Option(help="Keep the best response's run in this folder.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,

@@ -16,6 +16,9 @@ def train(
     out: Annotated[Path | None, typer.Option(help="The run folder. By default runs/ and the config's name.")] = None,
     settings: options.Settings = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
+    stage: Annotated[
+        int | None, typer.Option(min=1, help="Start a config's stages at this one, from the weights of init_from.")
+    ] = None,
 ) -> None:
     """Train an agent by PPO, and print the run folder."""
     from fantomes_training.config import load_config, parse_assignments
@@ -26,20 +29,18 @@ def train(
     from fantomes_training.runs.training import train
 
     with options.exit_when_interrupted():
-        folder = train(config, out, overrides=overrides, resume=resume)
+        folder = train(config, out, overrides=overrides, resume=resume, stage=stage)
     if os.environ.get("RANK", "0") == "0":
         print(folder)
 
 
 def config(name: Annotated[str | None, typer.Argument(help="A shipped config. Without it, list them.")] = None) -> None:
     """Print a shipped config with its comments, to start your own."""
-    configs = shipped.configs()
     if name is None:
-        for each, path in configs.items():
+        for each, path in sorted(shipped.configs(archive=False).items()):
             print(f"{each:22}{path.read_text('utf-8').splitlines()[0].lstrip('# ')}")
         return
-    from fantomes.errors import FantomesError, unknown
+    from fantomes.errors import known_name
 
-    if name not in configs:
-        raise FantomesError(unknown("shipped config", name, configs))
-    sys.stdout.buffer.write(configs[name].read_bytes())
+    configs = shipped.configs()
+    sys.stdout.buffer.write(configs[known_name("shipped config", name, configs)].read_bytes())

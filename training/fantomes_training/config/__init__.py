@@ -1,6 +1,6 @@
 """The schema of a training config, and reading one."""
 
-from fantomes_training.config.reading import ConfigSource, config_path, load_config, parse_assignments
+from fantomes_training.config.reading import ConfigSource, config_path, load_config, parse_assignments, stage_configs
 from fantomes_training.config.schema import Config, NetworkConfig, Play, PoolConfig, PPOConfig
 
 __all__ = [
@@ -13,4 +13,5 @@ __all__ = [
     "config_path",
     "load_config",
     "parse_assignments",
+    "stage_configs",
 ]

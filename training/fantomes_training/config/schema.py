@@ -1,18 +1,31 @@
 """The one schema of a training config. Its docstrings are the manual's table of keys."""
 
+import os
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
-from fantomes.registry import game_class, make_game
-from fantomes.schema import Real, Schema, Whole, flatten, readable_up_to
+from fantomes.registry import GAMES, game_class, make_game
+from fantomes.schema import Name, Real, Schema, Whole, flatten, readable_up_to
+from fantomes_training import shipped
 from fantomes_training.games import PROFILES, keys, profile_of
 from fantomes_training.networks.shape import NetworkShape
 
 CONFIG_FORMAT = 1
+
+
+def _spelt_our_way(name: str) -> str:
+    """One of our own names in any letter case, unless a path has that name."""
+    if (lower := name.lower()) == name or os.path.lexists(name):
+        return name
+    scripted = (player for game in GAMES.values() for player in game().scripted_players())
+    return lower if lower in ("self", "pool", *shipped.checkpoints(), *scripted) else name
+
+
+AgentName = Annotated[Name, AfterValidator(_spelt_our_way)]
 
 
 def _refuse_other_games_keys(game: str, values: Mapping[str, Any]) -> None:
@@ -72,16 +85,16 @@ class PoolConfig(keys.PoolKeys):
     """Steps between two additions."""
     share: Real = Field(default=0.5, gt=0, le=1)
     """The share of games against the pool; the others are self-play."""
-    agents: tuple[str, ...] = Field(default=(), max_length=20)
+    agents: tuple[AgentName, ...] = Field(default=(), max_length=20)
     """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
-    rivals: tuple[str, ...] = Field(default=(), max_length=20)
+    rivals: tuple[AgentName, ...] = Field(default=(), max_length=20)
     """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
     practice: Whole = Field(default=0, ge=0, le=10**9)
     """With each addition, one rival in turn starts again from random weights and trains for so many steps."""
 
 
 class EvaluationConfig(Schema):
-    opponent: str = "heuristic"
+    opponent: AgentName = "heuristic"
     """Whom each checkpoint plays. The highest score makes `best/`."""
     games: Whole = Field(default=1000, ge=0, le=1_000_000)
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
@@ -102,7 +115,7 @@ class Play(keys.PlayKeys):
 class _Basics(Schema):
     format_version: Annotated[Whole, readable_up_to(CONFIG_FORMAT)] = CONFIG_FORMAT
     """The version of the config format."""
-    game: str
+    game: Annotated[str, AfterValidator(lambda name: game_class(name).name)]
     """The game's name."""
     rules: dict[str, Any] = Field(default_factory=dict)
     """The game's options. A board file's path is taken from the config's folder, then from the working one."""
@@ -116,18 +129,18 @@ class _Basics(Schema):
     """Steps between two checkpoints, each with its evaluation."""
     keep_checkpoints: Whole = Field(default=5, ge=1)
     """Recent checkpoints to keep, besides the best."""
-    opponent: str = "self"
+    opponent: AgentName = "self"
     """`self`, `pool` (past selves), or a fixed agent: a scripted player, a shipped name or a folder."""
-    role: str | None = None
+    role: Annotated[str, AfterValidator(str.lower)] | None = None
     """Where the sides differ: the only one to train, such as `pacman`, against a fixed opponent. By default, both."""
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
-    init_from: str | None = None
+    init_from: AgentName | None = None
     """Start from this checkpoint, run or shipped name. `network` may add `blocks`, `move_kinds` or `history`."""
 
 
 class Config(Play, _Basics):
-    device: str = "cpu"
+    device: Annotated[str, AfterValidator(str.lower)] = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)
     """Torch threads on each rank. By default the ranks share the machine's cores, up to 8 each."""
@@ -137,18 +150,13 @@ class Config(Play, _Basics):
     ppo: PPOConfig = PPOConfig()
     pool: PoolConfig = PoolConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
-
-    @model_validator(mode="before")
-    @classmethod
-    def _empty_sections(cls, data: Any) -> Any:
-        """A section whose keys are all commented out reads as null."""
-        sections = ("rules", "network", "ppo", "pool", "evaluation")
-        return {k: v for k, v in data.items() if v is not None or k not in sections} if isinstance(data, dict) else data
+    stages: tuple[dict[str, Any], ...] = Field(default=(), max_length=20)
+    """Overrides of the keys above, trained in turn, each from the weights of the last."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         roles = game_class(self.game).roles
-        if self.total_steps is None and self.minutes is None:
+        if self.total_steps is None and self.minutes is None and not self.stages:
             raise ValueError("a budget is required: set total_steps, minutes or both")
         if self.role is not None and self.role not in roles:
             raise ValueError(unknown("role", self.role, roles) if roles else f"role: {self.game} has none; remove it")

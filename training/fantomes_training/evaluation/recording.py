@@ -2,9 +2,9 @@
 
 import tempfile
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes.game import Game, States
 from fantomes.layout import Array
@@ -17,7 +17,7 @@ class Recording:
     """A replay file to come. Making one checks that `games` games can be saved there, before any is played."""
 
     def __init__(self, path: str | PathLike[str], games: int) -> None:
-        self._path, self._recorders = Path(path), list[_Recorder]()
+        self._path, self._recorders = user_path(path), list[_Recorder]()
         if games > MAX_GAMES:
             raise FantomesError(f"a replay file holds at most {MAX_GAMES:,} games, not {games:,}; lower --games")
         try:
@@ -36,7 +36,10 @@ class Recording:
 
     def save(self) -> None:
         replays = [replay for recorder in self._recorders for replay in recorder.replays.values()]
-        write_atomically(self._path, dumps(replays).encode())
+        try:
+            write_atomically(self._path, dumps(replays).encode())
+        except OSError as error:
+            raise FantomesError(f"cannot write {self._path}: {error.strerror}; the games are not saved") from None
 
 
 class _Recorder(Watcher):

@@ -3,18 +3,19 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fantomes.agents import Agent
-from fantomes.errors import FantomesError
+from fantomes.documents import user_path
+from fantomes.errors import FantomesError, brief
 from fantomes.match import play_match
 from fantomes.traits import role_of
 from fantomes_training.agents import specs
 from fantomes_training.agents.finding import saved_checkpoints
 from fantomes_training.evaluation.ratings import fit_ratings
+from fantomes_training.output.provenance import provenance
 
 
 def tournament(
@@ -30,6 +31,8 @@ def tournament(
     Where the sides differ, an agent is rated once for each side that it can play, and meets only
     the other side. Compare ratings within a side.
     """
+    if isinstance(agents, str | PathLike):
+        raise FantomesError(f"a tournament takes a list of agents, not {brief(agents)}")
     entrants = list(map(specs.read_spec, dict.fromkeys(entrant for spec in agents for entrant in _entrants(spec))))
     if not entrants:
         raise FantomesError("a tournament needs at least two agents")
@@ -40,6 +43,12 @@ def tournament(
         own = role_of(agent, played)
         roles: Sequence[str | None] = [own] if own else played.roles or [None]
         players += [(source.name, agent, role) for role in roles]
+
+    names = [(name, role) for name, _, role in players]  # objects of one class would share a column of `against`
+    players = [
+        (f"{name} {names[: i + 1].count((name, role))}" if names.count((name, role)) > 1 else name, agent, role)
+        for i, (name, agent, role) in enumerate(players)
+    ]
 
     points, counts = np.zeros((2, len(players), len(players)))
     for (i, (_, first, role)), (j, (_, second, other_role)) in combinations(enumerate(players), 2):
@@ -60,6 +69,7 @@ def tournament(
             "games": int(counts[i].sum()),
             "score": float(points[i].sum() / counts[i].sum()),
             "against": {players[j][0]: float(points[i, j] / games) for j in np.flatnonzero(counts[i])},
+            **provenance(played, seed),
         }
         for i, (name, _, role) in enumerate(players)
     ]
@@ -67,4 +77,5 @@ def tournament(
 
 
 def _entrants(spec: specs.Spec) -> Sequence[specs.Spec]:
-    return (saved_checkpoints(Path(spec)) if isinstance(spec, str | PathLike) else []) or [spec]
+    is_folder = isinstance(spec, str | PathLike) and not specs.is_our_name(spec)
+    return (saved_checkpoints(user_path(str(spec))) if is_folder else []) or [spec]

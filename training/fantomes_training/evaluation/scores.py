@@ -9,12 +9,14 @@ import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.batch import check_count
+from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.match import Watcher, play_match
 from fantomes_training.agents import specs
 from fantomes_training.evaluation.ratings import Z_95
 from fantomes_training.evaluation.recording import Recording
 from fantomes_training.games import profile_of
+from fantomes_training.output.provenance import provenance
 
 DEFAULT_OPPONENTS = ("random", "heuristic")
 
@@ -35,6 +37,8 @@ def evaluate(
     `replays` names a file to save every game in.
     """
     opponents = list(against) if isinstance(against, Sequence) and not isinstance(against, str) else [against]
+    if not opponents:
+        raise FantomesError("against is empty; name at least one opponent")
     recording = None if replays is None else Recording(replays, check_count("games", games) * len(opponents))
     ours, *theirs = map(specs.read_spec, (agent, *opponents))
     played = specs.choose_game([ours, *theirs], game, rules)
@@ -43,7 +47,8 @@ def evaluate(
     results = []
     for source, rival, side in zip(theirs, rivals, sides, strict=True):
         watchers = [recording.watcher(played, ours.name, source.name)] if recording else []
-        results.append({"opponent": source.name, **measure(played, player, rival, side, games, seed, watchers)})
+        figures = measure(played, player, rival, side, games, seed, watchers)
+        results.append({"agent": ours.name, "opponent": source.name, **provenance(played, seed), **figures})
     if recording:
         recording.save()
     return results
@@ -64,10 +69,10 @@ def measure(
     outcomes = {"wins": results > 0, "draws": results == 0, "losses": results < 0}
     names = game.roles or game.agents
     figures = {
-        "games": games,
+        "games": len(results),
         **{name: int(rows.sum()) for name, rows in outcomes.items()},
         "score": float(points.mean()),
-        "interval": interval(float(points.mean()), games),
+        "interval": interval(float(points.mean()), len(results)),
         "score_as": {names[side]: float(points[match.sides == side].mean()) for side in np.unique(match.sides)},
         "endings": {
             name: {game.endings[e]: int(n) for e, n in enumerate(np.bincount(match.final.ending[rows])) if n}

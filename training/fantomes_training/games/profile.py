@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from fantomes.agents import Agent
 from fantomes.game import Game
+from fantomes.layout import Array
 from fantomes.match import Watcher
 from fantomes_training.games.charts import Chart
 from fantomes_training.games.opponent import Opponent
@@ -60,3 +61,7 @@ class Profile:
     def watchers(self, game: Any, agent: Agent, opponent: Agent) -> list[Watcher]:
         """What adds the game's own figures to an evaluation of `agent`."""
         return []
+
+    def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
+        """The options and the role that some unpacked observations of one environment give away."""
+        return {}, None

@@ -10,9 +10,16 @@ PARTIAL = ".partial-"  # starts the name of whatever is still being written
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    partial = path.with_name(PARTIAL + path.name)
-    _write_durably(partial, data)
-    partial.replace(path)
+    """If it fails, an earlier file is intact, nothing else is left, and the error names `path`."""
+    partial = path.with_name(PARTIAL + path.name[-100:])
+    try:
+        _write_durably(partial, data)
+        partial.replace(path)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:

@@ -46,7 +46,7 @@ class Learner:
                 loss, terms = self._loss(rollout.take(rows[batch]), weights[batch])
                 loss.backward()  # type: ignore[no-untyped-call]
                 self.ranks.average_gradients(parameters)
-                terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm, foreach=True)
+                terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm)
                 _check_finite(terms["grad_norm"].item(), "the loss or its gradient")
                 self.optimiser.step()
                 for name, value in terms.items():

@@ -21,6 +21,7 @@ class Ranks:
     def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
         self.rank, self.count = int(environment.get("RANK", 0)), int(environment.get("WORLD_SIZE", 1))
         self.on_this_machine = int(environment.get("LOCAL_WORLD_SIZE", 1))
+        self.local_rank = int(environment.get("LOCAL_RANK", 0))
         self.leads = self.rank == 0
 
     @contextmanager

@@ -4,15 +4,19 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
-from fantomes_training.agents.finding import CONFIG
-from fantomes_training.config import Config, load_config
+from fantomes_training.agents.checkpoint import read_manifest
+from fantomes_training.agents.finding import CONFIG, stage_folders
+from fantomes_training.config import Config
+from fantomes_training.runs.folder import RunFolder, stored_config
 from fantomes_training.runs.metrics import read_metrics
+from fantomes_training.runs.origin import read_origin
 
 _MAX_POINTS = 300
 
@@ -28,6 +32,7 @@ class Curve:
 class Run:
     name: str
     config: Config
+    settings: dict[str, Any]  # the config's keys but `seed`, and what is not in the config
     steps: int
     metrics: dict[str, Curve]
 
@@ -40,6 +45,10 @@ class Group:
     def name(self) -> str:
         first = self.runs[0].name
         return first if len(self.runs) == 1 else f"{first} and {len(self.runs) - 1} more ({len(self.runs)} seeds)"
+
+    def takes(self, run: Run) -> bool:
+        """Whether `run` is another seed of the same experiment. The same seed again would narrow the interval."""
+        return run.settings == self.runs[0].settings and all(run.config.seed != own.config.seed for own in self.runs)
 
     def curves(self, metric: str) -> list[Curve]:
         """The mean over the steps that all the seeds cover. If they share none, each seed's own curve."""
@@ -63,26 +72,41 @@ def mean_and_margin(values: Array) -> tuple[Array, Array]:
 
 
 def read_groups(folders: Sequence[Path]) -> list[Group]:
+    """A run of stages counts as each of its stages."""
     paths = {folder.resolve(): folder for folder in folders}  # a run named twice counts once
     if not paths:
         raise FantomesError("a report needs at least one run")
     names_differ, groups = len({path.name for path in paths}) == len(paths), list[Group]()
     for path, given in paths.items():
-        run = _read_run(given, os.fsencode(path.name if names_differ else given).decode(errors="replace"))
-        for group in groups:
-            if group.runs[0].config.model_dump(exclude={"seed"}) == run.config.model_dump(exclude={"seed"}):
-                group.runs.append(run)
-                break
-        else:
-            groups.append(Group([run]))
+        name, earlier = os.fsencode(path.name if names_differ else given).decode(errors="replace"), None
+        for stage in stage_folders(given) or [given]:
+            run = _read_run(stage, name if stage == given else f"{name}/{stage.name}", earlier)
+            if (earlier := next((group for group in groups if group.takes(run)), None)) is None:
+                groups.append(earlier := Group([]))
+            earlier.runs.append(run)
     return groups
 
 
-def _read_run(folder: Path, name: str) -> Run:
+def _settings(folder: Path, config: Config, earlier: Group | None) -> dict[str, Any]:
+    """All that tells one experiment from another. `earlier` has the stage before this one."""
+    settings, origin = config.dotted(), read_origin(folder)
+    del settings["seed"]
+    if origin is None:  # what was given in code is not known, so this run is like no other
+        custom = [] if (last := RunFolder(folder, config).newest()) is None else read_manifest(last).custom
+        return settings | {"ranks": 1} | {f"given {argument}": f"that of {folder}" for argument in custom}
+    weights = {f"weights of {name}": digest for name, digest in origin.checkpoints.items()}
+    if earlier is not None:
+        settings["init_from"] = earlier.runs[0].name
+        weights.pop(f"weights of {config.init_from}", None)
+    given = {f"given {argument}": f"{each.name} ({each.fingerprint[:8]})" for argument, each in origin.given.items()}
+    return settings | {"ranks": origin.ranks} | given | weights
+
+
+def _read_run(folder: Path, name: str, earlier: Group | None) -> Run:
     if not (folder / CONFIG).is_file():
         cause = f"it has no {CONFIG}" if folder.is_dir() else "it is a file" if folder.exists() else "no such folder"
         raise FantomesError(f"{folder} is not a run: {cause}. Give the folder that `fantomes train` printed")
-    config, rows = load_config(folder / CONFIG), read_metrics(folder).numbers()
+    config, rows = stored_config(folder), read_metrics(folder).numbers()
     if not rows:
         raise FantomesError(f"the run {folder} has no metrics yet; wait for its first update")
     steps, columns = np.array([row["steps"] for row in rows]), dict.fromkeys(key for row in rows for key in row)
@@ -92,7 +116,7 @@ def _read_run(folder: Path, name: str) -> Run:
         values = np.array([row.get(column, 0 if is_count else np.nan) for row in rows]) / (games if is_count else 1)
         if (logged := np.isfinite(values)).any():
             metrics[column] = Curve(_thinned(steps[logged]), _thinned(values[logged]))
-    return Run(name, config, int(steps[-1]), metrics)
+    return Run(name, config, _settings(folder, config, earlier), int(steps[-1]), metrics)
 
 
 def _thinned(values: Array) -> Array:

@@ -1,7 +1,7 @@
 """From a config to a PPO loop that is ready to train."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -20,7 +20,6 @@ from fantomes_training.games import profile_of
 from fantomes_training.games.opponent import Opponent
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.inference import fast_bf16
-from fantomes_training.networks.network import NetworkFactory
 from fantomes_training.ppo.league.past_selves import PastSelves
 from fantomes_training.ppo.league.pool import Pool, in_turn
 from fantomes_training.ppo.league.practice import Practice
@@ -28,14 +27,19 @@ from fantomes_training.ppo.league.rivals import Rival
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
 from fantomes_training.ppo.ranks import Ranks
-from fantomes_training.ppo.rewards import Reward, TrainingRewards
+from fantomes_training.ppo.rewards import TrainingRewards
 from fantomes_training.runs.machine import check_memory, find_device
+from fantomes_training.runs.origin import Given
 
 
-def assemble(
-    config: Config, ranks: Ranks, factory: NetworkFactory | None, reward: Reward | None, opponent: Agent | None
-) -> PPO:
-    game, device, shape = config.make_game(), find_device(config.device), None if factory else config.network
+def assemble(config: Config, given: Given, ranks: Ranks, must_stop: Callable[[], bool]) -> PPO:
+    game, device, factory, opponent = (
+        config.make_game(),
+        find_device(config.device, ranks),
+        given.network,
+        given.opponent,
+    )
+    shape = None if factory else config.network
     config.check(game.name, shape)
     check_memory(config, game, ranks.on_this_machine)
     # Once glibc has freed one large block it keeps smaller ones for reuse, which saves page faults at every minibatch.
@@ -46,14 +50,14 @@ def assemble(
     if opponent is None and config.opponent == "self":
         opponent, self_play = game.scripted("random"), 1.0  # never asked to move
     elif opponent is None and config.opponent == "pool":
-        opponent, self_play = _pool(config, learner), 1 - config.pool.share
+        opponent, self_play = _pool(config, learner, must_stop), 1 - config.pool.share
     elif opponent is None:
         opponent = configured_agent("opponent", config.opponent, game)
     side = None if config.role is None else game.roles.index(config.role)
     if side is None and (role := role_of(opponent, game)):
         raise FantomesError(f"the opponent plays only {role}; set role to {game.roles[1 - game.roles.index(role)]}")
     versus = Versus(game, config.ppo.num_envs, opponent, side, self_play)
-    return PPO(learner, versus, TrainingRewards(game, config.draw_reward, reward))
+    return PPO(learner, versus, TrainingRewards(game, config.draw_reward, given.reward))
 
 
 @contextmanager
@@ -73,7 +77,7 @@ def configured_agent(key: str, spec: str, game: Game[Any]) -> Agent:
         return source.load(game)
 
 
-def _pool(config: Config, learner: Learner) -> Opponent:
+def _pool(config: Config, learner: Learner, must_stop: Callable[[], bool]) -> Opponent:
     game, pool, profile = learner.game, config.pool, profile_of(config.game)
     twin = NetworkAgent(copy.deepcopy(learner.network).eval(), game)
     frozen = NetworkAgent(learner.network, game, temperature=config.temperature)
@@ -81,7 +85,9 @@ def _pool(config: Config, learner: Learner) -> Opponent:
     past_selves = PastSelves(learner.network, twin.network, profile.pool_member(twin, pool), pool)
     fixed = [profile.pool_member(configured_agent("pool.agents", spec, game), pool) for spec in pool.agents]
     rivals = [Rival(_rival_learner(spec, learner), number) for number, spec in enumerate(pool.rivals)]
-    practice = [Practice(rivals, frozen, pool.practice, past_selves.addition_is_due)] if pool.practice else []
+    practice = (
+        [Practice(rivals, frozen, pool.practice, past_selves.addition_is_due, must_stop)] if pool.practice else []
+    )
     return Pool([past_selves, *fixed, *rivals, *practice], len(game.agents), in_turn(1 + len(fixed), len(rivals)))
 
 

@@ -5,15 +5,15 @@ of two of them, swapped in by renames, and made again on resume if a kill came i
 """
 
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 import yaml
 
 from fantomes.errors import FantomesError
-from fantomes_training.agents.checkpoint import read_manifest
+from fantomes_training.agents.checkpoint import MANIFEST, is_intact, read_manifest
 from fantomes_training.agents.finding import CHECKPOINTS, CONFIG, saved_checkpoints
 from fantomes_training.config import Config, Play, load_config
 from fantomes_training.output.files import PARTIAL, write_atomically, write_folder
@@ -28,7 +28,21 @@ MAY_CHANGE_ON_RESUME = (
     "device",
     "precision",
 )
-_LOCK = ".lock"
+LOCK = ".lock"
+
+
+def stored_config(run: Path) -> Config:
+    """What a run was trained with: its newest checkpoint knows, since `config.yaml` may have been edited."""
+    written = load_config(run / CONFIG) if (run / CONFIG).exists() else None
+    if written is None or not written.stages:
+        for folder in (*saved_checkpoints(run)[::-1], run / "latest"):
+            with suppress(FantomesError):
+                return load_config(read_manifest(folder).config)
+    return written or load_config(run / CONFIG)
+
+
+def holds_a_run(folder: Path) -> bool:
+    return bool((folder / CONFIG).exists() or saved_checkpoints(folder) or (folder / "latest" / MANIFEST).exists())
 
 
 class RunFolder:
@@ -36,46 +50,57 @@ class RunFolder:
         self.path, self.config = path, config
 
     @contextmanager
-    def claim(self, resume: bool) -> Iterator[None]:
+    def claim(self, resume: bool, may_change: Collection[str] = ()) -> Iterator[None]:
         """Be the folder's only trainer, after checking that training there overwrites nothing."""
         if self.path.exists() and not self.path.is_dir():
             raise FantomesError(f"{self.path} is a file; a run needs a folder")
-        is_run = (self.path / CONFIG).exists()
-        if not is_run and self.path.exists() and any(not path.name.startswith(".") for path in self.path.iterdir()):
+        if not holds_a_run(self.path) and any(not path.name.startswith(".") for path in self.path.glob("*")):
             raise FantomesError(f"{self.path} is not empty and holds no run; choose another folder with --out")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
-            lock = filelock.FileLock(self.path / _LOCK).acquire(timeout=0)
+            lock = filelock.FileLock(self.path / LOCK).acquire(timeout=0)
         except filelock.Timeout:
             raise FantomesError(f"another trainer is using {self.path}; stop it, or choose another --out") from None
         with lock:
-            if (self.path / CONFIG).exists():
+            if holds_a_run(self.path):
                 if not resume:
                     raise FantomesError(f"{self.path} already holds a run; add --resume, or choose another --out")
-                self._check_same_config()
+                self.check_same_config(may_change)
             for partial in (*self.path.glob(f"{PARTIAL}*"), *self.path.glob(f"{CHECKPOINTS}/{PARTIAL}*")):
                 shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
             yield
 
-    def _check_same_config(self) -> None:
-        stored, given = load_config(self.path / CONFIG).dotted(), self.config.dotted()
+    def check_same_config(self, may_change: Collection[str]) -> None:
+        stored, given = stored_config(self.path).dotted(), self.config.dotted()
+        if bool(stored["stages"]) != bool(given["stages"]):
+            raise FantomesError(f"{self.path} was started {'with' if stored['stages'] else 'without'} stages")
         for key in stored | given:
-            if key not in MAY_CHANGE_ON_RESUME and stored.get(key) != given.get(key):
+            if key not in (*MAY_CHANGE_ON_RESUME, *may_change) and stored.get(key) != given.get(key):
                 raise FantomesError(
-                    f"{self.path} was started with {key}={stored.get(key)}, not {given.get(key)}. To go on, give "
-                    f"{self.path / CONFIG} as the config; to change it, start a new run with init_from={self.path}"
+                    f"{self.path} was started with {key}={stored.get(key)}, not {given.get(key)}. To go on, "
+                    f"use that value; to change it, start a new run with init_from={self.path}"
                 )
 
     def write_config(self) -> None:
         text = yaml.safe_dump(self.config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
         write_atomically(self.path / CONFIG, text.encode())
 
+    def mend(self) -> None:
+        """Replace a damaged checkpoint with its twin: `latest/` and `best/` each have one under `checkpoints/`."""
+        for copy in (self.path / "latest", self.path / "best"):
+            if is_intact(copy):
+                twin = self._numbered(read_manifest(copy).steps)
+                if twin.exists() and not is_intact(twin):
+                    _copy(copy, twin)
+            elif copy.exists() and any(map(is_intact, saved_checkpoints(self.path))):
+                shutil.rmtree(copy)  # `tidy` makes it again
+
     def newest(self) -> Path | None:
         """The checkpoint to resume from. `latest/` serves if the numbered ones were deleted."""
         return next((p for p in (*saved_checkpoints(self.path)[-1:], self.path / "latest") if p.exists()), None)
 
     def save(self, steps: int, files: Mapping[str, bytes]) -> None:
-        write_folder(self.path / CHECKPOINTS / f"step-{steps:012}", files)
+        write_folder(self._numbered(steps), files)
         self.tidy()
 
     def tidy(self) -> None:
@@ -84,15 +109,20 @@ class RunFolder:
         if not saved:
             return
         ranks = {folder: rank for folder in (self.path / "best", *saved) if (rank := _rank(folder))}
-        best = max(reversed(ranks), key=lambda folder: ranks[folder])
+        best = next(filter(is_intact, sorted(ranks, key=ranks.__getitem__)[::-1]), saved[-1])
         for name, source in (("latest", saved[-1]), ("best", best)):
             if _rank(self.path / name) != ranks[source]:
-                write_folder(
-                    self.path / name, {file.name: file.read_bytes() for file in source.iterdir() if file.is_file()}
-                )
+                _copy(source, self.path / name)
         for folder in saved[: -self.config.keep_checkpoints]:
             if folder != best:
                 shutil.rmtree(folder.rename(folder.with_name(PARTIAL + folder.name)))
+
+    def _numbered(self, steps: int) -> Path:
+        return self.path / CHECKPOINTS / f"step-{steps:012}"
+
+
+def _copy(source: Path, target: Path) -> None:
+    write_folder(target, {file.name: file.read_bytes() for file in source.iterdir() if file.is_file()})
 
 
 def _rank(folder: Path) -> tuple[float, int] | None:

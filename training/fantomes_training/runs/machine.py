@@ -43,7 +43,13 @@ def thread_count(config: Config, ranks: Ranks) -> int:
     return config.threads or min(8, max(1, cores // ranks.on_this_machine))
 
 
-def find_device(name: str) -> torch.device:
+def device_name(name: str, ranks: Ranks, gpus: int) -> str:
+    """Plain `cuda` spreads a machine's ranks over its GPUs."""
+    return f"cuda:{ranks.local_rank % gpus}" if name == "cuda" and gpus else name
+
+
+def find_device(name: str, ranks: Ranks) -> torch.device:
+    name = device_name(name, ranks, torch.cuda.device_count())
     try:
         return torch.zeros(1, device=name).add(1).cpu().to(name).device
     except (RuntimeError, AssertionError, ImportError):

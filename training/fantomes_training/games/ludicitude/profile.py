@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import Game
+from fantomes.layout import Array, pack_bits
+from fantomes.ludicitude.board import BOARDS, TRACK_OF, Board
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.solver import Perfect
+from fantomes.ludicitude.state import COLOURS
 from fantomes.ludicitude.team import GhostTeam
 from fantomes.match import Watcher
 from fantomes.traits import role_of
@@ -39,3 +44,19 @@ class LudicitudeProfile(Profile):
 
     def watchers(self, game: Ludicitude, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [ValueKept(game)] if isinstance(opponent, Perfect) else []
+
+    def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
+        three_dice, teleport, trap, hidden = map(bool, parts["rules"][0])
+        black = np.flatnonzero(parts["colours"][0] == COLOURS.index("black")).tolist()
+        links = [(black[k], b) for k, b in np.argwhere(parts["links"][0]).tolist() if TRACK_OF[black[k]] != TRACK_OF[b]]
+        board = Board.of(black, links)
+        options: dict[str, Any] = {
+            "board": next((name for name in BOARDS if BOARDS[name] == board), {"black": black, "links": board.links}),
+            "target": 2 + three_dice,
+            "teleport": teleport,
+            "capture": "trap" if trap else "contact",
+            "hidden_objectives": hidden,
+        }
+        if (radius := int(pack_bits(parts["view_radius"][0]))) < 15:  # four bits show no wider one
+            options["view_radius"] = radius or None
+        return options, Ludicitude.roles[Ludicitude.sides[parts["agent"][0].argmax()]]

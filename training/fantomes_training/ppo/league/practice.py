@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from fantomes.versus import Versus
+from fantomes_training.errors import Abandoned
 from fantomes_training.games import profile_of
 from fantomes_training.games.opponent import Figures, Opponent, Saved
 from fantomes_training.networks.agent import NetworkAgent
@@ -20,14 +21,20 @@ class Practice(Opponent):
     """It plays no game of the pool's. Each time that it is due, it is one rival's turn to train for `steps`."""
 
     def __init__(
-        self, rivals: Sequence[Rival], learner: NetworkAgent, steps: int, is_due: Callable[[int], bool]
+        self,
+        rivals: Sequence[Rival],
+        learner: NetworkAgent,
+        steps: int,
+        is_due: Callable[[int], bool],
+        must_stop: Callable[[], bool],
     ) -> None:
         self._rivals, self._learner, self._steps, self._is_due = rivals, learner, steps, is_due
-        self._turns = 0
+        self._must_stop, self._turns = must_stop, 0
 
     def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
         if not self._is_due(steps):
             return {}
+        random_states = rng.bit_generator.state, torch.get_rng_state()
         rival = self._rivals[self._turns % len(self._rivals)]
         old, game = rival.learner, self._learner.game
         assert isinstance(old.network, Network)
@@ -38,6 +45,10 @@ class Practice(Opponent):
         versus.reset()
         ppo = PPO(Learner(network, game, old.config, old.bf16, old.ranks), versus, TrainingRewards(game, 0.0, None))
         while ppo.steps < self._steps:
+            if self._must_stop():  # a resumed run takes this turn again, from the same random states
+                rng.bit_generator.state = random_states[0]
+                torch.set_rng_state(random_states[1])
+                raise Abandoned
             paid = ppo.play_and_learn(ppo.steps / self._steps, Hooks()).rewards
         rival.learner = Learner(network, game, old.config, old.bf16, old.ranks)  # back at the first rates
         self._turns += 1

@@ -1,0 +1,53 @@
+"""A run of stages: a folder with the whole config, and in it an ordinary run for each stage."""
+
+from collections.abc import Callable
+from contextlib import ExitStack
+
+from fantomes.errors import FantomesError
+from fantomes_training.agents.finding import STAGE, stage_folders, stage_number
+from fantomes_training.config import stage_configs
+from fantomes_training.output.progress import ProgressBar
+from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.runs.folder import RunFolder
+from fantomes_training.runs.stopping import explained_disk_errors
+
+
+def run_stages(folder: RunFolder, run: Callable[..., bool], stage: int | None, resume: bool, progress: bool) -> None:
+    """`run` trains one config in one folder, and says whether it reached the end."""
+    ranks, stages = Ranks(), stage_configs(folder.config)
+    with ExitStack() as stack:
+        stack.enter_context(ranks.joined())
+        start: tuple[int, int] = (1, 1)
+        if ranks.leads:
+            stack.enter_context(explained_disk_errors(folder.path))
+            start = _first_and_next(folder, stage)
+            stack.enter_context(folder.claim(resume, may_change=["stages"]))
+            _check_begun_stages(folder)
+            folder.write_config()
+        first, current = ranks.gather(start)[0]
+        for number in range(current, len(stages) + 1):
+            ProgressBar(progress and ranks.leads).say(f"stage {number} of {len(stages)}")
+            weights = folder.config.init_from if number == first else str(folder.path / f"{STAGE}{number - 1}")
+            config = stages[number - 1].model_copy(update={"init_from": weights})
+            # The run may have been moved since this stage began.
+            if not run(config, folder.path / f"{STAGE}{number}", resume=True, may_change=["init_from"]):
+                break
+
+
+def _first_and_next(folder: RunFolder, stage: int | None) -> tuple[int, int]:
+    """The stage that this run began with, and the one to go on with."""
+    begun = list(map(stage_number, stage_folders(folder.path)))
+    if begun and stage not in (None, begun[0]):
+        raise FantomesError(f"{folder.path} began with stage {begun[0]}; leave out --stage, or choose another --out")
+    if not begun and (stage or 1) > 1 and folder.config.init_from is None:
+        raise FantomesError(f"stage {stage} needs an earlier one's weights; name them with --set init_from=FOLDER")
+    return (begun[0], begun[-1]) if begun else (stage or 1, stage or 1)
+
+
+def _check_begun_stages(folder: RunFolder) -> None:
+    """Stages that have not begun may still be changed, or added."""
+    stages = stage_configs(folder.config)
+    for path in stage_folders(folder.path):
+        if stage_number(path) > len(stages):
+            raise FantomesError(f"{folder.path} has begun {path.name}, and this config has {len(stages)} stages")
+        RunFolder(path, stages[stage_number(path) - 1]).check_same_config(["init_from"])
