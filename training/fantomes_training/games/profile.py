@@ -58,6 +58,10 @@ class Profile:
         """How a past self or a fixed agent plays in the pool."""
         return Opponent(agent)
 
+    def own_opponent(self, game: Game[Any], learner: Agent, pool: Any) -> tuple[Opponent, float] | None:
+        """An opponent of the game's own, if `pool` asks for one, and its share of the pool's games."""
+        return None
+
     def watchers(self, game: Any, agent: Agent, opponent: Agent) -> list[Watcher]:
         """What adds the game's own figures to an evaluation of `agent`."""
         return []

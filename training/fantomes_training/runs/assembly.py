@@ -21,7 +21,7 @@ from fantomes_training.games.opponent import Opponent
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.inference import fast_bf16
 from fantomes_training.ppo.league.past_selves import PastSelves
-from fantomes_training.ppo.league.pool import Pool, in_turn
+from fantomes_training.ppo.league.pool import Pool, by_share, in_turn
 from fantomes_training.ppo.league.practice import Practice
 from fantomes_training.ppo.league.rivals import Rival
 from fantomes_training.ppo.learner import Learner
@@ -88,7 +88,10 @@ def _pool(config: Config, learner: Learner, must_stop: Callable[[], bool]) -> Op
     practice = (
         [Practice(rivals, frozen, pool.practice, past_selves.addition_is_due, must_stop)] if pool.practice else []
     )
-    return Pool([past_selves, *fixed, *rivals, *practice], len(game.agents), in_turn(1 + len(fixed), len(rivals)))
+    members = Pool([past_selves, *fixed, *rivals, *practice], len(game.agents), in_turn(1 + len(fixed), len(rivals)))
+    if (own := profile.own_opponent(game, frozen, pool)) is None:
+        return members
+    return Pool([members, own[0]], len(game.agents), by_share(own[1]))
 
 
 def _rival_learner(spec: str, learner: Learner) -> Learner:

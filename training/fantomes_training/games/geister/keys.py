@@ -28,3 +28,5 @@ class PPOKeys(Schema):
 class PoolKeys(Schema):
     whims: Real = Field(default=0.0, ge=0, le=100)
     """Geister: the size, in logits, of random leanings that give the pool's networks a new style in each game."""
+    styles: Real = Field(default=0.0, ge=0, le=1)
+    """Geister: the share of the pool's games against scripted styles, which evolve to beat the learner."""

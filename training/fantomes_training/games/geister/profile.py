@@ -37,8 +37,9 @@ class GeisterProfile(Profile):
         "network.move_kinds",
         "ppo.belief_coef",
         "pool.whims",
+        "pool.styles",
     )
-    exclusive_keys = ("hunch", "pool.whims")
+    exclusive_keys = ("hunch", "pool.whims", "pool.styles")
     compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
     charts = CHARTS
 
@@ -64,6 +65,11 @@ class GeisterProfile(Profile):
         from fantomes_training.networks.agent import NetworkAgent
 
         return Whimsical(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else Opponent(agent)
+
+    def own_opponent(self, game: Game[Any], learner: Agent, pool: Any) -> tuple[Opponent, float] | None:
+        from fantomes_training.games.geister.styles.league import League
+
+        return (League(game, learner, pool.share * pool.styles), pool.styles) if pool.styles else None
 
     def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [Bluff(game, agent)]

@@ -42,3 +42,8 @@ def in_turn(regulars: int, rivals: int) -> Callable[[Array], Array]:
     if not rivals:
         return lambda numbers: numbers % regulars
     return lambda numbers: np.where(numbers % 2, regulars + numbers // 2 % rivals, numbers // 2 % regulars)
+
+
+def by_share(share: float) -> Callable[[Array], Array]:
+    """The second of two members takes `share` of the games. The golden ratio keeps clear of any rhythm in `in_turn`."""
+    return lambda numbers: numbers * 0.6180339887498949 % 1 < share

@@ -1,0 +1,192 @@
+import numpy as np
+import pytest
+
+from fantomes import make_game
+from fantomes.agents import BLOCK, legal_pairs
+from fantomes.geister.state import DIRECTIONS, ESCAPES, FIRST_SET_UP, SET_UPS
+from fantomes.match import play_match
+from fantomes_training.games.geister.styles import league as league_module
+from fantomes_training.games.geister.styles.description import describe
+from fantomes_training.games.geister.styles.evolution import Effort, evolve
+from fantomes_training.games.geister.styles.family import SET_UP, STYLE_SIZE, Styles, plans_of, random_styles
+from fantomes_training.games.geister.styles.features import FEATURES, features_of
+from fantomes_training.games.geister.styles.league import SEARCH_EVERY, League
+from fantomes_training.games.geister.styles.moves import Moves
+
+GAME, SHORT_GAME = make_game("geister"), make_game("geister", max_plies=6)
+NAMES = [feature.name for feature in FEATURES]
+START = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
+TINY = Effort(generations=2, children=8, qualifiers=4, qualifier_pairs=1, parents=3, final_pairs=1)
+
+
+def rng(seed=0):
+    return np.random.default_rng(seed)
+
+
+def action(square, direction):
+    return 36 * list(DIRECTIONS).index(direction) + square
+
+
+def style_with(reds=None, blues=None, plans=(0, 1)):
+    style = np.zeros(STYLE_SIZE, np.float32)
+    for colour, weights in enumerate((reds, blues)):
+        for name, weight in (weights or {}).items():
+            plans_of(style)[plans, colour, NAMES.index(name)] = weight
+    return style
+
+
+def choices(agent, position, numbers=(0,)):
+    states = GAME.parse_position(position).select(np.zeros(len(numbers), int))
+    return agent.act(GAME.observe(states), GAME.action_mask(states), rng(), games=2 * np.array(numbers)).tolist()
+
+
+def moves_with(name, states):
+    rows, actions = legal_pairs(GAME.action_mask(states))
+    return set(actions[features_of(Moves(GAME.observe(states), rows, actions))[:, NAMES.index(name)]].tolist())
+
+
+@pytest.mark.parametrize(
+    ("name", "position", "expected"),
+    [
+        ("capture", "b...../....../..r.../..R.../....../.....B 0", [(14, "forward")]),
+        ("gamble", "b...../....../..r.../..R.../....../.....B 0", [(14, "forward")]),
+        ("gamble", "br..../....../..r.../..R.../....../.....B 0", []),
+        ("flee", "b...../....../..r.../..R.../....../.....B 0", [(14, "left"), (14, "right"), (14, "back")]),
+        ("contact", "b...../..r.../....../..R.../....../.....B 0", [(14, "forward")]),
+        ("free run", "....rb/....../B...../....../....../.....R 0", [(18, "forward")]),
+        ("free run", "..r..b/....../B...../....../....../.....R 0", []),
+        ("save", "b...../....../....../....../....../rR...B 0", [(1, "left")]),
+        ("guard", "b....r/....../....../....../....../..R..B 0", [(2, "left")]),
+        ("cover", "b...../....../....../r...../....../..R..B 0", [(2, "left")]),
+        ("desert", "b...../....../....../r...../....../..R..B 0", [(2, "right"), (2, "forward")]),
+        ("escort", "b....r/....../....../....../....../R.B... 0", [(0, "right"), (2, "left")]),
+    ],
+)
+def test_a_feature_holds_for_the_moves_that_it_names(name, position, expected):
+    assert moves_with(name, GAME.parse_position(position)) == {action(*move) for move in expected}
+
+
+def test_waiting_and_feinting_undo_a_step():
+    states = GAME.parse_position("b...../..r.../....../..R.../....../.....B 0")
+    assert moves_with("wait", states) == set()
+    for move in (action(14, "forward"), action(5, "forward")):
+        states = GAME.play(states, np.array([move]))
+    assert moves_with("wait", states) == moves_with("feint", states) == {action(20, "back")}
+
+
+def test_a_style_leaves_the_board_whatever_its_weights():
+    stay = Styles(style_with(reds={"move": 1000}))
+    assert choices(stay, "B....b/.....r/....../....../....../.....R 0") == [ESCAPES[0]]
+
+
+def test_a_style_sets_its_blues_on_the_squares_that_it_likes():
+    style, states = style_with(), GAME.deal(1, rng())
+    style[SET_UP] = [9, 0, 0, 9, 0, 9, 9, 0]
+    (set_up,) = Styles(style).act(GAME.observe(states), GAME.action_mask(states), rng())
+    assert SET_UPS[set_up - FIRST_SET_UP] == (1, 4, 8, 9)
+
+
+def test_a_style_changes_plan_after_a_capture():
+    agent = Styles(style_with(reds={"advance": 9}, plans=0) + style_with(blues={"advance": 9}, plans=1))
+    assert set(choices(agent, START, range(40))) == {7, 9}
+    assert set(choices(agent, START.replace(".rbrb.", "..brb."), range(40))) == {8, 10}
+
+
+def test_each_pair_of_games_has_its_own_style():
+    agent = Styles(np.array([style_with(reds={"advance": 9}), style_with(blues={"advance": 9})]))
+    by_blue = np.isin(choices(agent, START, 5 * BLOCK + np.arange(6)), (8, 10))
+    assert by_blue.tolist() == [False, False, True, True, False, False]
+
+
+def test_random_styles_play_only_legal_moves():
+    strict = make_game("geister", on_illegal="raise", max_plies=80, observability="full")
+    match = play_match(strict, Styles(random_styles(50, rng())), strict.scripted("random"), None, 100, 0)
+    assert match.results.mean() > 0
+
+
+def test_a_red_rush_is_described_as_one():
+    style = style_with(reds={"move": 9, "rush": 3, "capture": 9})
+    style[SET_UP] = [9, 9, 9, 9, 0, 0, 0, 0]
+    text = " ".join(describe(style, GAME.scripted("random"), make_game("geister", max_plies=20)))
+    for words in ("none of its blues in the front row (100%", "reds often head for the exits", "blues seldom move"):
+        assert words in text
+    assert "After" not in text
+
+
+def test_a_liking_that_never_shows_is_not_described():
+    style = style_with(reds={"move": 20}, blues={"advance": 5})
+    assert not any("blues often advance" in sentence for sentence in describe(style, game=SHORT_GAME))
+
+
+def test_a_change_of_plan_is_described():
+    style = style_with(reds={"rush": 9, "capture": 20}, plans=0) + style_with(blues={"move": 9}, plans=1)
+    text = " ".join(describe(style, game=make_game("geister", max_plies=30)))
+    assert "After the first capture, its blues often move (100% of their chances, from 0%)" in text
+
+
+def test_evolution_finds_a_style_that_beats_the_runner():
+    game, runner = make_game("geister", max_plies=50), GAME.scripted("runner")
+    effort = Effort(generations=5, children=48, qualifiers=12, qualifier_pairs=4, parents=4, final_pairs=10)
+    best = evolve(game, runner, rng(), effort).styles[0]
+    found, unselected = (
+        play_match(game, Styles(styles), runner, None, 200, 1).results.mean()
+        for styles in (best, random_styles(100, rng()))
+    )
+    assert found > max(0.2, unselected + 0.4)
+
+
+def test_a_search_depends_on_its_seed_alone_and_reports_its_progress():
+    shares, agent = [], GAME.scripted("random")
+    first, again, other = (evolve(SHORT_GAME, agent, rng(seed), TINY, progress=shares.append) for seed in (0, 0, 1))
+    assert np.array_equal(first.styles, again.styles)
+    assert not np.array_equal(first.styles, other.styles)
+    assert shares[:3] == [1 / 3, 2 / 3, 1]
+
+
+def test_a_search_keeps_the_move_limit():
+    ranking = evolve(make_game("geister", max_plies=2), GAME.scripted("random"), rng(), TINY)
+    assert (ranking.scores == 0.5).all()
+
+
+def test_a_search_starts_from_its_ancestors():
+    ancestors = np.full((4, STYLE_SIZE), 100, np.float32)
+    assert (evolve(SHORT_GAME, GAME.scripted("random"), rng(), TINY, ancestors).styles > 50).all()
+
+
+@pytest.fixture
+def league(monkeypatch):
+    monkeypatch.setattr(league_module, "_EFFORT", TINY)
+    return League(SHORT_GAME, GAME.scripted("random"))
+
+
+def test_the_league_searches_when_due_from_nothing_and_from_its_winners_in_turn(league):
+    figures = [league.before_rollout(steps, rng()) for steps in (0, SEARCH_EVERY - 1, SEARCH_EVERY)]
+    assert [list(logged) for logged in figures] == [["styles/fresh_score"], [], ["styles/seeded_score"]]
+
+
+def test_a_game_in_progress_keeps_its_style_through_searches(league):
+    numbers = np.arange(10)
+    playing, to_come = league.styles_of(numbers), league.styles_of(numbers + 10)
+    for search in range(3):
+        choices(league, START, numbers)
+        league.before_rollout(search * SEARCH_EVERY, rng(search))
+        assert np.array_equal(league.styles_of(numbers), playing)
+    assert not np.array_equal(league.styles_of(numbers + 10), to_come)
+
+
+def test_the_league_forgets_line_ups_that_no_game_uses(league):
+    for search in range(5):
+        choices(league, START, [search])
+        league.before_rollout(search * SEARCH_EVERY, rng(search))
+    assert len(league.state()["line_ups"]) == 2
+
+
+def test_a_restored_league_goes_on_exactly_as_the_original(league):
+    league.before_rollout(0, rng())
+    choices(league, START, range(20))
+    restored = League(SHORT_GAME, GAME.scripted("random"))
+    restored.restore({name: array.copy() for name, array in league.state().items()})
+    for steps in (1, SEARCH_EVERY):
+        assert restored.before_rollout(steps, rng(1)) == league.before_rollout(steps, rng(1))
+        assert choices(restored, START, 3 * BLOCK + np.arange(60)) == choices(league, START, range(60))
+    np.testing.assert_equal(restored.state(), league.state())
