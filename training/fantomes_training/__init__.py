@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from fantomes_training.agents.specs import load_agent
     from fantomes_training.evaluation.round_robin import tournament
     from fantomes_training.evaluation.scores import evaluate
-    from fantomes_training.games.ludicitude.census import solve
+    from fantomes_training.evaluation.solving import solve
     from fantomes_training.runs.best_response import exploit
     from fantomes_training.runs.training import train
 
@@ -17,7 +17,7 @@ __all__ = ["evaluate", "exploit", "load_agent", "solve", "tournament", "train"]
 _HOMES = {
     "evaluate": "evaluation.scores",
     "exploit": "runs.best_response",
-    "solve": "games.ludicitude.census",
+    "solve": "evaluation.solving",
     "tournament": "evaluation.round_robin",
     "load_agent": "agents.specs",
     "train": "runs.training",

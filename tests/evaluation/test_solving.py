@@ -1,0 +1,111 @@
+"""`fantomes solve` on Geister endgames, and what every result records."""
+
+import json
+from importlib.metadata import version
+
+import gymnasium
+import numpy as np
+import pytest
+from sb3_contrib import MaskablePPO
+from typer.testing import CliRunner
+
+from fantomes import FantomesError, make_game
+from fantomes.geister.endgames import Endgame
+from fantomes_training import load_agent, solve
+from fantomes_training.cli import app
+from fantomes_training.evaluation.probabilities import probabilities_of
+
+RUN = "...R../....../....Bb/....../...r../...... 0"  # docs/endgames.md works its figures out
+SHORT = {"game": "geister", "position": "....b./.B...R/..r.../....../....../...... 0", "plies": 3}
+
+
+def command(*words):
+    result = CliRunner().invoke(app, ["solve", "--game", "geister", *map(str, words)], catch_exceptions=False)
+    return result.stdout
+
+
+def favourites(result):
+    return {colouring["blues"][0]: colouring["moves"][0] for colouring in result["strategy"]}
+
+
+def test_a_blue_always_runs_and_a_red_two_times_in_three():
+    result = json.loads(command("--position", RUN, "--plies", 5, "--json"))
+    assert result["value"] == pytest.approx(1 / 6, abs=0.001)
+    assert result["gap"] <= 0.001
+    assert favourites(result) == {
+        "d6": {"move": "d6–e6", "action": 69, "probability": pytest.approx(1, abs=0.01)},
+        "e4": {"move": "d6–e6", "action": 69, "probability": pytest.approx(2 / 3, abs=0.01)},
+    }
+    assert result == solve(game="geister", position=RUN, plies=np.int64(5))
+
+
+def test_the_second_players_moves_are_named_from_the_first_players_seat():
+    result = solve(game="geister", position="....../.B.R../....../....../....../b..r.. 1", plies=1)
+    assert result["value"] == pytest.approx(0.5, abs=0.001)
+    assert favourites(result)["a1"]["action"] == 71
+    assert {move["move"] for move in result["strategy"][0]["moves"]} >= {"a1–a2", "a1–b1", "d1–e1"}
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rule"), [({**SHORT, "agent": "random"}, {"max_plies": 3}), ({"rules": {"target": 3}}, {"target": 3})]
+)
+def test_a_result_records_how_it_was_made(arguments, rule):
+    result, game = solve(**arguments, seed=7), arguments.get("game", "ludicitude")
+    assert (result["game"], result["seed"], result["version"]) == (game, 7, version("fantomes"))
+    assert (result["rules"], result.get("agent")) == (make_game(game, **rule).settings(), arguments.get("agent"))
+
+
+@pytest.mark.parametrize("temperature", [0, 0.5, 2])
+def test_a_networks_loss_is_exact_and_is_that_of_the_moves_it_really_draws(temperature):
+    agent = load_agent("geister", temperature=temperature, hunch=0)
+    agent.bf16 = False
+    result = solve(**SHORT, agent=agent)
+    assert result["sampled_games"] is None
+    assert result["agent_loss"] == pytest.approx(max(0, result["value"] - result["agent_value"]), abs=1e-5)
+    sampled = Endgame(SHORT["position"], 3).sampled_guarantee(agent, games=8000)
+    assert result["agent_value"] == pytest.approx(sampled, abs=0.04)
+
+
+def test_a_stock_models_probabilities_are_read(tmp_path):
+    MaskablePPO("MultiInputPolicy", gymnasium.make("fantomes/Geister-v0"), seed=0).save(tmp_path / "new.zip")
+    result = solve(**SHORT, agent=tmp_path / "new.zip")
+    assert result["sampled_games"] is None
+    assert result["agent_value"] == pytest.approx(solve(**SHORT, agent="random")["agent_value"], abs=0.02)
+
+
+def test_an_agent_with_hunches_or_only_moves_is_sampled_and_the_command_says_so():
+    assert probabilities_of(load_agent("geister-wary")) is None
+    text = command("--position", RUN, "--plies", 3, "--agent", "heuristic", "--games", 500)
+    assert "sampled, in 500 games" in text
+    assert "sampled" not in command("--position", RUN, "--plies", 3, "--agent", "random")
+
+
+def test_one_call_scores_an_agent_on_every_shipped_endgame():
+    shares = []
+    result = solve(game="geister", shipped=True, agent="random", gap=0.01, report=shares.append)
+    losses = [endgame["agent_loss"] for endgame in result["endgames"]]
+    assert len(losses) == 12
+    assert min(losses) > 0.1
+    assert result["agent_loss"] == pytest.approx(np.mean(losses), abs=1e-5)
+    assert 0 <= min(shares) < 0.05 and max(shares) == shares[-1] == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"plies": 3}, "--plies does not apply to ludicitude; .* --game geister"),
+        ({"agent": "random"}, "--agent does not apply to ludicitude"),
+        ({**SHORT, "every_deal": True}, "--all does not apply to geister"),
+        ({"game": "geister", "position": RUN}, "both --position and --plies"),
+        ({**SHORT, "shipped": True}, "--shipped alone"),
+        ({**SHORT, "rules": {"max_plies": 3}}, "--plies sets its length"),
+        ({**SHORT, "games": 10}, "name one with --agent"),
+        ({**SHORT, "agent": "heuristic", "games": 0}, "games should be"),
+        ({**SHORT, "agent": "pacman"}, "another game"),
+        ({**SHORT, "plies": 30}, "8 plies would fit"),
+        ({"game": "gester"}, "did you mean 'geister'"),
+    ],
+)
+def test_a_mistake_is_named(arguments, message):
+    with pytest.raises(FantomesError, match=message):
+        solve(**arguments)
