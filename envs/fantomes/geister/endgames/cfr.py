@@ -1,4 +1,4 @@
-"""Predictive CFR+ (Farina, Kroer and Sandholm, 2021) over a public tree, a whole level at a time."""
+"""Predictive CFR+ with discounted regrets, over a public tree, a whole level at a time."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,8 @@ from fantomes.geister.endgames.plans import REAL, Strategy, add_at, in_proportio
 from fantomes.geister.endgames.tree import Tree
 from fantomes.layout import Array
 
-_RECENCY = 4  # iteration t weighs about t to this power in the average; the usual 2 needs half as many iterations again
+_RECENCY = 4  # iteration t weighs about t to this power in the average
+_FORGETTING = 1.5  # after iteration t, regrets lose about one part in t to this power
 
 
 class RegretMinimiser:
@@ -24,12 +25,14 @@ class RegretMinimiser:
 
     def update(self, enemy_plan: Array) -> None:
         totals = winnings(self._tree, self._side, enemy_plan)
+        kept = REAL(1 - 1 / (self._updates**_FORGETTING + 1))
         for turn, level in reversed(list(enumerate(self._levels))):
             values, regrets = totals[:, level.sequences], self._regrets[turn]
-            latest = values - node_sums(level, values * self._strategy[turn]).take(level.node, axis=1)
-            np.maximum(regrets + latest, 0, out=regrets)
+            expected = node_sums(level, values * self._strategy[turn])
+            latest = values - expected.take(level.node, axis=1)
+            np.maximum(kept * regrets + latest, 0, out=regrets)
             self._strategy[turn] = in_proportion(level, np.maximum(regrets + latest, 0))  # predict the same again
-            add_at(totals, level.previous, node_sums(level, values * self._strategy[turn]))
+            add_at(totals, level.previous, expected)
         self._updates += 1
         self.plan = plan_of(self._tree, self._side, self._strategy)
         self.average_plan += (self.plan - self.average_plan) * REAL((_RECENCY + 1) / (_RECENCY + self._updates))
