@@ -1,4 +1,5 @@
 import copy
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from variants import OWN_BOARD, random_actions
 from fantomes import FantomesError, make_game
 from fantomes.ludicitude import solver
 from fantomes.ludicitude.solver import Verdict, solver_for
+from fantomes.ludicitude.state import MOVE_GHOST_0
 
 RULES = [{}, {"board": "cross"}, {"target": 3}, {"capture": "trap", "target": 3}, {"board": OWN_BOARD}]
 TELEPORT = [{"teleport": True}, {"teleport": True, "capture": "trap", "board": "cross"}]
@@ -92,3 +94,19 @@ def test_cache_is_bounded(monkeypatch):
     small = solver.Solver(solver_for(game.options).rules.options)
     assert np.array_equal(small.values(states), expected)
     assert 0 < sum(table.nbytes for table in small._tables.values()) <= 300_000
+
+
+def test_working_memory_is_within_the_stated_limit_on_the_densest_board():
+    board = {"black": [20, 21, 22, 23], "links": [(card, black) for card in range(20) for black in range(20, 24)]}
+    game, rng = make_game("ludicitude", teleport=True, board=board), np.random.default_rng(0)
+    states = game.deal(1, rng)
+    while states.phase[0] != MOVE_GHOST_0:
+        states = game.play(states, game.action_mask(states).argmax(axis=1))
+    many = states.select(np.zeros(20_000, int))
+    tracemalloc.start()
+    try:
+        solver.Solver(game.options).move_values(many)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < solver.MOST_BYTES - solver.CACHE_BYTES

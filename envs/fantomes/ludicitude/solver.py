@@ -25,6 +25,7 @@ from fantomes.ludicitude.state import (
 )
 
 CACHE_BYTES = 400 * 2**20
+MOST_BYTES = CACHE_BYTES + 100 * 2**20  # with the working memory of the densest board
 _STATES_AT_ONCE = 20_000
 
 
@@ -39,7 +40,7 @@ class Verdict:
 
 
 class Solver:
-    """Best play with no round limit. Solved deals are cached, up to CACHE_BYTES."""
+    """Best play with no round limit. Solved deals are cached, up to CACHE_BYTES; it never holds over MOST_BYTES."""
 
     def __init__(self, options: LudicitudeOptions) -> None:
         self.rules = Rules(options)
@@ -67,7 +68,10 @@ class Solver:
     def move_values(self, states: LudicitudeStates) -> tuple[Array, Array, Array]:
         """For every legal move, its row, its action and the value for Pacman of playing it."""
         rows, actions = legal_pairs(unpack_bits(self.rules.legal(states)[None], NUM_ACTIONS))
-        values = self.values(self.rules.step(states.select(rows), actions))
+        values = np.empty(len(rows), np.int8)
+        for start in range(0, len(rows), _STATES_AT_ONCE):  # a dense board gives each position over twenty moves
+            part = slice(start, start + _STATES_AT_ONCE)
+            values[part] = self.values(self.rules.step(states.select(rows[part]), actions[part]))
         return rows, actions, np.where(states.phase[rows] == MOVE_PACMAN, one_move_earlier(values), values)
 
     def _look_up(self, states: LudicitudeStates) -> Array:
