@@ -1,4 +1,4 @@
-# Geister by self-play, for a little over an hour on one core. `geister-runner` goes on from it.
+# Geister by self-play, for a little over an hour on one core.
 game: geister
 total_steps: 200_000_000
 checkpoint_every: 10_000_000

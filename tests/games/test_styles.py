@@ -1,10 +1,19 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
+import torch
+from typer.testing import CliRunner
 
-from fantomes import make_game
+from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import DIRECTIONS, ESCAPES, FIRST_SET_UP, SET_UPS
 from fantomes.match import play_match
+from fantomes.replay import read_replays
+from fantomes_training import exploit
+from fantomes_training.cli import app
+from fantomes_training.games.geister.styles import evolution
 from fantomes_training.games.geister.styles import league as league_module
 from fantomes_training.games.geister.styles.description import describe
 from fantomes_training.games.geister.styles.evolution import Effort, evolve
@@ -12,6 +21,9 @@ from fantomes_training.games.geister.styles.family import SET_UP, STYLE_SIZE, St
 from fantomes_training.games.geister.styles.features import FEATURES, features_of
 from fantomes_training.games.geister.styles.league import SEARCH_EVERY, League
 from fantomes_training.games.geister.styles.moves import Moves
+from fantomes_training.games.opponent import Saved
+from fantomes_training.ppo.league.pool import by_share
+from running import UPDATE, metrics, train_tiny, weights
 
 GAME, SHORT_GAME = make_game("geister"), make_game("geister", max_plies=6)
 NAMES = [feature.name for feature in FEATURES]
@@ -29,8 +41,8 @@ def action(square, direction):
 
 def style_with(reds=None, blues=None, plans=(0, 1)):
     style = np.zeros(STYLE_SIZE, np.float32)
-    for colour, weights in enumerate((reds, blues)):
-        for name, weight in (weights or {}).items():
+    for colour, likings in enumerate((reds, blues)):
+        for name, weight in (likings or {}).items():
             plans_of(style)[plans, colour, NAMES.index(name)] = weight
     return style
 
@@ -153,10 +165,15 @@ def test_a_search_starts_from_its_ancestors():
     assert (evolve(SHORT_GAME, GAME.scripted("random"), rng(), TINY, ancestors).styles > 50).all()
 
 
+def saved(league):
+    league.save(state := Saved({}, {}))
+    return state
+
+
 @pytest.fixture
 def league(monkeypatch):
     monkeypatch.setattr(league_module, "_EFFORT", TINY)
-    return League(SHORT_GAME, GAME.scripted("random"))
+    return League(SHORT_GAME, GAME.scripted("random"), 1.0)
 
 
 def test_the_league_searches_when_due_from_nothing_and_from_its_winners_in_turn(league):
@@ -178,15 +195,51 @@ def test_the_league_forgets_line_ups_that_no_game_uses(league):
     for search in range(5):
         choices(league, START, [search])
         league.before_rollout(search * SEARCH_EVERY, rng(search))
-    assert len(league.state()["line_ups"]) == 2
+    assert len(league.line_ups) == 2
 
 
 def test_a_restored_league_goes_on_exactly_as_the_original(league):
     league.before_rollout(0, rng())
     choices(league, START, range(20))
-    restored = League(SHORT_GAME, GAME.scripted("random"))
-    restored.restore({name: array.copy() for name, array in league.state().items()})
+    restored = League(SHORT_GAME, GAME.scripted("random"), 1.0)
+    restored.restore(saved(league))
     for steps in (1, SEARCH_EVERY):
         assert restored.before_rollout(steps, rng(1)) == league.before_rollout(steps, rng(1))
         assert choices(restored, START, 3 * BLOCK + np.arange(60)) == choices(league, START, range(60))
-    np.testing.assert_equal(restored.state(), league.state())
+    torch.testing.assert_close(saved(restored).own, saved(league).own, rtol=0, atol=0)
+
+
+def test_a_run_against_styles_plays_them_and_resumes_to_the_same_weights(league, tmp_path, monkeypatch):
+    monkeypatch.setattr(league_module, "SEARCH_EVERY", UPDATE)
+    keys = {"opponent": "pool", "pool.share": 1, "pool.styles": 0.5, "rules.max_plies": 10}
+    whole = train_tiny(tmp_path / "whole", keys)
+    shutil.copytree(whole, tmp_path / "cut")
+    for folder in ("latest", "best", f"checkpoints/step-{4 * UPDATE:012}"):
+        shutil.rmtree(tmp_path / "cut" / folder)
+    assert weights(train_tiny(tmp_path / "cut", keys, resume=True)) == weights(whole)
+    assert weights(train_tiny(tmp_path / "none", keys | {"pool.styles": 0})) != weights(whole)
+    assert [bool(row["styles/fresh_score"]) for row in metrics(whole)] == [True, False, False, False]
+
+
+def test_styles_get_their_share_of_every_pool_members_games():
+    numbers = np.arange(30_000)
+    for members in range(1, 8):
+        shares = [by_share(0.3)(numbers[turn::members]).mean() for turn in range(members)]
+        assert shares == pytest.approx([0.3] * members, abs=0.01)
+
+
+def test_exploit_with_styles_scores_describes_and_records_the_best_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(evolution, "_FULL_EFFORT", Effort(3, 24, 8, 2, 3, 4))
+    words = (
+        f"exploit random --game geister --with Styles --rule max_plies=60 --games 40 --seed 3 --replays {tmp_path}/r"
+    )
+    result = json.loads(CliRunner().invoke(app, [*words.split(), "--json"]).stdout)
+    assert [result[key] for key in ("agent", "method", "seed", "games")] == ["random", "styles", 3, 40]
+    assert 0.5 < result["interval"][0] <= result["score"]
+    assert result["description"][0] in CliRunner().invoke(app, words.split()).stdout
+    assert [sorted(replay.players) for replay in read_replays(tmp_path / "r")] == [["found by styles", "random"]] * 40
+
+
+def test_styles_are_refused_for_a_game_that_has_none():
+    with pytest.raises(FantomesError, match="unknown way to exploit ludicitude 'styles'"):
+        exploit("pacman", method="styles")

@@ -1,6 +1,5 @@
 """`fantomes evaluate`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -22,9 +21,7 @@ def evaluate(
     rules: options.Rules = None,
     games: Annotated[int, typer.Option(min=1, help="Games against each opponent.")] = 1000,
     seed: options.Seed = 0,
-    replays: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")
-    ] = None,
+    replays: options.Replays = None,
     as_json: options.Json = False,
 ) -> None:
     """Play an agent against opponents, and print its score with a 95% interval."""

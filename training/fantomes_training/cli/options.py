@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,6 +21,7 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A config key, such as ppo.gamma=0.99. May be repeated."),
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
+Replays = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from fantomes_training.cli import options
-from fantomes_training.cli.printing import cell, print_json, print_table
+from fantomes_training.cli.printing import cell, describe_setting, print_json, print_table
 from fantomes_training.output.spreadsheet import as_text
 
 
@@ -41,6 +41,9 @@ def tournament(
 
 def exploit(
     agent: options.Agent,
+    method: Annotated[
+        str, typer.Option("--with", help="ppo trains a best response. styles, for Geister, evolves a scripted one.")
+    ] = "ppo",
     game: options.Game = None,
     role: Annotated[str | None, typer.Option(help="The side that AGENT plays: pacman or ghosts.")] = None,
     rules: options.Rules = None,
@@ -50,9 +53,10 @@ def exploit(
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
     games: Annotated[int, typer.Option(min=1, help="Games in the final match.")] = 2000,
     seed: options.Seed = 0,
+    replays: options.Replays = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a fresh best response against a frozen agent, and print its score: a lower bound on exploitability."""
+    """Find an opponent that beats a frozen agent, and print its score: a lower bound on exploitability."""
     from fantomes_training.config import parse_assignments
     from fantomes_training.runs.best_response import exploit
 
@@ -68,9 +72,15 @@ def exploit(
             resume=resume,
             games=games,
             seed=seed,
+            method=method,
+            replays=replays,
         )
     if as_json:
         print_json(result)
         return
-    print_table(["steps", "seconds", "score"], ([p["steps"], round(p["seconds"]), p["score"]] for p in result["curve"]))
+    print(describe_setting(result["agent"], result))
+    if curve := result.get("curve"):
+        print_table(["steps", "seconds", "score"], ([p["steps"], round(p["seconds"]), p["score"]] for p in curve))
+    for sentence in result.get("description", ()):
+        print(sentence)
     print(f"\nThe best response scores {cell(result['score'])} ({cell(result['interval'])}) over {games} games.")

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.game import Game
@@ -29,12 +31,19 @@ class Compound:
     build: Callable[[Game[Any], Sequence[Agent], int | None], Agent]  # also given a search's budget, if one is set
 
 
+# Finds a script that beats an agent, and says in sentences how it plays. Its last argument is told the progress.
+ScriptSearch: TypeAlias = Callable[
+    [Game[Any], Agent, np.random.Generator, Callable[[float], None]], tuple[Agent, list[str]]
+]
+
+
 class Profile:
     """These defaults serve any game. An argument named after a config's section is that section."""
 
     keys: ClassVar[tuple[str, ...]] = ()  # the dotted config keys that only this game reads
     exclusive_keys: ClassVar[tuple[str, ...]] = ()  # those of them that another game refuses
     compounds: ClassVar[Mapping[str, Compound]] = {}  # by prefix
+    exploits: ClassVar[Mapping[str, ScriptSearch]] = {}  # what `exploit --with` offers besides PPO
     charts: ClassVar[tuple[Chart, ...]] = ()  # its own plots in a report
 
     def network(self, game: Game[Any], network: Any) -> Network:

@@ -13,6 +13,7 @@ from fantomes.match import Watcher
 from fantomes_training.games.geister.bluff import Bluff
 from fantomes_training.games.geister.charts import CHARTS
 from fantomes_training.games.geister.keys import NetworkKeys, PlayKeys, PoolKeys, PPOKeys
+from fantomes_training.games.geister.styles.evolution import best_style
 from fantomes_training.games.opponent import Opponent
 from fantomes_training.games.profile import Compound, Profile
 
@@ -41,6 +42,7 @@ class GeisterProfile(Profile):
     )
     exclusive_keys = ("hunch", "pool.whims", "pool.styles")
     compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
+    exploits: ClassVar = {"styles": best_style}
     charts = CHARTS
 
     def network(self, game: Game[Any], network: NetworkKeys) -> Network:

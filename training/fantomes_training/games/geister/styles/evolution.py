@@ -11,6 +11,7 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import play_match
 from fantomes.registry import make_game
+from fantomes_training.games.geister.styles.description import describe
 from fantomes_training.games.geister.styles.family import STYLE_SIZE, Styles, crossed, mutated, random_styles
 
 _HEAT_PLIES = 100  # heats are cut short, since a few long games would take most of the time
@@ -40,11 +41,18 @@ class Ranking:
 _FULL_EFFORT = Effort()
 
 
+def best_style(
+    game: Game[Any], agent: Agent, rng: np.random.Generator, progress: Callable[[float], None]
+) -> tuple[Agent, list[str]]:
+    best = evolve(game, agent, rng, _FULL_EFFORT, progress=progress).styles[0]
+    return Styles(best), describe(best, agent, game)
+
+
 def evolve(
     game: Game[Any],
     agent: Agent,
     rng: np.random.Generator,
-    effort: Effort = _FULL_EFFORT,
+    effort: Effort,
     ancestors: Array | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Ranking:

@@ -1,5 +1,5 @@
-# A small opponent for `geister-league`, in about two minutes. Each seed finds a style of its own:
-# fantomes train geister-sparring --set seed=1 --out runs/sparring-1
+# A small opponent for `geister-league`. Each seed finds a style of its own. For N from 1 to 8:
+#   fantomes train geister-sparring --set seed=N --out runs/sparring-N
 game: geister
 total_steps: 5_000_000
 checkpoint_every: 1_000_000

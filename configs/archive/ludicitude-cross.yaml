@@ -1,0 +1,4 @@
+# Ludicitude on the `cross` board, briefly.
+extends: ludicitude-pool
+rules:
+  board: cross

@@ -1,0 +1,4 @@
+# Ludicitude, the hard game, briefly.
+extends: ludicitude-pool
+rules:
+  target: 3
