@@ -1,7 +1,7 @@
 """Recorded games, and the JSON file that holds them. `docs/watching.md` gives the format."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -78,14 +78,20 @@ def read_replays(path: str | PathLike[str]) -> list[Replay]:
     """The games of a replay file, each checked against the rules."""
     text = read_text(Path(path), MAX_BYTES)
     try:
-        return _parse(text)
-    except RecursionError:
-        raise FantomesError(f"{path}: not a replay: it is nested too deeply") from None
+        return loads(text)
     except FantomesError as error:
         raise FantomesError(f"{path}: {error}") from None
 
 
-def _parse(text: str) -> list[Replay]:
+def loads(text: str | bytes, check_options: Callable[[dict[str, Any]], None] | None = None) -> list[Replay]:
+    """The same from a file's content. An option may name another file, unless `check_options` raises first."""
+    try:
+        return _parse(text, check_options)
+    except RecursionError:
+        raise FantomesError("not a replay: it is nested too deeply") from None
+
+
+def _parse(text: str | bytes, check_options: Callable[[dict[str, Any]], None] | None) -> list[Replay]:
     try:
         data = json.loads(text)
     except ValueError as error:
@@ -99,6 +105,8 @@ def _parse(text: str) -> list[Replay]:
             f"played under version {stored.rules_version} of the rules of {kind.name}, "
             f"and this fantomes has version {kind.rules_version}"
         )
+    if check_options is not None:
+        check_options(stored.options)
     game = kind(**stored.options)
     replays = [Replay(game, each.start, each.actions, each.players) for each in stored.games]
     _check_moves(game, replays)

@@ -3,6 +3,7 @@
 import numpy as np
 from playwright.sync_api import expect
 
+from fantomes.geister.observation import LAYOUT
 from fantomes.geister.state import FIRST_SET_UP
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
@@ -21,6 +22,10 @@ class Shuffler:
 
     def beliefs(self, observations):
         return np.tile(np.repeat([0.9, 0.1], 4), (len(observations), 1))
+
+    def predict(self, observations, action_masks):
+        """It loses heart by 0.25 with each ghost that it has lost."""
+        return action_masks, 1 - LAYOUT.unpack(observations)["gone"][:, :2].sum(axis=(1, 2)) / 4
 
 
 def start(page, line_up, choices=None):

@@ -4,10 +4,12 @@ import os
 import shutil
 from contextlib import ExitStack
 
+import httpx
 import pytest
 from browsing import HOSTILE, Shuffler
 from playwright.sync_api import expect, sync_playwright
 
+from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES
 from fantomes_training import shipped
 from fantomes_training.web.server import Server
@@ -51,3 +53,20 @@ def visit(browser, monkeypatch, tmp_path):
 
         yield open_page
     assert not faults
+
+
+@pytest.fixture
+def serve(monkeypatch, tmp_path):
+    monkeypatch.setattr(shipped, "ROOT", tmp_path)
+    with ExitStack() as stack:
+
+        def start(*agents, **settings):
+            url = stack.enter_context(Server(agents=agents, **settings).in_background())
+            return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False))
+
+        yield start
+
+
+@pytest.fixture
+def deal(monkeypatch):
+    return lambda text: monkeypatch.setattr(Ludicitude, "deal", lambda game, count, rng: game.parse_position(text))

@@ -96,6 +96,7 @@ def test_two_people_hand_the_screen_over_by_keyboard(visit):
         page.press("[data-key=ready]", "Enter")
         expect(page.locator("#curtain-title")).to_have_text(f"Pass the screen to {name}")
         assert page.locator("#table .piece").count() == 0
+        assert "blues" not in page.evaluate("JSON.stringify(sessionStorage)")
         page.reload()
         expect(page.locator("#curtain-title")).to_be_focused()
         page.keyboard.press("Tab")

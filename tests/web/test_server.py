@@ -8,15 +8,13 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import httpx
 import numpy as np
 import pytest
+from asking import FOG, Scripted, Session, offers
 
 import fantomes_training
-from fantomes.geister.observation import LAYOUT
-from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.solver import Solver
 from fantomes.replay import read_replays
 from fantomes_training import shipped
@@ -25,75 +23,8 @@ from fantomes_training.web.guard import MAX_BODY_BYTES
 from fantomes_training.web.server import Server
 from fantomes_training.web.solving import SOLVER_LOCK
 
-FOG = {"Pawns see": "2 links", "Objectives": "Secret", "Dice to place": "3, teleport"}
 PLAY = [sys.executable, "-m", "fantomes_training", "play", "--no-browser"]
 REAL_ROOT = shipped.ROOT
-
-
-class Scripted:
-    """Plays its `actions` in order; a function among them is called first. It thinks your colours mirror its own."""
-
-    has_beliefs = True
-
-    def __init__(self, *actions):
-        self.actions = list(actions)
-
-    def act(self, observations, action_masks, rng, games=None):
-        action = self.actions.pop(0)
-        return np.array([action() if callable(action) else action])
-
-    def beliefs(self, observations):
-        return LAYOUT.unpack(observations)["own_is_blue"].astype(float)
-
-
-class Session:
-    """One game, as the page drives it."""
-
-    def __init__(self, client, game, players, answers=None):
-        reply = client.post("/api/games", json={"game": game, "players": players, "answers": answers or {}})
-        self.client, self.path = client, f"/api/games/{reply.raise_for_status().json()['id']}"
-        self.view = self.get().json()
-
-    def get(self, route=""):
-        return self.client.get(self.path + route)
-
-    def post(self, verb, **body):
-        return self.client.post(f"{self.path}/{verb}", json={"stamp": self.view["stamp"], **body})
-
-    def step(self, *steps):
-        """Each step is a person's action, or a verb."""
-        for step in steps:
-            reply = self.post(step) if isinstance(step, str) else self.post("move", action=step)
-            self.view = reply.raise_for_status().json()
-        return self
-
-    def everything(self):
-        """Every reply that the person can get as the game stands, but for the random stamp."""
-        replies = [self.get(f"{route}?at={at}") for route in ("", "/insight") for at in range(12)]
-        replies += [self.get(), self.get("/replay"), self.post("hint"), self.post("move", action=33)]
-        return [(reply.status_code, reply.text.replace(self.view["stamp"], "")) for reply in replies]
-
-
-@pytest.fixture
-def serve(monkeypatch, tmp_path):
-    monkeypatch.setattr(shipped, "ROOT", tmp_path)
-    with ExitStack() as stack:
-
-        def start(*agents):
-            url = stack.enter_context(Server(agents=agents).in_background())
-            return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False))
-
-        yield start
-
-
-@pytest.fixture
-def deal(monkeypatch):
-    return lambda text: monkeypatch.setattr(Ludicitude, "deal", lambda game, count, rng: game.parse_position(text))
-
-
-def offers(client, game, answers=None):
-    seats = client.post("/api/agents", json={"game": game, "answers": answers or {}}).json()
-    return [[offer["name"] for offer in seat] for seat in seats]
 
 
 def test_every_variant_has_opponents_that_finish_a_game_whose_replay_loads(serve, tmp_path):

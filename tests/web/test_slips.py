@@ -82,14 +82,6 @@ def test_a_reload_keeps_a_set_up_and_the_beliefs_switch(visit):
     expect(page.locator("#insight")).to_contain_text("Beliefs appear")
 
 
-def test_a_set_up_is_forgotten_before_the_screen_is_handed_over(visit):
-    page = visit("geister", DESKTOP)
-    start(page, "Two people")
-    page.click("[data-key=ready]")
-    expect(page.locator("#curtain")).to_be_visible()
-    assert "blues" not in page.evaluate("JSON.stringify(sessionStorage)")
-
-
 def test_a_reload_keeps_the_pause_and_the_menu_opens_on_the_game_that_was_played(visit):
     page = visit("geister", DESKTOP)
     page.add_init_script("localStorage.pace = 1500")

@@ -1,6 +1,7 @@
 """`fantomes play`."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -16,11 +17,15 @@ def play(
         list[str] | None,
         typer.Option("--agent", metavar="SPEC", help=f"One more agent to offer: {options.SPECS}. May be repeated."),
     ] = None,
+    rules: options.Rules = None,
+    position: Annotated[str | None, typer.Option(metavar="TEXT", help="The position that games start from.")] = None,
+    replay: Annotated[Path | None, typer.Option(metavar="FILE", help="A replay file to open.")] = None,
 ) -> None:
-    """Play or watch either game in the browser."""
+    """Play, watch or study either game in the browser."""
+    from fantomes_training.config import parse_assignments
     from fantomes_training.web.server import Server
 
-    server = Server(game, port, agents or ())
+    server = Server(game, port, agents or (), rules=parse_assignments(rules), position=position, replay=replay)
     print(server.url, flush=True)
     print("Press Ctrl+C to stop.", file=sys.stderr)
     if not no_browser:

@@ -47,7 +47,7 @@ def _last_move(before: Sight, now: Sight) -> tuple[str, int, int | None] | None:
 
 class GeisterPresenter(Presenter):
     title = "Fantômes"
-    seats = ("Player 1", "Player 2")
+    seats = sides = ("Player 1", "Player 2")
     victories = ("Player 1 wins", "Player 2 wins")
     endings: ClassVar = {
         "escape": "A blue ghost left the board.",
@@ -62,10 +62,9 @@ class GeisterPresenter(Presenter):
     notes_are_public = True
     game: Geister
 
-    def __init__(self, answers: Mapping[str, str]) -> None:
-        super().__init__(answers)
-        self.game = Geister(**self.options)
-        self.hides = self.game.options.observability == "partial"
+    @property
+    def hides(self) -> bool:
+        return self.game.options.observability == "partial"
 
     def scene(self, before: Sight, now: Sight) -> Json:
         ghosts = [

@@ -11,9 +11,10 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
+from fantomes.ludicitude.solver import Verdict
 from fantomes.ludicitude.state import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, PACMAN, SYMBOLS, LudicitudeStates
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
-from fantomes_training.web.solving import review_moves
+from fantomes_training.web.solving import Mistake, review_moves
 
 _PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
 _PLACING_PROMPTS = (
@@ -50,6 +51,7 @@ def _last_move(before: Sight, now: Sight) -> tuple[int | None, int | None]:
 class LudicitudePresenter(Presenter):
     title = "Ludicitude"
     seats = ("Ghost 1", "Ghost 2", "Pacman")
+    sides = ("Ghosts", "Pacman")
     victories = ("The ghosts win", "Pacman wins")
     endings: ClassVar = {
         "objectives": "Pacman placed his dice.",
@@ -77,10 +79,9 @@ class LudicitudePresenter(Presenter):
     }
     game: Ludicitude
 
-    def __init__(self, answers: Mapping[str, str]) -> None:
-        super().__init__(answers)
-        self.game = Ludicitude(**self.options)
-        self.hides = not self.game.options.fully_visible
+    @property
+    def hides(self) -> bool:
+        return not self.game.options.fully_visible
 
     def scene(self, before: Sight, now: Sight) -> Json:
         parts, key = now.parts, _which(now.parts["key"])
@@ -154,7 +155,8 @@ class LudicitudePresenter(Presenter):
 
     def insight(self, story: Story) -> Json:
         states: Any = story.states
-        verdict, mistakes = review_moves(self.game, states)
+        values, mistakes = review_moves(self.game, states)
+        verdict = Verdict.of(values[-1])
         if states[-1].ending[0] != PLAYING:
             words = "The game is over."
         elif verdict.rounds is None:
@@ -162,11 +164,25 @@ class LudicitudePresenter(Presenter):
         else:
             when = "this round" if verdict.rounds == 0 else f"within {verdict.rounds} more of Pacman's moves"
             words = f"{self.victories[self.game.roles.index(verdict.winner)]} with best play, {when}."
-        listed = []
-        for mistake in mistakes:
-            sight = Sight.of(self.game, states[mistake.move], int(states[mistake.move].player[0]))
-            played, better = (self.move(sight, a)["words"] for a in (story.actions[mistake.move], mistake.better))
-            lost = "the draw" if mistake.before == "draw" else "the win"
-            text = f"{self.seats[sight.seat]} threw away {lost} with {played}; {better} would have kept it."
-            listed.append({"at": mistake.move + 1, "text": text})
-        return {"winner": verdict.winner, "verdict": words, "mistakes": listed}
+        return {"winner": verdict.winner, "verdict": words, "mistakes": [self._tell(story, each) for each in mistakes]}
+
+    def solve(self, story: Story) -> tuple[list[int], list[Json]]:
+        states: Any = story.states
+        values, mistakes = review_moves(self.game, states)
+        marked = [self._tell(story, each) | {"better": self._choice(story, each, each.better)} for each in mistakes]
+        return (-np.sign(values)).tolist(), marked
+
+    def _choice(self, story: Story, mistake: Mistake, action: int) -> Json:
+        state = story.states[mistake.move]
+        return self.move(Sight.of(self.game, state, int(state.player[0])), action)
+
+    def _tell(self, story: Story, mistake: Mistake) -> Json:
+        played, better = (
+            self._choice(story, mistake, a)["words"] for a in (story.actions[mistake.move], mistake.better)
+        )
+        mover = self.seats[story.states[mistake.move].player[0]]
+        lost = "the draw" if mistake.before == "draw" else "the win"
+        return {
+            "at": mistake.move + 1,
+            "text": f"{mover} threw away {lost} with {played}; {better} would have kept it.",
+        }

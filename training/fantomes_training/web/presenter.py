@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Self, TypeAlias
 import numpy as np
 
 from fantomes.agents import Agent
-from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game, States
 from fantomes.layout import Array
 
@@ -44,6 +43,7 @@ class Story:
 class Presenter(ABC):
     title: ClassVar[str]
     seats: ClassVar[tuple[str, ...]]  # the names that the page gives to `Game.agents`
+    sides: ClassVar[tuple[str, str]]
     victories: ClassVar[tuple[str, str]]  # by side
     endings: ClassVar[dict[str, str]]  # in words, which may name the {winner} and the {loser}
     line_ups: ClassVar[dict[str, tuple[int, ...]]]  # the seats that people take
@@ -51,19 +51,14 @@ class Presenter(ABC):
     menu: ClassVar[dict[str, dict[str, Json]]]
     notes_are_public: ClassVar[bool] = False  # whether every seat is told the same of a move
 
-    game: Game[Any]
-    hides: bool  # whether one side knows something that the other does not
+    def __init__(self, game: Game[Any], answers: Mapping[str, str]) -> None:
+        """`answers` are the game's options in the menu's words."""
+        self.game, self.answers = game, answers
 
-    def __init__(self, answers: Mapping[str, str]) -> None:
-        """The page sends answers to the menu, never options: the option `board` may be a path."""
-        for question, answer in answers.items():
-            if question not in self.menu:
-                raise FantomesError(unknown("question", question, self.menu))
-            if answer not in self.menu[question]:
-                raise FantomesError(unknown(f"answer to {question!r}:", answer, self.menu[question]))
-        self.answers = {question: answers.get(question, next(iter(each))) for question, each in self.menu.items()}
-        chosen = (self.menu[question][answer] for question, answer in self.answers.items())
-        self.options = {key: value for options in chosen for key, value in options.items()}
+    @property
+    @abstractmethod
+    def hides(self) -> bool:
+        """Whether one side knows something that the other does not."""
 
     @abstractmethod
     def scene(self, before: Sight, now: Sight) -> Json:
@@ -92,3 +87,7 @@ class Presenter(ABC):
     @abstractmethod
     def insight(self, story: Story) -> Json:
         """A look beneath the last position of `story`. It must depend on nothing that is hidden from its viewer."""
+
+    def solve(self, story: Story) -> tuple[list[int], list[Json]] | None:
+        """If the game has a solver: side 0's result under best play in each position, and the moves that changed it."""
+        return None

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
+from fantomes.layout import Array
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES, make_game
 from fantomes.traits import role_of
@@ -17,6 +18,14 @@ from fantomes_training.web.solving import sharing_the_solver
 
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
+
+
+@runtime_checkable
+class Judge(Protocol):
+    """An agent that says what positions are worth."""
+
+    def predict(self, observations: Array, action_masks: Array) -> tuple[Array, Array]:
+        """Its policy, and the result that it expects for the player to move."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +72,19 @@ class Roster:
         """The agent that gives hints: the solver if it can, else the best that comes with the package."""
         names = [offer.name for offer in self.offers(game, seat) if offer.source != "yours"]
         return "perfect" if "perfect" in names else names[0]
+
+    def judge(self, game: Game[Any], seat: int, player: str | None) -> tuple[str, Agent] | None:
+        """A trained agent that is a `Judge`: the one behind the name `player`, or else the first that fits."""
+        trained = [offer for offer in self.offers(game, seat) if offer.source != "scripted"]
+        named = [offer.name for offer in trained if player in (offer.name, f"search:{offer.name}")]
+        names = named + [offer.name for offer in trained if offer.fits(game)]
+        agents = ((name, self.load(name, game, seat)) for name in names)
+        return next(((name, agent) for name, agent in agents if isinstance(agent, Judge)), None)
+
+    def own_rules(self, game: str) -> dict[str, dict[str, Any]]:
+        """The rules that each of the user's agents was made for."""
+        own = (offer for offer in self._offers if offer.source == "yours" and offer.game == game)
+        return {offer.name: offer.options for offer in own if offer.options}
 
 
 def _own(spec: Spec, name: str | None) -> Iterator[Offer]:

@@ -1,26 +1,26 @@
 """The HTTP routes. They are internal to the page. Each runs on a worker thread, so a slow one holds up no other."""
 
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Annotated
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field
 
-from fantomes.errors import FantomesError, brief, unknown
+from fantomes.errors import FantomesError, brief
 from fantomes.replay import dumps
-from fantomes_training.web.geister import GeisterPresenter
-from fantomes_training.web.guard import Guard
-from fantomes_training.web.ludicitude import LudicitudePresenter
+from fantomes_training.web.guard import UPLOAD_PATH, Guard
+from fantomes_training.web.lobby import Lobby
 from fantomes_training.web.open_tables import NoSuchGameError, OpenTables, TablesBusyError
-from fantomes_training.web.presenter import Json, Presenter
-from fantomes_training.web.roster import Roster
+from fantomes_training.web.presenter import Json
+from fantomes_training.web.puzzles import PuzzleTable
+from fantomes_training.web.recordings import RecordedTable, read_upload
+from fantomes_training.web.review import review, reviewers
 from fantomes_training.web.table import AgentFailedError, OutOfTurnError, Table
-from fantomes_training.web.view import View
+from fantomes_training.web.view import View, Viewer
 
-PRESENTERS: dict[str, type[Presenter]] = {"geister": GeisterPresenter, "ludicitude": LudicitudePresenter}
 _STATUS = {NoSuchGameError: 404, OutOfTurnError: 409, TablesBusyError: 429, AgentFailedError: 500}
 
 
@@ -45,10 +45,18 @@ class Move(Turn):
     action: int = Field(ge=0, lt=2**16)
 
 
-def _presenter(game: str, answers: Mapping[str, str]) -> Presenter:
-    if game not in PRESENTERS:
-        raise FantomesError(unknown("game", game, PRESENTERS))
-    return PRESENTERS[game](answers)
+class Pick(_Body):
+    number: int
+
+
+class PlayOn(_Body):
+    at: int
+    viewer: Viewer | None = None
+    players: list[str | None]
+
+
+async def _content(request: Request) -> bytes:
+    return await request.body()
 
 
 def _refuse(request: Request, error: Exception) -> Response:
@@ -59,47 +67,89 @@ def _refuse(request: Request, error: Exception) -> Response:
     return JSONResponse({"detail": detail}, _STATUS.get(type(error), 422))
 
 
-def create_app(roster: Roster, first_game: str | None = None) -> FastAPI:
-    """The page and its routes. The menu opens on `first_game`."""
+def create_app(lobby: Lobby) -> FastAPI:
+    """The page and its routes."""
     app, open_tables = FastAPI(openapi_url=None), OpenTables()
     app.add_middleware(Guard)
     for error in (FantomesError, AgentFailedError, RequestValidationError):
         app.add_exception_handler(error, _refuse)
+    _route_opening(app, lobby, open_tables)
+    _route_looking(app, open_tables)
+    _route_playing(app, open_tables)
+    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
+    return app
+
+
+def _route_opening(app: FastAPI, lobby: Lobby, open_tables: OpenTables) -> None:
+    """What there is to choose from, and each way to a new table."""
+
+    def opened(table: Table) -> Json:
+        return {"id": open_tables.add(table)}
 
     @app.get("/api/menu")
     def menu() -> Json:
-        games = {
-            name: {
-                "title": each.title,
-                "seats": each.seats,
-                "line_ups": each.line_ups,
-                "questions": {question: list(answers) for question, answers in each.menu.items()},
-            }
-            for name, each in PRESENTERS.items()
-        }
-        return {"games": games, "first": first_game or next(iter(games))}
+        return lobby.menu()
 
     @app.post("/api/agents")
     def agents(rules: Rules) -> list[list[Json]]:
-        game = _presenter(rules.game, rules.answers).game
-        return [
-            [{"name": each.name, "source": each.source, "fits": each.fits(game)} for each in roster.offers(game, seat)]
-            for seat in range(len(game.agents))
-        ]
+        return lobby.offers(lobby.variants(rules.game).choose(rules.answers).game)
 
     @app.post("/api/games", status_code=201)
     def start(wish: NewGame) -> Json:
-        return {"id": open_tables.add(Table(_presenter(wish.game, wish.answers), wish.players, roster))}
+        variants = lobby.variants(wish.game)
+        presenter = variants.choose(wish.answers)
+        return opened(Table(presenter, wish.players, lobby.roster, variants.opening(presenter)))
 
-    @app.get("/api/games/{key}")
-    def look(key: str, at: int | None = None) -> Json:
+    @app.post("/api/puzzles", status_code=201)
+    def puzzle(pick: Pick) -> Json:
+        return opened(PuzzleTable(pick.number, lobby.roster))
+
+    @app.post(UPLOAD_PATH, status_code=201)
+    def upload(content: Annotated[bytes, Depends(_content)]) -> Json:
+        return opened(RecordedTable(read_upload(content), 1, lobby.roster))
+
+    @app.post("/api/replays/given", status_code=201)
+    def given_replay() -> Json:
+        return opened(lobby.recording())
+
+    @app.post("/api/games/{key}/sibling", status_code=201)
+    def game_of_the_same_file(key: str, pick: Pick) -> Json:
+        if not isinstance(table := open_tables.find(key), RecordedTable):
+            raise OutOfTurnError("this game is not from a replay file")
+        return opened(RecordedTable(table.replays, pick.number, lobby.roster))
+
+    @app.post("/api/games/{key}/again", status_code=201)
+    def again(key: str) -> Json:
+        return opened(open_tables.find(key).again())
+
+    @app.get("/api/games/{key}/agents")
+    def agents_to_play_on(key: str) -> list[list[Json]]:
+        return lobby.offers(open_tables.find(key).game)
+
+    @app.post("/api/games/{key}/play-on", status_code=201)
+    def play_on(key: str, wish: PlayOn) -> Json:
         table = open_tables.find(key)
-        return View(table, table.now).describe(at)
+        return opened(table.play_on(View(table, table.now, wish.viewer).position_of(wish.at), wish.players))
+
+
+def _route_looking(app: FastAPI, open_tables: OpenTables) -> None:
+    @app.get("/api/games/{key}")
+    def look(key: str, at: int | None = None, viewer: Viewer | None = None, counted_by: Viewer | None = None) -> Json:
+        """Two viewers may count a different number of frames; `counted_by` says whose `at` is."""
+        table = open_tables.find(key)
+        view = View(table, table.now, viewer)
+        if counted_by is not None:
+            at = view.frame_at(View(table, table.now, counted_by).position_of(at))
+        return view.describe(at)
 
     @app.get("/api/games/{key}/insight")
-    def insight(key: str, at: int | None = None) -> Json:
+    def insight(key: str, at: int | None = None, viewer: Viewer | None = None, review: bool = False) -> Json:
         table = open_tables.find(key)
-        return View(table, table.now).insight(at)
+        return View(table, table.now, viewer).insight(reviewers(table) if review else table.agents, at)
+
+    @app.get("/api/games/{key}/review")
+    def review_game(key: str) -> Json:
+        return review(open_tables.find(key))
 
     @app.get("/api/games/{key}/replay")
     def replay(key: str) -> Response:
@@ -107,6 +157,8 @@ def create_app(roster: Roster, first_game: str | None = None) -> FastAPI:
         headers = {"Content-Disposition": f'attachment; filename="{table.game.name}-replay.json"'}
         return Response(dumps([table.replay()]), media_type="application/json", headers=headers)
 
+
+def _route_playing(app: FastAPI, open_tables: OpenTables) -> None:
     @app.post("/api/games/{key}/move")
     def move(key: str, move: Move) -> Json:
         table = open_tables.find(key)
@@ -126,6 +178,3 @@ def create_app(roster: Roster, first_game: str | None = None) -> FastAPI:
     def hint(key: str, turn: Turn) -> Json:
         adviser, action = open_tables.find(key).hint(turn.stamp)
         return {"adviser": adviser, "action": action}
-
-    app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
-    return app

@@ -5,15 +5,16 @@ import os
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from os import PathLike
+from typing import Any
 
 import uvicorn
 
 from fantomes.errors import FantomesError
-from fantomes.registry import game_class
 from fantomes_training.agents.specs import Spec
-from fantomes_training.web.roster import Roster
+from fantomes_training.web.lobby import Lobby
 from fantomes_training.web.routes import create_app
 
 HOST = "127.0.0.1"
@@ -22,9 +23,17 @@ HOST = "127.0.0.1"
 class Server:
     """Listens from the moment it is made; `run` or `in_background` answers. Port 0 takes any free port."""
 
-    def __init__(self, game: str | None = None, port: int = 0, agents: Sequence[Spec] = ()) -> None:
-        game = None if game is None else game_class(game).name
-        app = create_app(Roster(agents, game), game)
+    def __init__(
+        self,
+        game: str | None = None,
+        port: int = 0,
+        agents: Sequence[Spec] = (),
+        *,
+        rules: Mapping[str, Any] | None = None,
+        position: str | None = None,
+        replay: str | PathLike[str] | None = None,
+    ) -> None:
+        app = create_app(Lobby(game, agents, rules or {}, position, replay))
         config = uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=1)
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(port)
         self.url = f"http://{HOST}:{self._socket.getsockname()[1]}"

@@ -42,13 +42,13 @@ def sharing_the_solver(agent: Agent) -> Agent:
     return _TakingTurns(agent) if isinstance(agent, Perfect) else agent
 
 
-def review_moves(game: Ludicitude, positions: Sequence[LudicitudeStates]) -> tuple[Verdict, list[Mistake]]:
-    """The verdict on the last of a game's positions, and the moves on the way that made the mover's result worse."""
+def review_moves(game: Ludicitude, positions: Sequence[LudicitudeStates]) -> tuple[Array, list[Mistake]]:
+    """The values of a game's positions with nothing hidden, and the moves that made the mover's result worse."""
     states = positions[0].select([0] * len(positions))
     for row, position in enumerate(positions):
         states.assign(np.array([row]), position)
     with SOLVER_LOCK:
-        solver = solver_for(game.options)
+        solver = solver_for(game.options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
         values = _in_time(solver.values(states), states, game.options.max_rounds)
         movers = np.where(states.player == PACMAN, 1, -1)
         mistakes = []
@@ -56,7 +56,7 @@ def review_moves(game: Ludicitude, positions: Sequence[LudicitudeStates]) -> tup
             _, actions, outcomes = solver.move_values(positions[row])
             better = int(actions[(outcomes * movers[row]).argmax()])
             mistakes.append(Mistake(row, Verdict.of(values[row]).winner, better))
-    return Verdict.of(values[-1]), mistakes
+    return values, mistakes
 
 
 def _in_time(values: Array, states: LudicitudeStates, max_rounds: int) -> Array:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -13,8 +14,8 @@ from fantomes.agents import Agent, first_game_number
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING, States
 from fantomes.replay import Replay
-from fantomes_training.web.presenter import Presenter
-from fantomes_training.web.roster import Roster
+from fantomes_training.web.presenter import Json, Presenter
+from fantomes_training.web.roster import Judge, Roster
 
 PERSON = "person"
 
@@ -43,17 +44,30 @@ class TableState:
 
 
 class Table:
-    def __init__(self, presenter: Presenter, players: Sequence[str | None], roster: Roster) -> None:
-        """`players` names an agent of the roster for each seat, or None for a person."""
-        self.presenter, self.game, self.players, self._roster = presenter, presenter.game, players, roster
+    recorded = False  # whether it is only to be looked at
+
+    def __init__(
+        self, presenter: Presenter, players: Sequence[str | None], roster: Roster, past: Replay | None = None
+    ) -> None:
+        """`players` names an agent of the roster for each seat, or None for a person. They play on from `past`."""
+        self.presenter, self.game, self.players, self.roster = presenter, presenter.game, players, roster
         if len(players) != len(presenter.seats):
             raise FantomesError(f"{presenter.title} has {len(presenter.seats)} seats, not {len(players)}")
         self.people = [seat for seat, name in enumerate(players) if name is None]
-        self.agents = {s: roster.load(name, self.game, s) for s, name in enumerate(players) if name is not None}
+        self.agents, self._past = self._load_agents(), past
         self._rng, self._first_id = np.random.default_rng(), first_game_number() * len(players)
-        start = self.game.deal(1, self._rng.spawn(1)[0])
-        holder = int(start.player[0]) if start.player[0] in self.people else min(self.people, default=0)
-        self.now, self.lock = TableState((start,), (), holder), threading.Lock()
+        states = past.states() if past else [self.game.deal(1, self._rng.spawn(1)[0])]
+        mover = int(states[-1].player[0])
+        holder = mover if mover in self.people else min(self.people, default=0)
+        self.now, self.lock = TableState(tuple(states), tuple(past.actions if past else ()), holder), threading.Lock()
+
+    def origin(self) -> Json:
+        """Which replay or puzzle this is, if any."""
+        return {}
+
+    def settled(self, now: TableState) -> bool:
+        """Whether no move is to come."""
+        return self.recorded or now.mover is None
 
     def revealed(self, now: TableState) -> bool:
         """Whether everything may be shown: there is no secret, or nobody left to keep it from."""
@@ -73,11 +87,10 @@ class Table:
     def advance(self, stamp: str) -> TableState:
         """An agent's move, with any decision that follows it in secret."""
         with self._turn(stamp) as now:
-            if now.mover not in self.agents:
+            if self.settled(now) or now.mover in self.people:
                 raise OutOfTurnError("it is not an agent's turn")
             while (seat := now.mover) is not None:
-                action = self._ask(self.agents[seat], now.states[-1], self._rng, self._first_id + seat)
-                now = self._after(now, action)
+                now = self._after(now, self._choose(now, seat))
                 if self.revealed(now) or not self.presenter.unnoticed(now.states[-1], now.holder):
                     break
             return self._commit(now)
@@ -93,21 +106,54 @@ class Table:
         """An adviser's name and move. It is new to the game, and is shown only what the person to move sees."""
         with self._turn(stamp) as now:
             self._check_person_to_move(now)
-            name = self._roster.adviser(self.game, now.holder)
-            adviser = self._roster.load(name, self.game, now.holder)
-            seed = self.game.observe(now.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
-            rng, game_id = np.random.default_rng(seed), self._first_id + now.holder
-            return name, self._ask(adviser, now.states[-1], rng, game_id)
+            return self._advise(now)
+
+    def again(self) -> "Table":
+        """A new game with the same players, from the same start."""
+        if self.now.mover is not None or self.recorded:
+            raise OutOfTurnError("only a game that was played to its end here can be played again")
+        return self._anew()
+
+    def play_on(self, moves: int, players: Sequence[str | None]) -> "Table":
+        """A new game that has the first so many moves of this one."""
+        past = self.replay()
+        if self.now.states[moves].ending[0] != PLAYING:
+            raise OutOfTurnError("the game is over here; step back to play on")
+        return Table(self.presenter, players, self.roster, replace(past, actions=past.actions[:moves]))
+
+    @cached_property
+    def judges(self) -> dict[int, tuple[str, Agent]]:
+        """By seat, the agents that review the game, with their names: those that played, or else stand-ins."""
+        own = {s: (str(self.players[s]), self.agents[s]) for s, a in self.agents.items() if isinstance(a, Judge)}
+        seats = self.agents or range(len(self.players))
+        return own or {
+            seat: found for seat in seats if (found := self.roster.judge(self.game, seat, self.players[seat]))
+        }
 
     def replay(self) -> Replay:
         now = self.now
         if not self.revealed(now):
-            raise OutOfTurnError("a replay hides nothing, so it can be saved only once this game is over")
+            raise OutOfTurnError("a replay hides nothing, so this game must be over first")
         sides: list[list[str]] = [[], []]
         for side, name in zip(self.game.sides, self.players, strict=True):
             sides[side].append(name or PERSON)
         players = [" and ".join(dict.fromkeys(names)) for names in sides]
         return Replay(self.game, self.game.position(now.states[0]), list(now.actions), players)
+
+    def _anew(self) -> "Table":
+        return Table(self.presenter, self.players, self.roster, self._past)
+
+    def _load_agents(self) -> dict[int, Agent]:
+        return {s: self.roster.load(name, self.game, s) for s, name in enumerate(self.players) if name is not None}
+
+    def _choose(self, now: TableState, seat: int) -> int:
+        return self._ask(self.agents[seat], now.states[-1], self._rng, self._first_id + seat)
+
+    def _advise(self, now: TableState) -> tuple[str, int]:
+        name = self.roster.adviser(self.game, now.holder)
+        adviser = self.roster.load(name, self.game, now.holder)
+        seed = self.game.observe(now.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
+        return name, self._ask(adviser, now.states[-1], np.random.default_rng(seed), self._first_id + now.holder)
 
     @contextmanager
     def _turn(self, stamp: str) -> Iterator[TableState]:

@@ -38,7 +38,7 @@ export class Board {
   show(view) {
     const [stepped, same] = [
       view.at === this.view?.at + 1,
-      view.stamp === this.view?.stamp && view.at === this.view.at,
+      view.stamp === this.view?.stamp && view.at === this.view.at && view.viewer === this.view.viewer,
     ];
     Object.assign(this, { view, scene: view.scene });
     if (!same) Object.assign(this, { hint: null, insight: null, selected: null });
@@ -90,7 +90,7 @@ export class Board {
       tabindex: press ? 0 : -1,
       onclick: press,
     };
-    const tag = this.hint?.blues ? "Blue?" : "Hint";
+    const tag = this.hint?.tag ?? (this.hint?.blues ? "Blue?" : "Hint");
     return html("button", attributes, ...children, hinted && html("span", { class: "hint-tag" }, tag));
   }
 

@@ -4,6 +4,8 @@ import { Board, playerName } from "./board.js";
 import { art, html, svg, those } from "./elements.js";
 
 const RADII = [42.5, 26.8, 11.3];
+const CLEARANCE = 7;
+const SHARES = Array.from({ length: 25 }, (_, step) => step / 24);
 const PACMAN = 2;
 const LETTERS = { green: "G", blue: "B", yellow: "Y", magenta: "M", black: "K" };
 
@@ -13,20 +15,41 @@ export function pawnPiece(seat) {
   return html("span", { class: `piece pawn ghost-${seat}` }, art("ghost", "body"), art("eyes"), number);
 }
 
+function polar(radius, degrees) {
+  const angle = (degrees * Math.PI) / 180;
+  return [50 + radius * Math.sin(angle), 50 - radius * Math.cos(angle)];
+}
+
 const legendEntry = (icon, words) => html("span", {}, icon, words);
 
 export class LudicitudeBoard extends Board {
-  // Card 0 of each track is at the top, and the tracks run clockwise.
-  point(card) {
+  // A card's ring, and its angle in degrees. Card 0 of each track is at the top, and the tracks run clockwise.
+  bearing(card) {
     const ring = this.scene.tracks.findIndex((track) => track.includes(card));
     const track = this.scene.tracks[ring];
-    const angle = (2 * Math.PI * track.indexOf(card)) / track.length;
-    return [50 + RADII[ring] * Math.sin(angle), 50 - RADII[ring] * Math.cos(angle)];
+    return [ring, (360 * track.indexOf(card)) / track.length];
+  }
+
+  point(card) {
+    const [ring, angle] = this.bearing(card);
+    return polar(RADII[ring], angle);
+  }
+
+  // A link keeps to the gaps between the rings, and crosses the middle ring between two of its cards.
+  route([outer, inner]) {
+    const [[from, start], [to, angle]] = [this.bearing(outer), this.bearing(inner)];
+    const end = start + ((angle - start + 540) % 360) - 180;
+    const angles = to - from === 2 ? [start, Math.floor((start + end) / 90) * 45 + 22.5, end] : [start, end];
+    const arcs = angles.slice(1).flatMap((stop, gap) => {
+      const [high, low] = [RADII[from + gap] - CLEARANCE, RADII[from + gap + 1] + CLEARANCE];
+      return SHARES.map((share) => polar(high + share * (low - high), angles[gap] + share * (stop - angles[gap])));
+    });
+    return [this.point(outer), ...arcs, this.point(inner)];
   }
 
   pieces() {
     const rings = RADII.map((r) => svg("circle", { cx: 50, cy: 50, r }));
-    const links = this.scene.links.map((link) => svg("polyline", { points: link.map((card) => this.point(card)) }));
+    const links = this.scene.links.map((link) => svg("polyline", { points: this.route(link) }));
     const paths = svg("svg", { class: "paths", viewBox: "0 0 100 100", "aria-hidden": true }, rings, links);
     const cards = this.scene.cards.map((face, card) => this.card(card, face));
     return [html("div", { class: "rings" }, paths, cards)];

@@ -2,11 +2,12 @@
 
 import { byId } from "./elements.js";
 import { Menu } from "./menu.js";
+import { acceptFiles, openGivenReplay } from "./opening.js";
 import { call, dismiss, report } from "./server.js";
 import { Table } from "./table.js";
 
-function run({ games, first }) {
-  const menu = new Menu(games, first);
+function run(offered) {
+  const menu = new Menu(offered);
   let table = null;
 
   function lost(error) {
@@ -17,16 +18,20 @@ function run({ games, first }) {
 
   function route() {
     dismiss();
+    byId("play-on-dialog").close();
     table?.leave();
     const played = table?.view;
     const id = location.hash.slice(1);
-    table = /^\w+$/.test(id) ? new Table(id, games, lost) : null;
+    table = /^\w+$/.test(id) ? new Table(id, offered.games, lost) : null;
     if (!table) menu.show(played);
     scrollTo(0, 0);
   }
 
   addEventListener("hashchange", route);
+  acceptFiles(offered.max_replay_bytes);
   route();
+  // "New game" leaves a bare # in the address, so a reload there stays on the menu.
+  if (offered.replay && !location.href.includes("#")) openGivenReplay();
 }
 
 byId("show-rules").onclick = () => byId("rules").showModal();

@@ -2,6 +2,11 @@
 
 import { byId, html, redraw } from "./elements.js";
 
+export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+
+export const mistakeLink = ({ at, text }, goTo) =>
+  html("button", { class: "link", "data-key": at, onclick: () => goTo(at) }, `Move ${at}: ${text}`);
+
 const INSIGHTS = {
   beliefs: {
     label: "Agent's beliefs",
@@ -20,9 +25,7 @@ const INSIGHTS = {
     lines: ({ verdict, mistakes }, goTo) => [
       html("p", {}, html("strong", {}, verdict)),
       mistakes.length ? null : html("p", {}, "No move has changed the result."),
-      ...mistakes
-        .toReversed()
-        .map(({ at, text }) => html("button", { class: "link", onclick: () => goTo(at) }, `Move ${at}: ${text}`)),
+      ...mistakes.toReversed().map((mistake) => mistakeLink(mistake, goTo)),
     ],
   },
 };
@@ -42,25 +45,26 @@ function status(view, paused, hint) {
     const personal = result.winners.length && won !== lost && (won ? "You win" : "You lose");
     return personal ? [personal, `${result.headline}. ${result.reason}`] : [result.headline, result.reason];
   }
+  if (view.recording) return ["The end of the replay", "It stops before the game is over."];
   const { name, agent } = seats[mover];
   if (agent === null) return [people === 1 ? `Your turn, ${name}` : `${name}'s turn`, hint ?? view.prompt];
   return [`${name}'s turn`, paused ? "Paused." : `${agent} is thinking…`];
 }
 
-export function drawPanel(view, { paused, insightShown, hint, goTo }) {
+export function drawPanel(view, { paused, insightShown, reviewing, hint, goTo }) {
   [byId("headline").textContent, byId("prompt").textContent] = status(view, paused, hint);
   const [latest, agents] = [isLatest(view), view.seats.filter(({ agent }) => agent !== null).length];
   const watching = agents === view.seats.length;
   byId("status").classList.toggle("over", latest && Boolean(view.result));
   const shown = {
-    again: view.result,
-    resume: !latest && !view.result,
-    pause: watching && latest && !view.result,
-    hint: !watching && latest && !view.result,
-    "show-insight": view.insight,
-    insight: view.insight && insightShown,
+    again: view.result && !view.recording,
+    resume: !latest && !view.settled,
+    pause: watching && latest && !view.settled,
+    hint: !watching && latest && !view.settled,
+    "show-insight": view.insight && !reviewing,
+    insight: view.insight && insightShown && !reviewing,
     save: view.can_save,
-    pacing: agents && !view.result,
+    pacing: agents && !view.settled,
   };
   for (const [id, show] of Object.entries(shown)) byId(id).hidden = !show;
   // `aria-disabled` rather than `disabled`, which would drop the keyboard's focus.
@@ -68,14 +72,16 @@ export function drawPanel(view, { paused, insightShown, hint, goTo }) {
     hint: !view.moves.length,
     first: !view.at,
     previous: !view.at,
-    next: latest && !(paused && !view.result),
+    next: latest && !(paused && !view.settled),
     last: latest,
   };
   for (const [id, disabled] of Object.entries(stuck)) byId(id).ariaDisabled = disabled;
   byId("pause").ariaPressed = paused;
   byId("show-insight").ariaPressed = insightShown;
   byId("show-insight").textContent = INSIGHTS[view.insight]?.label;
-  const facts = Object.entries(view.scene.facts).map(([name, value]) =>
+  const { number, count, value } = view.puzzle ?? {};
+  const puzzle = view.puzzle && { Puzzle: `${number} of ${count}`, "Best play averages": signed(value) };
+  const facts = Object.entries({ ...puzzle, ...view.scene.facts }).map(([name, value]) =>
     html("div", {}, html("dt", {}, name), html("dd", {}, String(value))),
   );
   byId("facts").replaceChildren(...facts);

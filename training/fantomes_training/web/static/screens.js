@@ -13,6 +13,6 @@ export function showScreen(name) {
 export function nameGame(game, title, answers = {}) {
   document.title = byId("title").textContent = title;
   for (const text of document.querySelectorAll("#rules [data-game]")) text.hidden = text.dataset.game !== game;
-  const variant = Object.entries(answers).map(([question, answer]) => `${question}: ${answer.toLowerCase()}.`);
+  const variant = Object.entries(answers).map(([question, answer]) => `${question}: ${answer[0].toLowerCase()}${answer.slice(1)}.`);
   byId("variant").textContent = variant.length ? `This game is set up as follows. ${variant.join(" ")}` : "";
 }

@@ -18,17 +18,21 @@ async function fetchWhileAlive(url, options) {
   }
 }
 
-// A GET, or with a body a POST. A failure throws an Error with the reply's `status`, if there was a reply.
+// A GET, or a POST of data or of a file. A failure throws an Error with the reply's `status`, if there was a reply.
 export async function call(path, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const content = body instanceof ArrayBuffer ? body : JSON.stringify(body);
+  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: content };
   const reply = await fetchWhileAlive(`api/${path}`, body ? post : {});
   const data = await reply.json().catch(() => ({ detail: "the server failed; the terminal says why" }));
   if (!reply.ok) throw Object.assign(new Error(data.detail), { status: reply.status });
   return data;
 }
 
+// An error may name the `file` that it is about.
 export function report(error, retry) {
-  byId("notice-text").textContent = error.message[0].toUpperCase() + error.message.slice(1);
+  byId("notice-text").textContent = error.file
+    ? `${error.file}: ${error.message}`
+    : error.message[0].toUpperCase() + error.message.slice(1);
   byId("retry").hidden = !retry;
   byId("retry").onclick = () => {
     dismiss();

@@ -4,11 +4,12 @@ import { byId } from "./elements.js";
 import { GeisterBoard } from "./geister.js";
 import { LudicitudeBoard } from "./ludicitude.js";
 import { remembered } from "./memory.js";
-import { startGame } from "./menu.js";
+import { openGame } from "./opening.js";
 import { drawInsight, drawPanel, entryText, isLatest } from "./panel.js";
 import { nameGame, showScreen } from "./screens.js";
 import { call, dismiss, report } from "./server.js";
 import { shielding } from "./shield.js";
+import { Study } from "./study.js";
 
 const BOARDS = { geister: GeisterBoard, ludicitude: LudicitudeBoard };
 const SHORTCUTS = { h: "hint", ",": "previous", ".": "next" };
@@ -22,17 +23,13 @@ export class Table {
       games,
       lost,
       queue: Promise.resolve(),
-      memory: remembered(id, { paused: false, insightShown: false, draft: null }),
+      memory: remembered(id, { paused: false, insightShown: false, draft: null, at: null, viewer: null }),
     });
+    this.study = new Study(this);
     const buttons = {
       uncover: () => this.change("uncover"),
       hint: () => this.askHint(),
-      again: () =>
-        startGame({
-          game: this.view.game,
-          answers: this.view.answers,
-          players: this.view.seats.map(({ agent }) => agent),
-        }),
+      again: () => openGame(`${this.path}/again`),
       pause: () => this.toggle("paused"),
       "show-insight": () => this.toggle("insightShown"),
       first: () => this.goTo(0),
@@ -48,7 +45,7 @@ export class Table {
     byId("save").href = `api/${this.path}/replay`;
     document.onkeydown = (event) => {
       const button = byId(SHORTCUTS[event.key?.toLowerCase()]);
-      const elsewhere = event.ctrlKey || event.metaKey || event.altKey || byId("rules").open;
+      const elsewhere = event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]");
       if (button?.offsetParent && !elsewhere) button.click();
     };
     this.refresh();
@@ -75,8 +72,22 @@ export class Table {
     }
   }
 
+  // A route of this game, with those parts of the query that have a value.
+  address(route, query) {
+    const parts = Object.entries({ viewer: this.memory.viewer, ...query }).filter(([, value]) => value != null);
+    return `${this.path}${route}?${new URLSearchParams(parts)}`;
+  }
+
   refresh() {
-    this.enqueue(async () => this.show(await call(this.path)));
+    this.enqueue(async () => this.show(await call(this.address("", { at: this.memory.at }))));
+  }
+
+  lookAs(viewer) {
+    this.enqueue(async () => {
+      const view = await call(this.address("", { viewer, at: this.view.at, counted_by: this.view.viewer }));
+      this.memory.viewer = viewer;
+      this.show(view);
+    });
   }
 
   // Does nothing if the view has changed by its turn, as it has for the second click of a double click.
@@ -94,7 +105,7 @@ export class Table {
     this.enqueue(async () => {
       if (this.wanted !== at) return;
       try {
-        this.show(await call(at < this.view.log.length ? `${this.path}?at=${at}` : this.path));
+        this.show(await call(this.address("", { at: at < this.view.log.length ? at : null })));
       } finally {
         if (this.wanted === at) this.wanted = null;
       }
@@ -127,6 +138,7 @@ export class Table {
     const moved = before && before.stamp !== view.stamp;
     if (moved || before?.at !== view.at) this.hint = null;
     if (moved) this.memory.draft = null;
+    if (view.settled) this.memory.at = view.at;
     this.view = view;
     // After an agent's move, a person may at once press the ghost that they have just moved.
     if (moved && before.seats[before.mover].agent !== null && !view.result) this.draw(view);
@@ -142,16 +154,18 @@ export class Table {
     showScreen("table");
     this.board ??= new BOARDS[view.game]((move) => this.change("move", { action: move.action }), this.memory);
     this.board.show(view);
-    drawPanel(view, { ...this.memory, hint: this.hint, goTo: (at) => this.goTo(at) });
+    const { reviewing } = this.study;
+    drawPanel(view, { ...this.memory, reviewing, hint: this.hint, goTo: (at) => this.goTo(at) });
+    this.study.draw(view);
     if (first) byId("insight").replaceChildren();
     if (!document.activeElement.offsetParent)
       byId("table").querySelector("#board [tabindex='0'], #choices button")?.focus({ preventScroll: true });
-    if (view.insight && this.memory.insightShown) this.fetchInsight(view);
+    if (view.insight && this.memory.insightShown && !reviewing) this.fetchInsight(view);
     this.keepGoing(view);
   }
 
   keepGoing(view) {
-    if (!isLatest(view) || view.result) return;
+    if (!isLatest(view) || view.settled) return;
     if (view.busy) this.timer = setTimeout(() => this.refresh(), BUSY_POLL_MS);
     else if (view.seats[view.mover].agent !== null && !this.memory.paused) {
       this.timer = setTimeout(() => this.change("advance"), Number(byId("pace").value));
@@ -161,11 +175,11 @@ export class Table {
   // Outside the queue, since solving a deal takes a while and the game need not wait for it.
   async fetchInsight(view) {
     const goTo = (at) => this.goTo(at);
-    const current = () => this.view === view && this.memory.insightShown && !this.left;
+    const current = () => this.view === view && this.memory.insightShown && !this.study.reviewing && !this.left;
     if (!byId("insight").hasChildNodes()) drawInsight(view, null, goTo);
     byId("insight").ariaBusy = true;
     try {
-      const insight = await call(`${this.path}/insight?at=${view.at}`);
+      const insight = await call(this.address("/insight", { at: view.at }));
       if (!current()) return;
       byId("insight").ariaBusy = false;
       drawInsight(view, insight, goTo);

@@ -1,0 +1,61 @@
+"""What the server's tests share: an opponent, and a game driven over HTTP."""
+
+import numpy as np
+
+from fantomes.geister.observation import LAYOUT
+
+FOG = {"Pawns see": "2 links", "Objectives": "Secret", "Dice to place": "3, teleport"}
+
+
+class Scripted:
+    """Plays its `actions` in order; a function among them is called first. It thinks your colours mirror its own."""
+
+    has_beliefs = True
+
+    def __init__(self, *actions):
+        self.actions = list(actions)
+
+    def act(self, observations, action_masks, rng, games=None):
+        action = self.actions.pop(0)
+        return np.array([action() if callable(action) else action])
+
+    def beliefs(self, observations):
+        return LAYOUT.unpack(observations)["own_is_blue"].astype(float)
+
+
+class Session:
+    """One game, as the page drives it."""
+
+    def __init__(self, client, game=None, players=None, answers=None, reply=None):
+        """A new game, or the one that `reply` opened."""
+        reply = reply or client.post("/api/games", json={"game": game, "players": players, "answers": answers or {}})
+        self.client, self.path = client, f"/api/games/{reply.raise_for_status().json()['id']}"
+        self.view = self.get().json()
+
+    def get(self, route=""):
+        return self.client.get(self.path + route)
+
+    def post(self, verb, **body):
+        return self.client.post(f"{self.path}/{verb}", json={"stamp": self.view["stamp"], **body})
+
+    def step(self, *steps):
+        """Each step is a person's action, or a verb."""
+        for step in steps:
+            reply = self.post(step) if isinstance(step, str) else self.post("move", action=step)
+            self.view = reply.raise_for_status().json()
+        return self
+
+    def everything(self):
+        """Every reply that the person can get as the game stands, but for the random stamp."""
+        replies = [self.get(f"{route}?at={at}") for route in ("", "/insight") for at in range(12)]
+        replies += [self.get(), self.get("/replay"), self.post("hint"), self.post("move", action=33)]
+        replies += [self.get(route) for route in ("/review", "/insight?review=true", "?viewer=all", "?counted_by=all")]
+        play_on = {"at": 0, "players": [None] * len(self.view["seats"])}
+        if not self.view.get("can_save"):
+            replies += [self.client.post(f"{self.path}/play-on", json=play_on), self.post("again")]
+        return [(reply.status_code, reply.text.replace(self.view["stamp"], "")) for reply in replies]
+
+
+def offers(client, game, answers=None):
+    seats = client.post("/api/agents", json={"game": game, "answers": answers or {}}).json()
+    return [[offer["name"] for offer in seat] for seat in seats]

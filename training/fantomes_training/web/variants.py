@@ -1,0 +1,67 @@
+"""The variants of a game that the menu offers: the built-in ones, and those of the command line."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fantomes.errors import FantomesError, unknown
+from fantomes.game import Game
+from fantomes.registry import make_game
+from fantomes.replay import Replay
+from fantomes_training.web.geister import GeisterPresenter
+from fantomes_training.web.ludicitude import LudicitudePresenter
+from fantomes_training.web.presenter import Json, Presenter
+
+PRESENTERS: dict[str, type[Presenter]] = {"geister": GeisterPresenter, "ludicitude": LudicitudePresenter}
+_START, _GIVEN_POSITION = "Start from", "Your position"
+
+
+def _answer(answers: Mapping[str, Json], settings: Json, owner: str) -> tuple[str, Json]:
+    """The one of a question's answers that `settings` give, or else a new one. A board is named after its `owner`."""
+    options = {key: settings[key] for key in next(iter(answers.values()))}
+    words = ", ".join(owner if isinstance(value, dict) else f"{key}={value}" for key, value in options.items())
+    return next((name for name, each in answers.items() if each == options), words), options
+
+
+def present(game: Game[Any]) -> Presenter:
+    """For a game whose rules did not come from the menu."""
+    kind, settings = PRESENTERS[game.name], game.settings()
+    return kind(game, {question: _answer(each, settings, "Its own")[0] for question, each in kind.menu.items()})
+
+
+class Variants:
+    """The page sends answers to the menu, never options: the option `board` may be a path."""
+
+    def __init__(self, game: Game[Any], position: str | None, agents_rules: Mapping[str, Json]) -> None:
+        """The rules of `game` and `position` are the defaults. The rules of the user's agents are offered too."""
+        self._name, self._settings, self._position = game.name, game.settings(), position
+        self.questions: dict[str, dict[str, Json]] = {}
+        if position is not None:
+            game.parse_position(position)
+            self.questions[_START] = {_GIVEN_POSITION: {}, "The beginning": {}}
+        for question, built_in in PRESENTERS[game.name].menu.items():
+            answers = dict([_answer(built_in, self._settings, "Yours")]) | built_in
+            for agent, settings in agents_rules.items():
+                answers.setdefault(*_answer(answers, settings, f"That of {agent}"))
+            self.questions[question] = answers
+
+    def choose(self, given: Mapping[str, str]) -> Presenter:
+        for question, answer in given.items():
+            if question not in self.questions:
+                raise FantomesError(unknown("question", question, self.questions))
+            if answer not in self.questions[question]:
+                raise FantomesError(unknown(f"answer to {question!r}:", answer, self.questions[question]))
+        answers = {question: given.get(question, next(iter(each))) for question, each in self.questions.items()}
+        options = dict(self._settings)
+        for question, answer in answers.items():
+            options |= self.questions[question][answer]
+        return PRESENTERS[self._name](make_game(self._name, **options), answers)
+
+    def opening(self, presenter: Presenter) -> Replay | None:
+        """Where a game starts, if not from a deal."""
+        if self._position is None or presenter.answers[_START] != _GIVEN_POSITION:
+            return None
+        try:
+            presenter.game.parse_position(self._position)
+        except FantomesError:  # its message quotes the position, secrets included
+            raise FantomesError("your position cannot arise in this variant; start from the beginning") from None
+        return Replay(presenter.game, self._position, [], [])
