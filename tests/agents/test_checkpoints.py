@@ -38,7 +38,8 @@ def test_damaged_checkpoint_says_how(folder, name, damage, cause):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 2, "novelty": 1}, "format 2 is newer"),
+        ({"format_version": 3, "novelty": 1}, "format 3 is newer"),
+        ({"weights_in": "../elsewhere"}, "weights_in"),
         ({"game": "chess"}, "another game, 'chess'"),
         ({"rules_version": 1}, "rules version 1"),
         ({"layout": {"board": [6, 6]}}, "another observation layout"),
@@ -83,9 +84,10 @@ def test_frozen_board_and_config_of_format_1_open():
 @pytest.mark.parametrize("name", shipped.checkpoints())
 def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
     folder = shipped.checkpoints()[name]
-    made_by = load_config(json.loads((folder / "checkpoint.json").read_text())["config"], {"threads": 1})
+    manifest = json.loads((folder / "checkpoint.json").read_text())
+    made_by = load_config(manifest["config"], {"threads": 1})
     assert made_by in [load_config(config, {"threads": 1}) for config in shipped.configs()]
-    assert (folder / "weights.safetensors").stat().st_size < (5e6 if name.startswith("geister") else 3e6)
+    assert manifest["files"]["weights.safetensors"]["bytes"] < (5e6 if name.startswith("geister") else 3e6)
     agent = load_agent(name)
     ours, scripted = (
         evaluate(player, "heuristic", game=agent.game.name, role=agent.role, rules=agent.game.settings(), games=300)[0]

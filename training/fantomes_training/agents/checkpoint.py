@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -13,12 +14,13 @@ from fantomes.documents import read_text
 from fantomes.errors import FantomesError
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
+from fantomes_training import shipped
 from fantomes_training.config import Config, NetworkConfig, Play
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-CHECKPOINT_FORMAT = 1
+CHECKPOINT_FORMAT = 2  # 2 adds `weights_in`; a checkpoint without it is still written as 1
 MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
 _LIBRARIES = ("fantomes", "numpy", "torch", "stable-baselines3", "sb3-contrib", "safetensors")
 
@@ -44,12 +46,13 @@ class Manifest(Play):
     custom: list[str] = Field(default_factory=list)  # what `train` was given in code: network, reward, opponent
     versions: dict[str, str]
     files: dict[str, FileRecord]
+    weights_in: str | None = Field(default=None, pattern=r"^[\w-]{1,100}$")  # a checkpoint beside it, or a shipped one
 
 
 def describe_training(config: Config, custom: list[str], steps: int, seconds: float, score: float | None) -> Manifest:
     game = GAMES[config.game]
     return Manifest(
-        format_version=CHECKPOINT_FORMAT,
+        format_version=1,
         game=game.name,
         rules_version=game.rules_version,
         options=config.rules,
@@ -73,10 +76,9 @@ def encode(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
     records = {
         name: FileRecord(bytes=len(data), sha256=hashlib.sha256(data).hexdigest()) for name, data in files.items()
     }
-    return {
-        **files,
-        MANIFEST: manifest.model_copy(update={"files": records}).model_dump_json(indent=1).encode() + b"\n",
-    }
+    manifest = manifest.model_copy(update={"files": records})
+    text = manifest.model_dump_json(indent=1, exclude=None if manifest.weights_in else {"weights_in"})
+    return {**files, MANIFEST: text.encode() + b"\n"}
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -113,6 +115,8 @@ def read_manifest(folder: Path) -> Manifest:
 def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
     """A file of a checkpoint, checked against the manifest."""
     path, record = folder / name, manifest.files.get(name)
+    if manifest.weights_in and name == WEIGHTS and not path.exists():
+        return _shared_weights(folder, manifest, manifest.weights_in)
     if record is None or not path.is_file():
         raise FantomesError(f"{folder} is incomplete: {name} is missing")
     size = path.stat().st_size
@@ -121,6 +125,16 @@ def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
     if size > record.bytes or hashlib.sha256(data := path.read_bytes()).hexdigest() != record.sha256:
         raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
     return data
+
+
+def _shared_weights(folder: Path, manifest: Manifest, holder: str) -> bytes:
+    for place in (folder.resolve().parent, shipped.ROOT / "checkpoints"):
+        with suppress(FantomesError):
+            return read_file(place / holder, manifest.model_copy(update={"weights_in": None}), WEIGHTS)
+    raise FantomesError(
+        f"{folder} shares its weights with {holder}, and no {holder} beside it or in this fantomes has them; "
+        f"copy {holder}/{WEIGHTS} into it from where it came"
+    )
 
 
 def is_intact(folder: Path, names: Iterable[str] | None = None) -> bool:
