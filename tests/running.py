@@ -1,14 +1,17 @@
 """Small real runs, in this process or another."""
 
 import csv
+import json
 import os
 import subprocess
 import sys
 import time
 
 import yaml
+from typer.testing import CliRunner
 
 from fantomes_training import train
+from fantomes_training.cli import app
 
 COMMAND = [sys.executable, "-m", "fantomes_training"]
 UPDATE = 256  # steps
@@ -34,6 +37,13 @@ def write_config(path, **changes):
 
 def fantomes(*arguments, **options):
     return subprocess.run([*COMMAND, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options)
+
+
+def in_process(*words):
+    """A command's output, parsed if it is JSON. A user's mistake raises."""
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in words else result.stdout.strip()
 
 
 def weights(run):

@@ -1,20 +1,11 @@
 """A game that exists only in the tests goes through every generic command."""
 
-import json
-
 import pytest
-from typer.testing import CliRunner
 
 from fantomes.registry import GAMES
-from fantomes_training.cli import app
+from running import in_process as run
 from running import write_config
 from toy_games import Nim
-
-
-def run(*words):
-    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return json.loads(result.stdout) if "--json" in words else result.stdout.strip()
 
 
 def test_a_third_game_needs_no_change_to_the_source(tmp_path, monkeypatch):

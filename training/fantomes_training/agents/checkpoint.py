@@ -15,6 +15,7 @@ from fantomes.errors import FantomesError
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
+from fantomes_training.agents.imports import IMPORT
 from fantomes_training.config import Config, NetworkConfig, Play
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Manifest(Play):
     role: str | None  # the only side that it plays, if any
     layout: dict[str, list[int]]
     network: NetworkConfig | None  # None for a user's own network
+    network_name: str | None = Field(default=None, pattern=f"^{IMPORT.pattern}$")  # of that one; only ever shown
     steps: Whole
     seconds: Real
     seed: Whole
@@ -49,7 +51,9 @@ class Manifest(Play):
     weights_in: str | None = Field(default=None, pattern=r"^[\w-]{1,100}$")  # a checkpoint beside it, or a shipped one
 
 
-def describe_training(config: Config, custom: list[str], steps: int, seconds: float, score: float | None) -> Manifest:
+def describe_training(
+    config: Config, custom: list[str], network_name: str | None, steps: int, seconds: float, score: float | None
+) -> Manifest:
     game = GAMES[config.game]
     return Manifest(
         format_version=1,
@@ -59,6 +63,7 @@ def describe_training(config: Config, custom: list[str], steps: int, seconds: fl
         role=config.role,
         layout=game.layout.signature(),
         network=None if "network" in custom else config.network,
+        network_name=network_name,
         steps=steps,
         seconds=seconds,
         seed=config.seed,

@@ -33,8 +33,9 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         """Without `network`, one is built for SB3 to load weights into."""
         BasePolicy.__init__(self, observation_space, action_space)  # the parent would build networks of its own
         self.config, self.bf16 = load_config(config), False
-        shape = None if factory else self.config.network
-        self.network = build_network(self.config.make_game(), shape, factory) if network is None else network
+        self.network = (
+            build_network(self.config.make_game(), self.config.network, factory) if network is None else network
+        )
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1))  # SB3 saves one; `train` has its own
 
     def as_agent(self) -> NetworkAgent:

@@ -18,6 +18,7 @@ from fantomes_training import shipped
 from fantomes_training.agents import sources
 from fantomes_training.agents.finding import checkpoint_folder
 from fantomes_training.agents.imports import IMPORT
+from fantomes_training.agents.own_networks import read_network
 from fantomes_training.agents.sources import Checkpoint, Loading, Source
 from fantomes_training.games import PROFILES
 
@@ -31,7 +32,7 @@ def load_agent(
     spec: Spec,
     game: str | None = None,
     *,
-    network: "NetworkFactory | None" = None,
+    network: "NetworkFactory | str | None" = None,
     temperature: float | None = None,
     hunch: float | None = None,
     budget: int | None = None,
@@ -50,7 +51,8 @@ def load_agent(
         warnings.warn(f"{', '.join(idle)} has no effect on {source.name}", stacklevel=2)
     if game is None and not options and isinstance(source, sources.Ready):
         return source.agent
-    return source.load(choose_game([source], game, options), Loading(network, play, budget))
+    own = None if network is None else read_network(network)
+    return source.load(choose_game([source], game, options), Loading(own.factory if own else None, play, budget))
 
 
 def load_for(spec: Spec, game: Game[Any]) -> Agent:

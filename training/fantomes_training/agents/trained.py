@@ -1,7 +1,8 @@
 """A checkpoint's network, and the checkpoint as an agent."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from torch import nn
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes_training.agents.checkpoint import Manifest, read_tensors
+from fantomes_training.agents.own_networks import NetworkNotNamed, flag_for, offered
 from fantomes_training.config import NetworkConfig, Play
 from fantomes_training.games import profile_of
 from fantomes_training.networks.agent import NetworkAgent
@@ -17,28 +19,51 @@ from fantomes_training.networks.building import load_weights, own_network
 from fantomes_training.networks.network import NetworkFactory
 
 
-def build_network(game: Game[Any], config: NetworkConfig | None, factory: NetworkFactory | None) -> nn.Module:
-    """The built-in network of `config`, or without one the user's own."""
-    if config is not None:
-        return profile_of(game.name).network(game, config)
-    if factory is None:
-        raise FantomesError("it was trained with a network of its own; pass it as load_agent(..., network=...)")
-    return own_network(factory, game)
+def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactory | None) -> nn.Module:
+    """The user's own network, or without one the built-in network of `config`."""
+    return profile_of(game.name).network(game, config) if factory is None else own_network(factory, game)
+
+
+def network_maker(
+    folder: Path, manifest: Manifest, game: Game[Any], factory: NetworkFactory | None = None
+) -> Callable[[], nn.Module]:
+    """What builds a checkpoint's network, with fresh weights. A user's own is `factory`, or one of those offered."""
+    if manifest.network is not None:
+        return partial(build_network, game, manifest.network, None)
+    return partial(own_network, factory or _offered_for(folder, manifest, game), game)
+
+
+def _offered_for(folder: Path, manifest: Manifest, game: Game[Any]) -> NetworkFactory:
+    """The network of the recorded name. Failing that, one that fits, if there is no name or its module moved."""
+    name = manifest.network_name
+    for own in offered():
+        if name is not None and own.name == name:
+            return own.factory
+    for own in offered():
+        if name is None or name.partition(":")[2] == (own.name or "").partition(":")[2]:
+            try:
+                load_weights(own_network(own.factory, game), read_tensors(folder, manifest), folder)
+            except FantomesError:
+                continue
+            if name is not None:
+                warnings.warn(f"{folder} was trained with {name}; taking {own.name} for it", stacklevel=2)
+            return own.factory
+    raise NetworkNotNamed(f"{folder} was trained with a network of its own; add {flag_for(name)}")
 
 
 def checkpoint_agent(
     folder: Path, manifest: Manifest, game: Game[Any], factory: NetworkFactory | None, changes: Mapping[str, Any]
 ) -> NetworkAgent:
     """`changes` replace keys of the checkpoint's own `Play`."""
-    profile = profile_of(game.name)
+    make_network = network_maker(folder, manifest, game, factory)
     try:
         play = Play.parse(manifest.model_dump(include=set(Play.model_fields)) | dict(changes), "load_agent")
         play.check(game.name, manifest.network)
-        network = build_network(game, manifest.network, factory)
+        network = make_network()
     except FantomesError as error:
         raise FantomesError(f"{folder}: {error}") from None
     load_weights(network, read_tensors(folder, manifest), folder)
-    return profile.agent(network.eval(), game, manifest.role, play)
+    return profile_of(game.name).agent(network.eval(), game, manifest.role, play)
 
 
 def check_change(old: NetworkConfig, new: NetworkConfig, name: str) -> None:

@@ -19,6 +19,7 @@ def connect(
         typer.Option(help="Seconds to wait for each line. By default 660, and no limit until the game starts."),
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
+    networks: options.Networks = None,
 ) -> None:
     """Play Geister on a tournament server."""
     from fantomes import make_game

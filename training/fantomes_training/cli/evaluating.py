@@ -22,6 +22,7 @@ def evaluate(
     games: Annotated[int, typer.Option(min=1, help="Games against each opponent.")] = 1000,
     seed: options.Seed = 0,
     replays: options.Replays = None,
+    networks: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
     """Play an agent against opponents, and print its score with a 95% interval."""

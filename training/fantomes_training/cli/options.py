@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -23,6 +23,26 @@ Settings = Annotated[
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
 Replays = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def _offer(context: typer.Context, names: list[str] | None) -> list[str] | None:
+    """Until the command ends, so a command that only loads agents need do nothing but take the option."""
+    if names:
+        from fantomes_training.agents.own_networks import offering
+
+        context.with_resource(offering(names))
+    return names
+
+
+def _networks(text: str) -> Any:
+    return typer.Option("--network", metavar="MODULE:ATTRIBUTE", callback=_offer, help=f"{text} May be repeated.")
+
+
+Networks = Annotated[list[str] | None, _networks("A network of your own, for its checkpoints.")]
+TrainedNetworks = Annotated[
+    list[str] | None,
+    _networks("A network of your own. The first is trained, and may be `builtin`; all serve to load checkpoints."),
+]
 
 
 @contextmanager

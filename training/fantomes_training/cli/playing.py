@@ -20,6 +20,7 @@ def play(
     rules: options.Rules = None,
     position: Annotated[str | None, typer.Option(metavar="TEXT", help="The position that games start from.")] = None,
     replay: Annotated[Path | None, typer.Option(metavar="FILE", help="A replay file to open.")] = None,
+    networks: options.Networks = None,
 ) -> None:
     """Play, watch or study either game in the browser."""
     from fantomes_training.config import parse_assignments

@@ -18,6 +18,7 @@ def tournament(
     rules: options.Rules = None,
     games: Annotated[int, typer.Option(min=1, help="Games for each pair.")] = 400,
     seed: options.Seed = 0,
+    networks: options.Networks = None,
     as_json: options.Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
@@ -54,6 +55,7 @@ def exploit(
     games: Annotated[int, typer.Option(min=1, help="Games in the final match.")] = 2000,
     seed: options.Seed = 0,
     replays: options.Replays = None,
+    networks: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
     """Find an opponent that beats a frozen agent, and print its score: a lower bound on exploitability."""

@@ -28,6 +28,7 @@ def solve(
     ] = None,
     rules: options.Rules = None,
     seed: Annotated[int, typer.Option(min=0, help="Seeds the deals, and the sample of an agent.")] = 0,
+    networks: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
     """Solve Ludicitude, with no round limit, or a Geister endgame: the exact result of best play."""

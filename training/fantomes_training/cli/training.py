@@ -19,6 +19,7 @@ def train(
     stage: Annotated[
         int | None, typer.Option(min=1, help="Start a config's stages at this one, from the weights of init_from.")
     ] = None,
+    networks: options.TrainedNetworks = None,
 ) -> None:
     """Train an agent by PPO, and print the run folder."""
     from fantomes_training.config import load_config, parse_assignments
@@ -29,7 +30,7 @@ def train(
     from fantomes_training.runs.training import train
 
     with options.exit_when_interrupted():
-        folder = train(config, out, overrides=overrides, resume=resume, stage=stage)
+        folder = train(config, out, overrides=overrides, resume=resume, network=networks, stage=stage)
     if os.environ.get("RANK", "0") == "0":
         print(folder)
 

@@ -11,9 +11,18 @@ from fantomes_training.networks.network import NetworkFactory
 
 
 def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
-    network = factory(game.layout.size, game.num_actions)
-    with torch.no_grad():
-        output = network.eval()(torch.zeros(2, game.layout.size))
+    size, name = game.layout.size, getattr(factory, "__name__", type(factory).__name__)
+    try:
+        network = factory(size, game.num_actions)
+    except TypeError as error:
+        raise FantomesError(f"cannot make the network as {name}(observation_size, num_actions): {error}") from error
+    if not isinstance(network, nn.Module) or not list(network.parameters()):
+        raise FantomesError(f"{name} is not a network: it must return a torch.nn.Module with parameters")
+    try:
+        with torch.no_grad():
+            output = network.eval()(torch.zeros(2, size))
+    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+        raise FantomesError(f"{name} fails on {game.name} observations of shape (batch, {size}): {error}") from error
     shapes = [tuple(part.shape) for part in output] if isinstance(output, tuple) else []
     if shapes not in ([(2, game.num_actions), (2,)], [(2, game.num_actions), (2, 1)]):
         raise FantomesError(f"a network returns (logits, values) of shapes (batch, {game.num_actions}) and (batch,)")

@@ -14,7 +14,8 @@ from fantomes.game import Game
 from fantomes.traits import role_of
 from fantomes.versus import Versus
 from fantomes_training.agents import specs
-from fantomes_training.agents.trained import build_network
+from fantomes_training.agents.own_networks import BUILT_IN, NetworkNotNamed
+from fantomes_training.agents.trained import build_network, network_maker
 from fantomes_training.config import Config, PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.games.opponent import Opponent
@@ -33,20 +34,15 @@ from fantomes_training.runs.origin import Given
 
 
 def assemble(config: Config, given: Given, ranks: Ranks, must_stop: Callable[[], bool]) -> PPO:
-    game, device, factory, opponent = (
-        config.make_game(),
-        find_device(config.device, ranks),
-        given.network,
-        given.opponent,
-    )
-    shape = None if factory else config.network
-    config.check(game.name, shape)
+    game, device, opponent = config.make_game(), find_device(config.device, ranks), given.opponent
+    config.check(game.name, None if given.network else config.network)
     check_memory(config, game, ranks.on_this_machine)
     # Once glibc has freed one large block it keeps smaller ones for reuse, which saves page faults at every minibatch.
     np.empty(31 * 2**20, np.uint8)
     torch.manual_seed(config.seed)
     bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
-    learner, self_play = Learner(build_network(game, shape, factory).to(device), game, config.ppo, bf16, ranks), 0.0
+    network = build_network(game, config.network, given.network).to(device)
+    learner, self_play = Learner(network, game, config.ppo, bf16, ranks), 0.0
     if opponent is None and config.opponent == "self":
         opponent, self_play = game.scripted("random"), 1.0  # never asked to move
     elif opponent is None and config.opponent == "pool":
@@ -65,6 +61,9 @@ def under_key(key: str) -> Iterator[None]:
     """Errors name the config key that they come from."""
     try:
         yield
+    except NetworkNotNamed as error:
+        order = f"The first --network is the one to train; ours is --network {BUILT_IN}"
+        raise FantomesError(f"{key}: {error}. {order}") from None
     except FantomesError as error:
         raise FantomesError(f"{key}: {error}") from None
 
@@ -84,7 +83,7 @@ def _pool(config: Config, learner: Learner, must_stop: Callable[[], bool]) -> Op
     twin.bf16 = frozen.bf16 = learner.bf16
     past_selves = PastSelves(learner.network, twin.network, profile.pool_member(twin, pool), pool)
     fixed = [profile.pool_member(configured_agent("pool.agents", spec, game), pool) for spec in pool.agents]
-    rivals = [Rival(_rival_learner(spec, learner), number) for number, spec in enumerate(pool.rivals)]
+    rivals = [_rival(spec, learner, number) for number, spec in enumerate(pool.rivals)]
     practice = (
         [Practice(rivals, frozen, pool.practice, past_selves.addition_is_due, must_stop)] if pool.practice else []
     )
@@ -94,7 +93,7 @@ def _pool(config: Config, learner: Learner, must_stop: Callable[[], bool]) -> Op
     return Pool([members, own[0]], len(game.agents), by_share(own[1]))
 
 
-def _rival_learner(spec: str, learner: Learner) -> Learner:
+def _rival(spec: str, learner: Learner, number: int) -> Rival:
     """Each rank has its own, which learns alone with the settings that it was trained with."""
     with under_key("pool.rivals"):
         source = specs.open_checkpoint(spec, learner.game.name)
@@ -103,4 +102,5 @@ def _rival_learner(spec: str, learner: Learner) -> Learner:
         agent, ppo = source.load(learner.game), PPOConfig.parse(source.manifest.config.get("ppo", {}), spec)
     assert isinstance(agent, NetworkAgent)
     device = next(learner.network.parameters()).device
-    return Learner(agent.network.to(device), learner.game, ppo, learner.bf16, Ranks({}))
+    own = Learner(agent.network.to(device), learner.game, ppo, learner.bf16, Ranks({}))
+    return Rival(own, number, network_maker(source.folder, source.manifest, learner.game))

@@ -37,6 +37,7 @@ class Given:
     reward: Reward | None = None
     opponent: Agent | None = None
     opponent_name: str | None = None  # the spec that it was loaded from, if any
+    network_name: str | None = None
 
     def present(self) -> dict[str, Any]:
         values = {"network": self.network, "reward": self.reward, "opponent": self.opponent}

@@ -14,6 +14,7 @@ from fantomes.errors import FantomesError
 from fantomes.schema import flatten
 from fantomes.traits import warn_of_other_rules
 from fantomes_training.agents import checkpoint, specs
+from fantomes_training.agents.own_networks import BUILT_IN, flag_for
 from fantomes_training.agents.trained import check_change
 from fantomes_training.config import Config
 from fantomes_training.errors import Abandoned, Interrupted
@@ -108,7 +109,10 @@ class _Run:
         """Load a checkpoint's weights, and return its steps, its seconds and its trainer's state."""
         manifest = checkpoint.read_manifest(newest)
         if differing := set(manifest.custom) ^ set(self.given.present()):
-            name = differing.pop()
+            name = min(differing)
+            if name == "network":
+                flag = flag_for(manifest.network_name if manifest.network is None else BUILT_IN)
+                raise FantomesError(f"{self.folder.path} trains another network; resume it with {flag} first")
             started = "with" if name in manifest.custom else "without"
             raise FantomesError(f"{self.folder.path} was started {started} train({name}=...); resume it likewise")
         load_weights(self.network, checkpoint.read_tensors(newest, manifest), newest)
@@ -120,7 +124,10 @@ class _Run:
         with assembly.under_key("init_from"):
             source = specs.open_checkpoint(spec, self.game.name)
             weights, theirs = checkpoint.read_tensors(source.folder, source.manifest), source.manifest.network
-            if isinstance(self.network, Network) and theirs is not None:
+            if isinstance(self.network, Network):
+                if theirs is None:
+                    flag = flag_for(source.manifest.network_name)
+                    raise FantomesError(f"{spec} was trained with a network of its own; train that, with {flag}")
                 check_change(theirs, self.config.network, spec)
                 weights = self.network.with_missing_parts(weights)
             load_weights(self.network, weights, source.folder)
@@ -177,7 +184,7 @@ class _Run:
         if self.ranks.leads:
             tensors = {checkpoint.WEIGHTS: self.network.state_dict(), checkpoint.TRAINER: state}
             manifest = checkpoint.describe_training(
-                self.config, list(self.given.present()), self.ppo.steps, self.seconds, score
+                self.config, list(self.given.present()), self.given.network_name, self.ppo.steps, self.seconds, score
             )
             files = {name: checkpoint.encode_tensors(content) for name, content in tensors.items()}
             self.folder.save(self.ppo.steps, checkpoint.encode(manifest, files))

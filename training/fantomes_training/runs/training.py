@@ -14,10 +14,10 @@ from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes_training.agents.checkpoint import MANIFEST
 from fantomes_training.agents.finding import CONFIG, saved_checkpoints
+from fantomes_training.agents.own_networks import Networks, offering
 from fantomes_training.config import Config, ConfigSource, config_path, load_config, stage_configs
 from fantomes_training.config.idle import warn_of_idle_keys
 from fantomes_training.config.reading import read_keys
-from fantomes_training.networks.network import NetworkFactory
 from fantomes_training.ppo.rewards import Reward
 from fantomes_training.runs.folder import LOCK, RunFolder
 from fantomes_training.runs.metrics import METRICS
@@ -32,7 +32,7 @@ def train(
     *,
     overrides: Mapping[str, Any] | None = None,
     resume: bool = False,
-    network: NetworkFactory | None = None,
+    network: Networks = None,
     reward: Reward | None = None,
     callbacks: Sequence[BaseCallback] = (),
     opponent: Agent | None = None,
@@ -44,19 +44,24 @@ def train(
     `config` is a shipped name, a YAML file or a mapping, and `overrides` has dotted keys. An `opponent` object takes
     the place of the config's opponent, in training and in evaluation. Ctrl-C and SIGTERM save the run, then raise
     `KeyboardInterrupt`. `stage` starts a config's `stages` at that one, from the weights of `init_from`.
+
+    `network` is a class or function, its `module:attribute`, or a list of these. The first is trained, and may be
+    "builtin". All serve to load the checkpoints that the config names.
     """
     if isinstance(callbacks, BaseCallback):
         callbacks = [callbacks]
-    settings, given = load_config(config, overrides), Given(network, reward, opponent)
+    settings = load_config(config, overrides)
     stages, path = stage_configs(settings), user_path(out) if out is not None else _default_folder(config, settings)
     if stage is not None and check_count("stage", stage) > len(stages):
         raise FantomesError(f"there is no stage {stage}: this config has {len(stages) or 'no'} stages")
-    warn_of_idle_keys(stages or [settings], read_keys(config, overrides)[1], given.present())
-    run = partial(run_config, given=given, callbacks=callbacks, progress=progress)
-    if stages:
-        run_stages(RunFolder(path, settings), run, stage, resume, progress)
-    else:
-        run(settings, path, resume=resume)
+    with offering(network) as own:
+        given = Given(own.factory, reward, opponent, network_name=own.name) if own else Given(None, reward, opponent)
+        warn_of_idle_keys(stages or [settings], read_keys(config, overrides)[1], given.present())
+        run = partial(run_config, given=given, callbacks=callbacks, progress=progress)
+        if stages:
+            run_stages(RunFolder(path, settings), run, stage, resume, progress)
+        else:
+            run(settings, path, resume=resume)
     return path
 
 

@@ -7,10 +7,8 @@ import torch
 
 from fantomes.versus import Versus
 from fantomes_training.errors import Abandoned
-from fantomes_training.games import profile_of
 from fantomes_training.games.opponent import Figures, Opponent, Saved
 from fantomes_training.networks.agent import NetworkAgent
-from fantomes_training.networks.network import Network
 from fantomes_training.ppo.league.rivals import Rival
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO, Hooks
@@ -37,8 +35,7 @@ class Practice(Opponent):
         random_states = rng.bit_generator.state, torch.get_rng_state()
         rival = self._rivals[self._turns % len(self._rivals)]
         old, game = rival.learner, self._learner.game
-        assert isinstance(old.network, Network)
-        network = profile_of(game.name).network(game, old.network.config).to(old.network.embed.weight.device)
+        network = rival.fresh_network().to(next(old.network.parameters()).device)
         self._learner.network.eval()
         versus = Versus(game, old.config.num_envs, self._learner, None)
         versus.rng = rng
@@ -50,7 +47,7 @@ class Practice(Opponent):
                 torch.set_rng_state(random_states[1])
                 raise Abandoned
             paid = ppo.play_and_learn(ppo.steps / self._steps, Hooks()).rewards
-        rival.learner = Learner(network, game, old.config, old.bf16, old.ranks)  # back at the first rates
+        rival.learner = Learner(network.eval(), game, old.config, old.bf16, old.ranks)  # back at the first rates
         self._turns += 1
         return {"rivals/practice_score": float(1 - paid.mean()) / 2} if len(paid) else {}
 

@@ -1,7 +1,10 @@
 """A rival: an opponent that goes on learning, from the very games that it plays against the learner."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
+from torch import nn
 
 from fantomes.layout import Array
 from fantomes_training.games.opponent import Figures, Opponent, Results, Saved, from_under, under
@@ -13,8 +16,8 @@ from fantomes_training.ppo.rollout import Rollout
 class Rival(Opponent):
     """It keeps its decisions for one rollout only, so a checkpoint needs just its weights and its optimiser."""
 
-    def __init__(self, learner: Learner, number: int) -> None:
-        self.learner, self._number = learner, number
+    def __init__(self, learner: Learner, number: int, fresh_network: Callable[[], nn.Module]) -> None:
+        self.learner, self._number, self.fresh_network = learner, number, fresh_network
         self._decisions: list[tuple[Array, ...]] = []
 
     @torch.no_grad()
