@@ -1,12 +1,15 @@
-"""Ludicitude as a PettingZoo AEC environment."""
+"""Ludicitude as PettingZoo environments: AEC for all three pawns, Parallel for the two ghosts."""
 
 from typing import Any
 
 from fantomes.adapters.aec import GameEnv
+from fantomes.adapters.parallel import TeamEnv
+from fantomes.agents import Agent
 from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.state import GHOST_SIDE
 from fantomes.ludicitude.team import GhostTeam
 
-__all__ = ["GhostTeam", "env", "layout"]
+__all__ = ["GhostTeam", "env", "layout", "parallel_env"]
 
 layout = Ludicitude.layout
 
@@ -15,3 +18,10 @@ def env(*, render_mode: str | None = None, viewer: str | None = None, **options:
     """Options: `board`, `target`, `teleport`, `capture`, `view_radius`, `hidden_objectives`, `max_rounds`,
     `on_illegal`. Drawings show what `viewer` sees, or everything."""
     return GameEnv(Ludicitude(**options), render_mode, viewer)
+
+
+def parallel_env(
+    opponent: str | Agent = "heuristic", *, render_mode: str | None = None, viewer: str | None = None, **options: Any
+) -> TeamEnv:
+    """The two ghosts, choosing at once, against a Pacman: a scripted player's name or an agent. Options as in `env`."""
+    return TeamEnv(Ludicitude(**options), GHOST_SIDE, opponent, render_mode, viewer)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium.spaces import Box, Space
+from gymnasium.spaces import Space
 from pettingzoo import AECEnv
 
 from fantomes.adapters import spaces
@@ -23,7 +23,7 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         self.possible_agents = list(game.agents)
         self.observation_spaces = {agent: spaces.observation_space(game) for agent in game.agents}
         self.action_spaces = {agent: spaces.action_space(game) for agent in game.agents}
-        self.state_space = Box(0, np.tile(game.layout.high, len(game.agents)), dtype=np.int8)
+        self.state_space = spaces.state_space(game)
         self._viewer = None if viewer is None else self._seat(known_name("agent", viewer, game.agents))
         self._rng = make_rng(None)
         self._start: States | None = None

@@ -26,3 +26,7 @@ def learner_space(versus: Versus) -> spaces.Space[Any]:
 
 def action_space(game: Game[Any]) -> spaces.Space[Any]:
     return spaces.Discrete(game.num_actions)
+
+
+def state_space(game: Game[Any]) -> spaces.Space[Any]:
+    return spaces.Box(0, np.tile(game.layout.high, len(game.agents)), dtype=np.int8)
