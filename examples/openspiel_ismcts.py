@@ -30,7 +30,7 @@ def search_bot(game: pyspiel.Game, simulations: int, seed: int = 0) -> pyspiel.B
 
 def agent() -> BotAgent:
     game = pyspiel.load_game("fantomes_geister")
-    return BotAgent(game, search_bot(game, SIMULATIONS))
+    return BotAgent(game, [search_bot(game, SIMULATIONS, seed) for seed in range(game.num_players())])
 
 
 def main() -> None:

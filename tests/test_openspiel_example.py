@@ -32,5 +32,5 @@ def test_the_bot_plays_in_an_evaluation(monkeypatch):
 def test_the_bot_finds_the_way_out():
     endgame = Endgame("B....R/.b..r./....../....../....../...... 0", 2)
     game = pyspiel.load_game("fantomes_geister", {"endgame": endgame.position, "max_plies": endgame.plies})
-    agent = BotAgent(game, runpy.run_path(EXAMPLE)["search_bot"](game, 60))
+    agent = BotAgent(game, [runpy.run_path(EXAMPLE)["search_bot"](game, 60)] * 2)
     assert endgame.sampled_guarantee(agent, games=8) == 1

@@ -2,8 +2,8 @@
 
 import itertools
 import secrets
-from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
+from collections.abc import Callable, Sequence
+from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from fantomes.layout import Array
 _BLOCKS = itertools.count(secrets.randbits(20))
 
 BLOCK = 2**36
+
+Policy: TypeAlias = Callable[[Array, Array], Array]  # observations and action masks, to (batch, actions) probabilities
 
 
 def first_game_number() -> int:

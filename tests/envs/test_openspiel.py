@@ -71,7 +71,7 @@ def test_play_there_is_play_here(name, options, load):
 def test_chance_can_give_every_deal_that_the_dealer_does_and_no_other():
     game, rules = pyspiel.load_game("fantomes_ludicitude"), make_game("ludicitude")
     last_draw = game.state_after(next(random_states(game, np.random.default_rng(0))).history()[:-1])
-    theirs = [last_draw.child(roll).moment.state for roll, _ in last_draw.chance_outcomes()]
+    theirs = [last_draw.child(roll).node.state for roll, _ in last_draw.chance_outcomes()]
     faces = theirs[0].symbols_and_colours()[0]
     cards = np.tile((5 * faces[1] + faces[0]).argsort(), (30_000, 1))
     assert {int(state.open[0]) for state in theirs} == set(rules.dealer._roll(cards, np.random.default_rng(0)).tolist())
@@ -163,7 +163,7 @@ def test_a_policys_guarantee_is_what_openspiels_best_response_leaves_it(position
 def test_a_clone_shares_its_past_and_has_its_own_future():
     state = pyspiel.load_game("fantomes_geister").state_after([144, 150])
     clone, text = state.clone(), str(state)
-    assert clone.moment is state.moment
+    assert clone.node is state.node
     clone.apply_action(7)
     assert str(state) == text != str(clone)
 

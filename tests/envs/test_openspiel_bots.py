@@ -1,13 +1,15 @@
 """Our agents as OpenSpiel's bots, and its bots as our agents."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pyspiel
 import pytest
 
 from fantomes import FantomesError, make_game
+from fantomes.ludicitude.team import GhostTeam
 from fantomes.openspiel import AgentBot, BotAgent
+from fantomes_training import evaluate
 
 
 @pytest.mark.parametrize(("name", "seats"), [("geister", [0]), ("ludicitude", [0, 1])])
@@ -21,21 +23,49 @@ def test_our_heuristic_beats_openspiels_random_bot_there(name, seats):
     assert results[1] >= 7
 
 
+class Noting:
+    """Plays its first legal action, and keeps what it is shown under each id."""
+
+    def __init__(self):
+        self.seen = defaultdict(list)
+
+    def act(self, observations, action_masks, rng, games=None):
+        self.seen[int(games[0])].append(observations[0].tolist())
+        return action_masks.argmax(axis=1)
+
+
 def test_an_agent_gets_one_id_for_each_game_and_seat():
-    class Noting:
-        def __init__(self):
-            self.ids = []
-
-        def act(self, observations, action_masks, rng, games=None):
-            self.ids.append(int(games[0]))
-            return action_masks.argmax(axis=1)
-
     game, bot = pyspiel.load_game("fantomes_geister", {"max_plies": 4}), AgentBot(agent := Noting())
     for _ in range(2):
         state = game.new_initial_state()
         while not state.is_terminal():
             state.apply_action(bot.step(state))
-    assert list(Counter(agent.ids).values()) == [3] * 4
+    assert list(map(len, agent.seen.values())) == [3] * 4
+
+
+def test_an_agent_that_joins_a_game_late_or_goes_back_in_it_is_shown_each_of_its_turns_once():
+    game, bot = pyspiel.load_game("fantomes_geister"), AgentBot(agent := Noting())
+    history = [144, 150, 7, 7, 8, 8]
+    for steps in (6, 4, 4):
+        bot.step(game.state_after(history[:steps]))
+    turns = [game.state_after(history[:steps]).observation_tensor() for steps in (0, 2, 4, 6)]
+    assert list(agent.seen.values()) == [turns, turns[:3], turns[:3]]
+
+
+def test_an_agent_is_refused_another_game_and_the_other_sides_seat():
+    team = GhostTeam(*[make_game("ludicitude").scripted("heuristic")] * 2)
+    with pytest.raises(FantomesError, match="plays only ghosts, and player 2 is pacman_0"):
+        pyspiel.evaluate_bots(pyspiel.load_game("fantomes_ludicitude").new_initial_state(), [AgentBot(team)] * 3, 0)
+    team.game = make_game("ludicitude")
+    with pytest.raises(FantomesError, match="plays ludicitude, not geister"):
+        AgentBot(team).step(pyspiel.load_game("fantomes_geister").new_initial_state())
+
+
+def test_bots_in_cpp_that_hold_one_seat_and_follow_the_game_play_both_seats():
+    game = pyspiel.load_game("fantomes_geister", {"max_plies": 10})
+    agent = BotAgent(game, [pyspiel.make_stateful_random_bot(game, player, 0) for player in range(2)])
+    [result] = evaluate(agent, "random", games=4)
+    assert result["draws"] == 4
 
 
 class Peeking(pyspiel.Bot):
@@ -53,7 +83,8 @@ class Peeking(pyspiel.Bot):
 @pytest.mark.parametrize(("name", "options"), [("geister", {"max_plies": 16}), ("ludicitude", {"view_radius": 2})])
 def test_a_bot_is_given_states_that_look_true_and_are_not(name, options):
     rng, bot, rules = np.random.default_rng(0), Peeking(), make_game(name, **options)
-    agent, states, untrue = BotAgent(pyspiel.load_game(f"fantomes_{name}", options), bot), rules.deal(2, rng), 0
+    agent = BotAgent(pyspiel.load_game(f"fantomes_{name}", options), [bot] * len(rules.agents))
+    states, untrue = rules.deal(2, rng), 0
     for _ in range(12):
         states = states.select(states.ending == 0)
         if len(states) < 2:
@@ -68,7 +99,7 @@ def test_a_bot_is_given_states_that_look_true_and_are_not(name, options):
 
 def test_a_bot_under_other_rules_says_so():
     rules, rng = make_game("geister", max_plies=50), np.random.default_rng(0)
-    agent, states = BotAgent(pyspiel.load_game("fantomes_geister"), Peeking()), rules.deal(1, rng)
+    agent, states = BotAgent(pyspiel.load_game("fantomes_geister"), [Peeking()] * 2), rules.deal(1, rng)
     with pytest.raises(FantomesError, match="rules of the match"):
         agent.act(rules.observe(states), rules.action_mask(states), rng, games=np.array([0]))
 
@@ -77,4 +108,12 @@ def test_the_wrong_kind_of_thing_is_refused():
     with pytest.raises(FantomesError, match="takes an agent"):
         AgentBot("geister")
     with pytest.raises(FantomesError, match="takes a fantomes game"):
-        BotAgent(pyspiel.load_game("kuhn_poker"), Peeking())
+        BotAgent(pyspiel.load_game("kuhn_poker"), [Peeking()] * 2)
+    with pytest.raises(FantomesError, match="list of 2 bots"):
+        BotAgent(pyspiel.load_game("fantomes_geister"), pyspiel.make_uniform_random_bot(0, 0))
+    search = pyspiel.ISMCTSBot(0, pyspiel.RandomRolloutEvaluator(1, 0), 1.4, 5)
+    with pytest.raises(FantomesError, match="searches crash"):
+        BotAgent(pyspiel.load_game("fantomes_geister"), [search] * 2)
+    following = type("Following", (Peeking,), {"inform_action": lambda *_: None})
+    with pytest.raises(FantomesError, match="needs `restart_at`"):
+        BotAgent(pyspiel.load_game("fantomes_geister"), [following()] * 2)

@@ -3,14 +3,15 @@
 import json
 from importlib.metadata import version
 
-import gymnasium
 import numpy as np
 import pytest
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import VecNormalize
 from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
 from fantomes.geister.endgames import Endgame
+from fantomes.sb3 import make_vec_env
 from fantomes_training import load_agent, solve
 from fantomes_training.cli import app
 from fantomes_training.evaluation.probabilities import probabilities_of
@@ -33,8 +34,8 @@ def test_a_blue_always_runs_and_a_red_two_times_in_three():
     assert result["value"] == pytest.approx(1 / 6, abs=0.001)
     assert result["gap"] <= 0.001
     assert favourites(result) == {
-        "d6": {"move": "d6–e6", "action": 69, "probability": pytest.approx(1, abs=0.01)},
-        "e4": {"move": "d6–e6", "action": 69, "probability": pytest.approx(2 / 3, abs=0.01)},
+        "d6": {"move": "d6 to e6", "action": 69, "probability": pytest.approx(1, abs=0.01)},
+        "e4": {"move": "d6 to e6", "action": 69, "probability": pytest.approx(2 / 3, abs=0.01)},
     }
     assert result == solve(game="geister", position=RUN, plies=np.int64(5))
 
@@ -43,7 +44,7 @@ def test_the_second_players_moves_are_named_from_the_first_players_seat():
     result = solve(game="geister", position="....../.B.R../....../....../....../b..r.. 1", plies=1)
     assert result["value"] == pytest.approx(0.5, abs=0.001)
     assert favourites(result)["a1"]["action"] == 71
-    assert {move["move"] for move in result["strategy"][0]["moves"]} >= {"a1–a2", "a1–b1", "d1–e1"}
+    assert {move["move"] for move in result["strategy"][0]["moves"]} >= {"leave by a1", "a1 to a2", "d1 to e1"}
 
 
 @pytest.mark.parametrize(
@@ -52,7 +53,7 @@ def test_the_second_players_moves_are_named_from_the_first_players_seat():
 def test_a_result_records_how_it_was_made(arguments, rule):
     result, game = solve(**arguments, seed=7), arguments.get("game", "ludicitude")
     assert (result["game"], result["seed"], result["version"]) == (game, 7, version("fantomes"))
-    assert (result["rules"], result.get("agent")) == (make_game(game, **rule).settings(), arguments.get("agent"))
+    assert (result["rules"], result["agent"]) == (make_game(game, **rule).settings(), arguments.get("agent"))
 
 
 @pytest.mark.parametrize("temperature", [0, 0.5, 2])
@@ -66,11 +67,17 @@ def test_a_networks_loss_is_exact_and_is_that_of_the_moves_it_really_draws(tempe
     assert result["agent_value"] == pytest.approx(sampled, abs=0.04)
 
 
-def test_a_stock_models_probabilities_are_read(tmp_path):
-    MaskablePPO("MultiInputPolicy", gymnasium.make("fantomes/Geister-v0"), seed=0).save(tmp_path / "new.zip")
-    result = solve(**SHORT, agent=tmp_path / "new.zip")
-    assert result["sampled_games"] is None
-    assert result["agent_value"] == pytest.approx(solve(**SHORT, agent="random")["agent_value"], abs=0.02)
+def test_a_stock_models_probabilities_are_those_that_it_draws_from_behind_its_normaliser(tmp_path):
+    env = VecNormalize(make_vec_env("fantomes/Geister-v0", 4, seed=0))
+    model = MaskablePPO("MultiInputPolicy", env, n_steps=16, n_epochs=1, seed=0).learn(64)
+    model.policy.action_net.weight.data *= 300  # a new policy is nearly even, whatever it sees
+    model.save(tmp_path / "new.zip")
+    env.save(tmp_path / "new.pkl")
+    agent, game = load_agent(tmp_path / "new.zip"), make_game("geister")
+    states = game.parse_position(RUN).select(np.zeros(2000, np.intp))
+    seen = game.observe(states), game.action_mask(states)
+    drawn = np.bincount(agent.act(*seen, np.random.default_rng(0)), minlength=game.num_actions) / 2000
+    assert probabilities_of(agent)(*seen)[0] == pytest.approx(drawn, abs=0.04)
 
 
 def test_an_agent_with_hunches_or_only_moves_is_sampled_and_the_command_says_so():

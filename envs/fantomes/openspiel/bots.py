@@ -1,6 +1,9 @@
 """Our agents as OpenSpiel's bots, and its bots as our agents."""
 
 from collections import OrderedDict
+from collections.abc import Sequence
+from inspect import isfunction
+from itertools import islice
 
 import numpy as np
 import pyspiel
@@ -10,23 +13,31 @@ from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
 from fantomes.openspiel.game import SpielGame, SpielState
+from fantomes.openspiel.game_tree import TreeNode
 from fantomes.openspiel.recall import Turn, recall
+from fantomes.traits import check_fit, role_of
 
 _GAMES_REMEMBERED = 4096
 
 
 class AgentBot(pyspiel.Bot):  # type: ignore[misc]
-    """A bot that plays as `agent` does, from the observation of the player to move. It takes any seat."""
+    """A bot that plays as `agent` does, from the observation of the player to move. It takes any seat.
+
+    An agent may have memory. So in a state that does not follow from the bot's last move, the agent starts a new game
+    and is first shown that player's earlier turns.
+    """
 
     def __init__(self, agent: Agent, seed: int | None = None) -> None:
         super().__init__()
         if not isinstance(agent, Agent):
             raise FantomesError(f"AgentBot takes an agent, such as load_agent returns, not {brief(agent)}")
         self._agent, self._rng, self._number = agent, make_rng(seed), first_game_number()
-        self._played: list[int] = []
+        self.restart()
 
     def restart(self) -> None:
-        self._number, self._played = self._number + 1, []
+        self._number += 1
+        self._played: list[int] = []
+        self._shown: dict[int, int] = {}  # by player, the steps of the history that the agent has been through
 
     def restart_at(self, state: SpielState) -> None:
         self.restart()
@@ -34,27 +45,52 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
     def step(self, state: SpielState) -> int:
         if not isinstance(state, SpielState) or state.current_player() < 0:
             raise FantomesError("AgentBot plays in a fantomes game, when a player is to move")
-        moment, history = state.moment, state.history()
-        if history[: len(self._played)] != self._played:  # another game, though nobody said so
+        node, history = state.node, state.history()
+        if history[: len(self._played)] != self._played:
             self.restart()
-        game, ids = moment.chance.game, np.array([self._number * state.num_players() + moment.player])
-        chosen = self._agent.act(game.observe(moment.state), game.action_mask(moment.state), self._rng, games=ids)
-        self._played = [*history, int(game.check_actions(chosen, 1)[0])]
+        if node.player not in self._shown:
+            self._check_seat(node)
+        unseen = islice(node.steps(), len(history) - self._shown.get(node.player, 0))
+        for earlier, _ in reversed(list(unseen)):
+            if earlier.player == node.player:
+                self._act(earlier)
+        self._played = [*history, self._act(node)]
+        self._shown[node.player] = len(self._played)
         return self._played[-1]
+
+    def _check_seat(self, node: TreeNode) -> None:
+        game = node.chance.game
+        check_fit(self._agent, game, "this agent")
+        if (role := role_of(self._agent, game)) and role != game.roles[game.sides[node.player]]:
+            raise FantomesError(f"this agent plays only {role}, and player {node.player} is {game.agents[node.player]}")
+
+    def _act(self, node: TreeNode) -> int:
+        game = node.chance.game
+        ids = np.array([self._number * len(game.agents) + node.player])
+        chosen = self._agent.act(game.observe(node.state), game.action_mask(node.state), self._rng, games=ids)
+        return int(game.check_actions(chosen, 1)[0])
 
 
 class BotAgent:
-    """An agent that plays as `bot` does in `spiel_game`, which has the rules of the games that it will be given.
+    """An agent that plays as `bots` do, one for each player, in `spiel_game`, which has the rules of the match.
 
-    The bot never gets the true state. It gets one drawn from those that agree with what the agent has seen.
+    A bot never gets the true state. For each move it is restarted at one drawn from those that agree with what the
+    agent has seen.
     """
 
     games_at_once = 1  # a bot takes one state at a time anyway, and `recall` is fastest on one game
 
-    def __init__(self, spiel_game: SpielGame, bot: pyspiel.Bot) -> None:
+    def __init__(self, spiel_game: SpielGame, bots: Sequence[pyspiel.Bot]) -> None:
         if not isinstance(spiel_game, SpielGame):
             raise FantomesError(f"BotAgent takes a fantomes game from pyspiel.load_game, not {brief(spiel_game)}")
-        self._spiel_game, self._bot, self.game = spiel_game, bot, spiel_game.chance.game
+        # A bot in C++ that is asked for another player's move crashes the process.
+        if not isinstance(bots, Sequence) or len(bots) != spiel_game.num_players():
+            raise FantomesError(f"BotAgent takes a list of {spiel_game.num_players()} bots: each player's, in order")
+        if any(isinstance(bot, pyspiel.MCTSBot | pyspiel.ISMCTSBot) for bot in bots):
+            raise FantomesError("pyspiel's searches crash on any game in Python; use open_spiel.python.algorithms")
+        if any(_defines(bot, "inform_action") and not _can_restart_at(bot) for bot in bots):
+            raise FantomesError("a bot that follows the moves needs `restart_at`, as it is not told the true ones")
+        self._spiel_game, self._bots, self.game = spiel_game, bots, spiel_game.chance.game
         self._pasts: OrderedDict[int, tuple[int, tuple[Turn, ...]]] = OrderedDict()  # by id: the seat and its turns
 
     def act(
@@ -73,7 +109,9 @@ class BotAgent:
             games = recall(self._spiel_game.chance, player, turns, observation)
             if len(games) and games.states.player[0] == player:
                 state = self._spiel_game.state_after(games.history(int(rng.integers(len(games)))))
-                action = int(self._bot.step(state))
+                if _can_restart_at(bot := self._bots[player]):
+                    bot.restart_at(state)
+                action = int(bot.step(state))
                 self._pasts[number] = (player, (*turns, Turn(observation, action)))
                 if len(self._pasts) > _GAMES_REMEMBERED:
                     self._pasts.popitem(last=False)
@@ -82,3 +120,13 @@ class BotAgent:
             f"no game of {self._spiel_game} gives this observation; "
             "load the bot's game with the rules of the match, and let it play each game from the start"
         )
+
+
+def _defines(bot: pyspiel.Bot, method: str) -> bool:
+    """In Python."""
+    return isfunction(getattr(type(bot), method, None))
+
+
+def _can_restart_at(bot: pyspiel.Bot) -> bool:
+    """A bot in Python inherits a `restart_at` that only raises."""
+    return _defines(bot, "restart_at") or not _defines(bot, "step")

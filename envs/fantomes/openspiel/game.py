@@ -9,7 +9,7 @@ import pyspiel
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.openspiel.chance import Chance
-from fantomes.openspiel.moment import CHANCE, OVER, Moment, after, opening
+from fantomes.openspiel.game_tree import CHANCE, OVER, TreeNode, child, root
 from fantomes.openspiel.recall import recall
 
 
@@ -58,7 +58,7 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def __init__(self, parameters: dict[str, Any]) -> None:
         defaults = self.game_type.parameter_specification
         self.chance = chance = self.kind(**{k: v for k, v in parameters.items() if v != defaults.get(k)})
-        self.opening = opening(chance)
+        self.root = root(chance)
         info = pyspiel.GameInfo(
             num_distinct_actions=chance.game.num_actions,
             max_chance_outcomes=chance.most_outcomes,
@@ -96,41 +96,41 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 class SpielState(pyspiel.State):  # type: ignore[misc]
     def __init__(self, game: SpielGame) -> None:
         super().__init__(game)
-        self.moment: Moment = game.opening
+        self.node: TreeNode = game.root
 
     def __str__(self) -> str:
-        moment = self.moment
-        return f"dealing {moment.history()}" if moment.state is None else moment.chance.game.position(moment.state)
+        node = self.node
+        return f"dealing {node.history()}" if node.state is None else node.chance.game.position(node.state)
 
     def current_player(self) -> int:
-        return self.moment.player
+        return self.node.player
 
     def is_terminal(self) -> bool:
-        return self.moment.player == OVER
+        return self.node.player == OVER
 
     def returns(self) -> list[float]:
-        return list(self.moment.returns)
+        return list(self.node.returns)
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
-        return [(outcome, 1 / len(self.moment.legal)) for outcome in self.moment.legal]
+        return [(outcome, 1 / len(self.node.legal)) for outcome in self.node.legal]
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
         """A state drawn evenly from the hidden positions that agree with what `player` has seen."""
-        moment = self.moment
-        if moment.player in (CHANCE, OVER):
+        node = self.node
+        if node.player in (CHANCE, OVER):
             raise FantomesError("only a state in which a player is to move can be resampled")
-        games = recall(moment.chance, player, moment.turns(player), moment.observation(player).tobytes())
+        games = recall(node.chance, player, node.turns(player), node.observation(player).tobytes())
         game: SpielGame = self.get_game()
         return game.state_after(games.history(int(sampler() * len(games)) % len(games)))
 
     def _legal_actions(self, player: int) -> list[int]:
-        return self.moment.legal
+        return self.node.legal
 
     def _apply_action(self, action: int) -> None:
-        self.moment = after(self.moment, action)
+        self.node = child(self.node, action)
 
     def _action_to_string(self, player: int, action: int) -> str:
-        chance = self.moment.chance
+        chance = self.node.chance
         return chance.describe(self.move_number(), action) if player == CHANCE else chance.game.describe(action)
 
 
@@ -141,7 +141,7 @@ class Observer:
 
     def set_from(self, state: SpielState, player: int) -> None:
         if self.tensor is not None:
-            self.tensor[:] = state.moment.observation(player)
+            self.tensor[:] = state.node.observation(player)
 
     def string_from(self, state: SpielState, player: int) -> str:
-        return state.moment.information(player) if self.tensor is None else state.moment.view(player)
+        return state.node.information(player) if self.tensor is None else state.node.view(player)

@@ -29,16 +29,20 @@ class StockAgent:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
+        logits, (rows, actions) = self._distribution(observations, action_masks).logits, legal_pairs(action_masks)
+        chosen: Array = actions[LegalPolicy(rows, actions, logits[rows, actions], action_masks.shape).sample(rng)]
+        return chosen
+
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
+        shares: Array = self._distribution(observations, action_masks).probs.numpy()
+        return shares
+
+    def _distribution(self, observations: Array, action_masks: Array) -> Any:
         seen: Any = {"observation": observations, "action_mask": action_masks}
         seen = seen if self._normaliser is None else self._normaliser.normalize_obs(seen)
         with torch.no_grad():
             inputs = {key: torch.tensor(array) for key, array in seen.items()}
-            distribution: Any = self.network.get_distribution(inputs, action_masks != 0).distribution
-        rows, actions = legal_pairs(action_masks)
-        chosen: Array = actions[
-            LegalPolicy(rows, actions, distribution.logits[rows, actions], action_masks.shape).sample(rng)
-        ]
-        return chosen
+            return self.network.get_distribution(inputs, action_masks != 0).distribution
 
 
 def load_zip(path: Path) -> Agent:

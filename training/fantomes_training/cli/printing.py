@@ -28,7 +28,7 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
 def cell(value: Any) -> str:
     if isinstance(value, list):
         return " to ".join(map(cell, value))
-    return "-" if value is None else f"{value:.3f}" if isinstance(value, float) else str(value)
+    return "-" if value is None else f"{value:z.3f}" if isinstance(value, float) else str(value)
 
 
 def describe_setting(subject: str, result: dict[str, Any]) -> str:

@@ -88,18 +88,18 @@ def _print_endgame(result: dict[str, Any]) -> None:
         for move in colouring["moves"]
         if move["probability"] > _SHOWN_FROM
     )
-    print_table(["its blues", "move", "how often"], rows)
+    print_table(["blues on", "move", "how often"], rows)
     _print_loss(result, "")
 
 
 def _print_endgames(result: dict[str, Any]) -> None:
-    keys = ["position", "plies", "value", *(["agent_value", "agent_loss"] if "agent" in result else [])]
+    keys = ["position", "plies", "value", *(["agent_value", "agent_loss"] if result["agent"] else [])]
     print_table([key.replace("_", " ") for key in keys], ([each[key] for key in keys] for each in result["endgames"]))
     _print_loss(result, " on average")
 
 
 def _print_loss(result: dict[str, Any], scope: str) -> None:
-    if "agent" not in result:
+    if not result["agent"]:
         return
     print(
         f"\nAgainst a best response, {result['agent']} gets {result['agent_value']:z.3f}{scope}: "

@@ -2,18 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from importlib.metadata import version
 from inspect import signature
 from typing import Any
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, Policy
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError
 from fantomes.registry import game_class, make_game
 from fantomes_training.agents.sources import Source
 from fantomes_training.agents.specs import Spec, read_spec
-from fantomes_training.evaluation.probabilities import Policy, probabilities_of
+from fantomes_training.evaluation.probabilities import probabilities_of
 from fantomes_training.games.solvers import DEFAULT_GAME, SOLVERS
+from fantomes_training.output.provenance import provenance
 
 
 def solve(
@@ -52,9 +52,8 @@ def solve(
     for key in given:
         _check_offered(key, name)
     result = SOLVERS[name](**given, rules=rules, seed=seed, report=report)
-    played = result.pop("rules", None) or make_game(name, **(rules or {})).settings()
-    record = {"game": name, "rules": played, "seed": seed, "version": version("fantomes")}
-    return result | ({"agent": source.name} if source else {}) | record
+    record = {"agent": source and source.name, **provenance(make_game(name, **(rules or {})), seed)}
+    return record | result  # an endgame has rules of its own
 
 
 def _load(source: Source, game: str) -> tuple[Agent, Policy | None]:

@@ -5,14 +5,14 @@ from functools import cached_property
 
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, Policy
 from fantomes.batch import check_count, make_rng
 from fantomes.errors import FantomesError
 from fantomes.geister.endgames.deals import Deals
 from fantomes.geister.endgames.equilibrium import Equilibrium, check_gap, find_equilibrium
 from fantomes.geister.endgames.plans import guarantee, plan_of
 from fantomes.geister.endgames.size import check_size
-from fantomes.geister.endgames.strategies import Policy, read_strategy, sample_strategy
+from fantomes.geister.endgames.strategies import read_strategy, sample_strategy
 from fantomes.geister.endgames.tree import Tree
 from fantomes.geister.game import MOST_PLIES, Geister
 

@@ -1,11 +1,10 @@
 """How an agent plays the side that moves first, as a strategy on the tree: read from a policy, or counted in games."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
-from fantomes.agents import Agent, first_game_number, legal_pairs
+from fantomes.agents import Agent, Policy, first_game_number, legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.geister.endgames.graph import NOWHERE
 from fantomes.geister.endgames.plans import REAL, Strategy, in_proportion
@@ -13,7 +12,6 @@ from fantomes.geister.endgames.tree import Tree
 from fantomes.layout import Array
 from fantomes.traits import LimitsBatch
 
-Policy: TypeAlias = Callable[[Array, Array], Array]  # observations and action masks, to (batch, actions) probabilities
 _AT_ONCE = 4096
 
 

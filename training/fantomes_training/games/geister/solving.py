@@ -5,15 +5,13 @@ from functools import partial
 from statistics import fmean
 from typing import Any
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, Policy
 from fantomes.errors import FantomesError
 from fantomes.geister.endgames import Endgame, Equilibrium, shipped_endgames
 from fantomes.geister.endgames.deals import Deals
 from fantomes.geister.endgames.endgame import DEFAULT_GAMES, DEFAULT_GAP, check_games
 from fantomes.geister.endgames.equilibrium import check_gap
-from fantomes.geister.endgames.strategies import Policy
-from fantomes.geister.game import Geister
-from fantomes.geister.state import destination
+from fantomes.geister.position import name_move, name_square
 
 Report = Callable[[float], None]
 
@@ -51,7 +49,7 @@ def solve(
             results[-1] |= {"agent_value": round(worth, 6), "agent_loss": round(max(0.0, equilibrium.value - worth), 6)}
     whole = _summed_up(results) if shipped else results[0]
     sample = {} if player is None else {"sampled_games": None if policy else int(games)}
-    return whole | sample | {"rules": Geister().settings() | {"max_plies": whole.get("plies")}}
+    return whole | sample
 
 
 def _chosen(position: str | None, plies: int | None, shipped: bool) -> list[Endgame]:
@@ -78,22 +76,13 @@ def _described(endgame: Endgame, equilibrium: Equilibrium) -> dict[str, Any]:
         mix = equilibrium.mix(deals.position(colouring, 0))
         strategy.append(
             {
-                "blues": sorted(_square(square, deals.seat) for square in deals.blue_squares(0, colouring)),
+                "blues": sorted(name_square(square, deals.seat) for square in deals.blue_squares(0, colouring)),
                 "moves": [
-                    {"move": _move(action, deals.seat), "action": action, "probability": round(mix[action], 6)}
+                    {"move": name_move(action, deals.seat), "action": action, "probability": round(mix[action], 6)}
                     for action in sorted(mix, key=lambda action: -mix[action])
                 ],
             }
         )
     figures = {"value": round(equilibrium.value, 6), "gap": round(equilibrium.gap, 6)}
-    return {"position": endgame.position, "plies": endgame.plies, **figures, "strategy": strategy}
-
-
-def _square(square: int, seat: int) -> str:
-    row, column = divmod(35 - square if seat else square, 6)
-    return f"{'abcdef'[column]}{row + 1}"
-
-
-def _move(action: int, seat: int) -> str:
-    origin, target = _square(action % 36, seat), destination(action)
-    return f"{origin}–out" if target is None else f"{origin}–{_square(target, seat)}"
+    setting = {"position": endgame.position, "plies": endgame.plies, "rules": endgame.game.settings()}
+    return {**setting, **figures, "strategy": sorted(strategy, key=lambda each: each["blues"])}

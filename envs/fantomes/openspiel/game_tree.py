@@ -1,4 +1,4 @@
-"""One game at one moment, with all that led to it. A moment never changes, so states share it and cloning is free."""
+"""A game's tree. A node never changes, so OpenSpiel's states share it and cloning is free."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -17,9 +17,11 @@ CHANCE, OVER = -1, -4  # as `pyspiel.PlayerId` has them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Moment:
+class TreeNode:
+    """A state of one game, with all that led to it."""
+
     chance: Chance
-    before: "Moment | None"
+    parent: "TreeNode | None"
     action: int  # the one that was played there
     state: States | None  # a batch of one; None until the deal is over
 
@@ -29,12 +31,12 @@ class Moment:
     def __reduce__(self) -> tuple[Any, ...]:
         return _replay, (self.chance, self.history())
 
-    def steps(self) -> Iterator[tuple["Moment", int]]:
-        """Each earlier moment and what was played there, the latest first."""
-        moment = self
-        while moment.before is not None:
-            yield moment.before, moment.action
-            moment = moment.before
+    def steps(self) -> Iterator[tuple["TreeNode", int]]:
+        """Each earlier node and what was played there, the latest first."""
+        node = self
+        while node.parent is not None:
+            yield node.parent, node.action
+            node = node.parent
 
     def history(self) -> list[int]:
         return [action for _, action in self.steps()][::-1]
@@ -72,12 +74,12 @@ class Moment:
 
     def information(self, player: int) -> str:
         """What the player saw and played on each of its turns, and what it sees now."""
-        turns = [f"{moment.view(player)} > {action}" for moment, action in self.steps() if moment.player == player]
+        turns = [f"{node.view(player)} > {action}" for node, action in self.steps() if node.player == player]
         return "\n".join([self.chance.game.agents[player], *turns[::-1], self.view(player)])
 
     def turns(self, player: int) -> tuple[Turn, ...]:
         """The same past, with observations in place of text."""
-        return tuple(Turn(m._movers_observation, action) for m, action in self.steps() if m.player == player)[::-1]
+        return tuple(Turn(n._movers_observation, action) for n, action in self.steps() if n.player == player)[::-1]
 
     @cached_property
     def _movers_view(self) -> str:
@@ -88,20 +90,20 @@ class Moment:
         return self.observation(self.player).tobytes()
 
 
-def opening(chance: Chance) -> Moment:
-    return Moment(chance, None, -1, None if chance.draws else chance.states(np.zeros((1, 0), np.intp)))
+def root(chance: Chance) -> TreeNode:
+    return TreeNode(chance, None, -1, None if chance.draws else chance.states(np.zeros((1, 0), np.intp)))
 
 
 @lru_cache(maxsize=2**14)  # OpenSpiel's solvers and searches walk the same lines again and again
-def after(moment: Moment, action: int) -> Moment:
-    chance = moment.chance
-    if action not in moment.legal:
+def child(node: TreeNode, action: int) -> TreeNode:
+    chance = node.chance
+    if action not in node.legal:
         raise IllegalMoveError(f"action {action} is not legal here; choose from the state's legal_actions()")
-    if moment.state is not None:
-        return Moment(chance, moment, action, chance.game.step(moment.state, np.array([action])))
-    drawn = [*moment.history(), action]
-    return Moment(chance, moment, action, chance.states(np.array([drawn])) if len(drawn) == chance.draws else None)
+    if node.state is not None:
+        return TreeNode(chance, node, action, chance.game.step(node.state, np.array([action])))
+    drawn = [*node.history(), action]
+    return TreeNode(chance, node, action, chance.states(np.array([drawn])) if len(drawn) == chance.draws else None)
 
 
-def _replay(chance: Chance, history: Iterable[int]) -> Moment:
-    return reduce(after, history, opening(chance))
+def _replay(chance: Chance, history: Iterable[int]) -> TreeNode:
+    return reduce(child, history, root(chance))
