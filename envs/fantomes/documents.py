@@ -32,7 +32,6 @@ def user_path(name: str | PathLike[str]) -> Path:
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """The text of a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings."""
     path = user_path(path)
     try:
         if not path.is_file():
@@ -43,12 +42,20 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
         raise FantomesError(f"{path}: cannot be read: {error.strerror}") from None
     if len(data) > max_bytes:
         raise FantomesError(f"{path}: larger than the limit of {max_bytes // 1024:,} KiB")
+    try:
+        return decode(data)
+    except FantomesError as error:
+        raise FantomesError(f"{path}: {error}") from None
+
+
+def decode(data: bytes) -> str:
+    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings."""
     # No threshold: tables of numbers and symbols look like noise to a test that was made for prose.
     text = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
     ).best()
     if text is None:
-        raise FantomesError(f"{path}: not a text file; save it as UTF-8")
+        raise FantomesError("not a text file; save it as UTF-8")
     return re.sub(r"\r+\n?", "\n", str(text))
 
 

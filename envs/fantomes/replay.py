@@ -83,15 +83,15 @@ def read_replays(path: str | PathLike[str]) -> list[Replay]:
         raise FantomesError(f"{path}: {error}") from None
 
 
-def loads(text: str | bytes, check_options: Callable[[dict[str, Any]], None] | None = None) -> list[Replay]:
-    """The same from a file's content. An option may name another file, unless `check_options` raises first."""
+def loads(text: str, check_options: Callable[[dict[str, Any]], None] | None = None) -> list[Replay]:
+    """The same from a file's text. An option may name another file, unless `check_options` raises first."""
     try:
         return _parse(text, check_options)
     except RecursionError:
         raise FantomesError("not a replay: it is nested too deeply") from None
 
 
-def _parse(text: str | bytes, check_options: Callable[[dict[str, Any]], None] | None) -> list[Replay]:
+def _parse(text: str, check_options: Callable[[dict[str, Any]], None] | None) -> list[Replay]:
     try:
         data = json.loads(text)
     except ValueError as error:

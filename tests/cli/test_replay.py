@@ -1,6 +1,7 @@
 """Replay files: saving them from an evaluation, reading them, and `fantomes replay`."""
 
 import json
+import resource
 from collections import Counter
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from fantomes.replay import MAX_BYTES, Replay, dumps, read_replays
 from fantomes_training import evaluate
 from fantomes_training.cli import app, replaying
 from fantomes_training.playback import Playback
+from running import fantomes, in_process
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "replay-v1.json"
 
@@ -218,6 +220,16 @@ def test_a_gif_has_each_position_as_the_viewer_saw_it(tmp_path):
         for number, state in enumerate(replay.states()):
             gif.seek(number)
             assert abs(np.array(gif.convert("RGB"), int) - replay.game.draw_image(state, 1)).max() < 40
+
+
+def test_a_gif_goes_to_the_home_folder_and_outlasts_a_full_disk(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    arguments, path = ["replay", SAMPLE, "--game", "2", "--gif", "~/game.gif"], tmp_path / "game.gif"
+    in_process(*arguments)
+    before = path.read_bytes()
+    done = fantomes(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
+    assert (done.returncode, done.stdout, done.stderr) == (2, "", f"error: {path}: File too large\n")
+    assert (path.read_bytes(), list(tmp_path.glob("*.gif"))) == (before, [path])
 
 
 @pytest.mark.parametrize(

@@ -49,10 +49,12 @@ class Session:
         """Every reply that the person can get as the game stands, but for the random stamp."""
         replies = [self.get(f"{route}?at={at}") for route in ("", "/insight") for at in range(12)]
         replies += [self.get(), self.get("/replay"), self.post("hint"), self.post("move", action=33)]
-        replies += [self.get(route) for route in ("/review", "/insight?review=true", "?viewer=all", "?counted_by=all")]
+        replies += [self.get(route) for route in ("/review", "/insight?review=true", "/agents", "?counted_by=all")]
+        replies += [self.get(f"{route}?viewer={each}") for route in ("", "/insight") for each in ("all", 0, 1)]
         play_on = {"at": 0, "players": [None] * len(self.view["seats"])}
         if not self.view.get("can_save"):
             replies += [self.client.post(f"{self.path}/play-on", json=play_on), self.post("again")]
+            replies += [self.client.post(f"{self.path}/sibling", json={"number": 1})]
         return [(reply.status_code, reply.text.replace(self.view["stamp"], "")) for reply in replies]
 
 

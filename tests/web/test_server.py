@@ -96,7 +96,7 @@ def test_a_screen_on_its_way_to_the_other_side_shows_nothing(serve):
     client = serve()
     first, second = (Session(client, "geister", [None, None]).step(set_up) for set_up in (144, 213))
     assert first.view["covered"] and "scene" not in first.view
-    assert [status for status, _ in first.everything()].count(200) == 1
+    assert [status for status, _ in first.everything()].count(200) == 2  # that view, and the list of agents
     assert first.everything() == second.everything()
     assert first.step("uncover").everything() == second.step("uncover").everything()
     assert len(first.view["moves"]) == 70
@@ -238,15 +238,17 @@ def test_the_default_opponent_is_the_checkpoint_that_fits_the_rules(serve, tmp_p
     assert sum(belief["blue"] for belief in session.get("/insight").json()["beliefs"]) == pytest.approx(4, abs=0.05)
 
 
-@pytest.mark.filterwarnings("ignore:.*was trained with")
-def test_every_agent_that_comes_with_the_package_can_take_its_seat(serve, monkeypatch):
+def test_every_shipped_checkpoint_is_offered_for_its_own_rules_and_can_take_its_seat(serve, monkeypatch):
     monkeypatch.setattr(shipped, "ROOT", REAL_ROOT)
-    client = serve()
-    for game in ("geister", "ludicitude"):
-        seats = offers(client, game)
-        for seat, name in [(end, offer) for end in (0, len(seats) - 1) for offer in seats[end]]:
-            session = Session(client, game, [name if each == seat else "random" for each in range(len(seats))])
+    client, seated = serve(), set()
+    for game, menu in client.get("/api/menu").json()["games"].items():
+        for name, answers in menu["made_for"].items():
+            seats = client.post("/api/agents", json={"game": game, "answers": answers}).json()
+            offer = {"name": name, "source": "shipped", "fits": True}
+            session = Session(client, game, [name if offer in seat else "random" for seat in seats], answers)
             assert not session.step(*["advance"] * len(seats)).view["result"], name
+            seated |= {seat["agent"] for seat in session.view["seats"]}
+    assert seated >= {*shipped.checkpoints(), "search:geister"}
 
 
 def test_the_command_serves_until_interrupted_and_reports_mistakes_in_one_line():

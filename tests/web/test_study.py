@@ -5,7 +5,9 @@ from pathlib import Path
 from browsing import DESKTOP, HOSTILE, PHONE, assert_fits, place, start, wait_for_moves
 from playwright.sync_api import expect
 
-from fantomes.geister.endgames import Endgame
+from fantomes import make_game
+from fantomes.agents import RandomAgent
+from fantomes.geister.endgames import Endgame, shipped_endgames
 from fantomes.geister.position import name_move
 from fantomes.replay import MAX_BYTES
 
@@ -86,8 +88,14 @@ def test_a_review_marks_the_move_that_threw_a_win_away_and_shows_the_solvers(vis
 
 def test_a_users_board_is_played_from_a_position(visit):
     rules = {"board": SAMPLES / "board-v1.yaml", "max_rounds": 45}
-    page = visit(None, DESKTOP, rules=rules, position="pawns=6,21,3 open=1,10,22 placed=15")
+    agent = RandomAgent()
+    agent.game = make_game("ludicitude", **rules)
+    page = visit(None, DESKTOP, agents=[agent], rules=rules, position="pawns=6,21,3 open=1,10,22 placed=15")
     expect(page.locator("[name=Board]")).to_have_value("Yours")
+    page.select_option("[name='Ghost 1']", "RandomAgent")
+    page.select_option("[name=Board]", "Cross")
+    page.get_by_role("button", name="Use the rules that RandomAgent knows").click()
+    expect(page.locator("#its-rules")).to_be_hidden()
     start(page, "Pacman")
     expect(page.locator("#facts")).to_contain_text("Rounds left45")
     expect(page.locator(".paths polyline")).to_have_count(3)
@@ -96,12 +104,10 @@ def test_a_users_board_is_played_from_a_position(visit):
 
 
 def test_a_puzzle_is_played_and_then_shows_the_equilibriums_mix(visit, monkeypatch):
-    endgame = Endgame("..r.B./.....b/.R..../....../....../...... 0", 5)
-    monkeypatch.setattr("fantomes_training.web.puzzles.puzzles", lambda: [endgame])
-    monkeypatch.setattr("fantomes_training.web.puzzles._solved", lambda number: endgame.solve())
-    monkeypatch.setattr(endgame, "deal", lambda rng: endgame.position)
+    endgame = shipped_endgames()[4]
+    monkeypatch.setattr(Endgame, "deal", lambda endgame, rng: endgame.position)
     page = visit("geister", PHONE)
-    page.get_by_role("button", name="Puzzle 1,").tap()
+    page.get_by_role("button", name="Puzzle 5,").tap()
     expect(page.locator(".squares .unknown")).to_have_count(2)
     my_turn_or_over = page.locator("#hint[aria-disabled=false]:visible, #again:visible")
     while my_turn_or_over.get_attribute("id") == "hint":

@@ -84,7 +84,7 @@ def test_a_bad_upload_names_its_fault_and_opens_no_file(serve, monkeypatch):
     long = Replay(make_game("geister", max_plies=3000), SET_UP, [144, 144, *[7, 7, 85, 85] * 500], ["a", "b"])
     faults = {
         b"": "not valid JSON",
-        b"\x89PNG\xff": "not valid JSON",
+        b"\x89PNG\x81\xff\0": "not a text file",
         "[" * 100_000: "nested too deeply",
         SAMPLE.replace('"max_plies"', '"\\ud800"'): "geister options",
         SAMPLE.replace("[7, 7, 0]", "[7, 7, 0, 8]"): "game 2 is over after 3 actions",
@@ -95,7 +95,13 @@ def test_a_bad_upload_names_its_fault_and_opens_no_file(serve, monkeypatch):
     for content, message in faults.items():
         reply = client.post("/api/replays", content=content)
         assert (reply.status_code, message in reply.json()["detail"]) == (422, True), reply.text
-    assert client.post("/api/replays", content=SAMPLE.encode("utf-16")).status_code == 201
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_an_upload_is_read_as_a_file_is(serve, encoding):
+    client = serve()
+    reply = client.post("/api/replays", content=SAMPLE.replace("random", "fantôme").encode(encoding))
+    assert Session(client, reply=reply).view["seats"][1]["agent"] == "fantôme"
 
 
 def test_a_huge_upload_is_refused_before_it_is_sent(serve):

@@ -1,5 +1,6 @@
 """One recorded game as a series of frames: text for a terminal, or a GIF."""
 
+from io import BytesIO
 from os import PathLike
 from typing import Any, Protocol, runtime_checkable
 
@@ -9,6 +10,7 @@ from PIL import Image
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, known_name
 from fantomes.replay import read_replays
+from fantomes_training.output.files import write_atomically
 
 MAX_GIF_FRAMES = 1000  # Pillow holds them all in memory
 _LAST_FRAME_MS = 3000
@@ -68,4 +70,5 @@ class Playback:
         images = (Image.fromarray(self._game.draw_image(state, self._viewer)) for state in states)
         first, *others = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
         durations = [round(1000 / fps)] * len(others) + [_LAST_FRAME_MS]
-        first.save(path, save_all=True, append_images=others, duration=durations, loop=0)
+        first.save(gif := BytesIO(), "GIF", save_all=True, append_images=others, duration=durations, loop=0)
+        write_atomically(path, gif.getvalue())

@@ -43,7 +43,7 @@ class Lobby:
         self.roster, self._variants = Roster(agents, game), {}
         for name in PRESENTERS:
             own_rules, own_position = (rules, position) if name == self._first else ({}, None)
-            self._variants[name] = Variants(make_game(name, **own_rules), own_position, self.roster.own_rules(name))
+            self._variants[name] = Variants(make_game(name, **own_rules), own_position, self.roster.rules(name))
         self._replay_name = None if replay is None else Path(replay).name.encode(errors="replace").decode()
         self._recording = None if replay is None else RecordedTable(read_replays(replay), 1, self.roster)
 
@@ -55,6 +55,7 @@ class Lobby:
                 "sides": each.sides,
                 "line_ups": each.line_ups,
                 "questions": {question: list(answers) for question, answers in self.variants(name).questions.items()},
+                "made_for": self.variants(name).made_for,
             }
             for name, each in PRESENTERS.items()
         }

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from fantomes.agents import Agent
+from fantomes.documents import decode
 from fantomes.errors import FantomesError, brief
 from fantomes.ludicitude.board import BOARDS
 from fantomes.replay import Replay, loads
@@ -17,7 +18,7 @@ MAX_MOVES = 2000  # every view lists them all
 
 
 def read_upload(content: bytes) -> list[Replay]:
-    return loads(content, _refuse_board_file)
+    return loads(decode(content), _refuse_board_file)
 
 
 def _refuse_board_file(options: dict[str, Any]) -> None:

@@ -81,10 +81,9 @@ class Roster:
         agents = ((name, self.load(name, game, seat)) for name in names)
         return next(((name, agent) for name, agent in agents if isinstance(agent, Judge)), None)
 
-    def own_rules(self, game: str) -> dict[str, dict[str, Any]]:
-        """The rules that each of the user's agents was made for."""
-        own = (offer for offer in self._offers if offer.source == "yours" and offer.game == game)
-        return {offer.name: offer.options for offer in own if offer.options}
+    def rules(self, game: str) -> dict[str, dict[str, Any]]:
+        """By name, the rules that each agent was made for."""
+        return {offer.name: offer.options for offer in self._offers if offer.game == game and offer.options}
 
 
 def _own(spec: Spec, name: str | None) -> Iterator[Offer]:
@@ -102,5 +101,5 @@ def _shipped() -> Iterator[Offer]:
     for name, folder in shipped.checkpoints().items():
         manifest = checkpoint.read_manifest(folder)
         options = make_game(manifest.game, **manifest.options).settings()
-        for spec in (name, f"search:{name}") if name == "geister" else (name,):
+        for spec in (name, f"search:{name}") if name == manifest.game else (name,):
             yield Offer(spec, spec, manifest.game, "shipped", manifest.role, options)

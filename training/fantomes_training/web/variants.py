@@ -1,4 +1,4 @@
-"""The variants of a game that the menu offers: the built-in ones, and those of the command line."""
+"""The variants of a game that the menu offers: the built-in ones, the command line's, and each agent's."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,16 +32,18 @@ class Variants:
     """The page sends answers to the menu, never options: the option `board` may be a path."""
 
     def __init__(self, game: Game[Any], position: str | None, agents_rules: Mapping[str, Json]) -> None:
-        """The rules of `game` and `position` are the defaults. The rules of the user's agents are offered too."""
+        """The rules of `game` and `position` are the defaults. The rules of every agent are offered too."""
         self._name, self._settings, self._position = game.name, game.settings(), position
         self.questions: dict[str, dict[str, Json]] = {}
+        self.made_for: dict[str, dict[str, str]] = {agent: {} for agent in agents_rules}  # the answers that suit each
         if position is not None:
             game.parse_position(position)
             self.questions[_START] = {_GIVEN_POSITION: {}, "The beginning": {}}
         for question, built_in in PRESENTERS[game.name].menu.items():
             answers = dict([_answer(built_in, self._settings, "Yours")]) | built_in
             for agent, settings in agents_rules.items():
-                answers.setdefault(*_answer(answers, settings, f"That of {agent}"))
+                answer, options = _answer(answers, settings, f"That of {agent}")
+                answers[answer], self.made_for[agent][question] = options, answer
             self.questions[question] = answers
 
     def choose(self, given: Mapping[str, str]) -> Presenter:

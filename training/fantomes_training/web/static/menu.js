@@ -1,6 +1,6 @@
 // The menu: a game, its variant and its players, or a replay or a puzzle. The server says what there is to choose.
 
-import { byId, html } from "./elements.js";
+import { byId, html, redraw } from "./elements.js";
 import { ghostPiece } from "./geister.js";
 import { pawnPiece } from "./ludicitude.js";
 import { openGame, openGivenReplay } from "./opening.js";
@@ -43,10 +43,10 @@ export class Menu {
   }
 
   chooseGame(game, answers = {}, seats = null) {
-    const { title, line_ups, questions } = this.games[game];
+    const { title, seats: names, line_ups, questions } = this.games[game];
     const people = seats?.flatMap(({ agent }, seat) => (agent === null ? [seat] : [])) ?? Object.values(line_ups)[0];
     const picked = seats?.map(({ agent }) => agent);
-    this.seats = new Seats(byId("line-ups"), byId("seats"), this.games[game], people, picked);
+    this.seats = new Seats(byId("seats"), names, people, picked, () => this.drawShortcuts());
     this.game = byId("menu").elements.game.value = game;
     nameGame(game, title);
     const fields = Object.entries(questions).map(([question, choices]) => {
@@ -57,6 +57,24 @@ export class Menu {
     this.fetchOffers();
   }
 
+  // The usual line-ups, and the way to the variant that a chosen agent was trained on.
+  drawShortcuts() {
+    const { seats } = this;
+    const { line_ups, made_for } = this.games[this.game];
+    const chips = Object.entries(line_ups).map(([name, people]) => {
+      const pressed = String(people) === String(seats.people.toSorted());
+      const onclick = () => Object.assign(seats, { people }).draw();
+      return html("button", { type: "button", "data-key": name, "aria-pressed": pressed, onclick }, name);
+    });
+    redraw(byId("line-ups"), chips);
+    const misfit = seats.chosen().find((offer) => offer && !offer.fits)?.name;
+    const onclick = () => {
+      for (const [question, answer] of Object.entries(made_for[misfit])) byId("menu").elements[question].value = answer;
+      this.fetchOffers();
+    };
+    Object.assign(byId("its-rules"), { hidden: !misfit, textContent: `Use the rules that ${misfit} knows`, onclick });
+  }
+
   answers() {
     return Object.fromEntries([...byId("questions").querySelectorAll("select")].map(({ name, value }) => [name, value]));
   }
@@ -64,12 +82,12 @@ export class Menu {
   // Which agents can play, and which is the default, depends on the variant.
   async fetchOffers() {
     const request = (this.request = call("agents", { game: this.game, answers: this.answers() }));
-    byId("start").disabled = byId("seats").inert = byId("line-ups").inert = true;
+    byId("start").disabled = byId("players").inert = true;
     try {
       const offers = await request;
       if (request !== this.request) return;
       this.seats.offer(offers);
-      byId("start").disabled = byId("seats").inert = byId("line-ups").inert = false;
+      byId("start").disabled = byId("players").inert = false;
     } catch (error) {
       report(error, () => this.fetchOffers());
     }

@@ -110,8 +110,9 @@ function scrollLog() {
   log.scrollTop = (log.querySelector("[aria-current='true']")?.offsetTop ?? 0) - log.clientHeight / 2;
 }
 
+new ResizeObserver(scrollLog).observe(byId("log"));
+
 // With no `insight` yet, says that it is on its way.
 export function drawInsight(view, insight, goTo) {
   redraw(byId("insight"), insight ? INSIGHTS[view.insight].lines(insight, goTo) : [html("p", {}, "Working it out…")]);
-  scrollLog();
 }

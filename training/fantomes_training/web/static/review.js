@@ -49,7 +49,7 @@ function valueLines(review, view, sides, goTo) {
     ...curves.map((curve, index) => reading(curve, index, view)),
     beliefs && html("p", { class: "aside" }, "A ghost's tag is the odds that its enemy gave it of being blue."),
     mistakes?.length === 0 && html("p", {}, "No move changed the result."),
-    mistakes?.length && html("div", { class: "mistakes" }, mistakes.map((mistake) => mistakeLink(mistake, goTo))),
+    ...(mistakes ?? []).map((mistake) => mistakeLink(mistake, goTo)),
   ];
 }
 
@@ -83,9 +83,7 @@ function mixLines({ played, openings }, view, goTo) {
 }
 
 export function drawReview(review, view, sides, goTo) {
-  const scrolled = byId("review").querySelector(".mistakes")?.scrollTop;
   redraw(byId("review"), review.mixes ? mixLines(review.mixes, view, goTo) : valueLines(review, view, sides, goTo));
-  byId("review").querySelector(".mistakes")?.scrollTo(0, scrolled);
 }
 
 export function markMistakes(mistakes) {

@@ -1,4 +1,4 @@
-// Who takes each seat: a row of usual line-ups, and a list of agents for each seat.
+// Who takes each seat: a person, or one of the agents that the server offers for it.
 
 import { html, redraw } from "./elements.js";
 
@@ -6,37 +6,33 @@ const SOURCES = { yours: "Your agents", shipped: "Trained agents", scripted: "Sc
 
 export class Seats {
   // `people` are the seats that people take, and `picked` the agents to prefer for the others.
-  constructor(chips, fields, game, people, picked = []) {
-    Object.assign(this, { chips, fields, game, people, picked });
+  constructor(fields, names, people, picked = [], onDraw = null) {
+    Object.assign(this, { fields, names, people, picked, onDraw });
   }
 
-  // The agents that the server offers for each seat; the first is the default.
+  // The first of a seat's offers is its default.
   offer(offers) {
     this.offers = offers;
     this.draw();
   }
 
-  // For each seat an agent's name, or null for a person.
-  players() {
+  // For each seat an offer, or null for a person.
+  chosen() {
     return this.offers.map((offers, seat) =>
-      this.people.includes(seat) ? null : (offers.find(({ name }) => name === this.picked[seat]) ?? offers[0]).name,
+      this.people.includes(seat) ? null : (offers.find(({ name }) => name === this.picked[seat]) ?? offers[0]),
     );
   }
 
+  players() {
+    return this.chosen().map((offer) => offer && offer.name);
+  }
+
   draw() {
-    const chips = Object.entries(this.game.line_ups).map(([name, people]) => {
-      const pressed = String(people) === String(this.people.toSorted());
-      const onclick = () => {
-        this.people = people;
-        this.draw();
-      };
-      return html("button", { type: "button", "data-key": name, "aria-pressed": pressed, onclick }, name);
-    });
-    redraw(this.chips, chips);
     redraw(
       this.fields,
-      this.game.seats.map((name, seat) => html("label", {}, name, this.seatSelect(name, seat))),
+      this.names.map((name, seat) => html("label", {}, name, this.seatSelect(name, seat))),
     );
+    this.onDraw?.();
   }
 
   seatSelect(seatName, seat) {

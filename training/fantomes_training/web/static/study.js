@@ -88,9 +88,9 @@ export class Study {
     const mover = view.log[at]?.seat ?? view.mover;
     const people = Object.values(this.game.line_ups).find((each) => each.includes(mover));
     const picked = view.seats.map(({ agent }) => agent);
-    const seats = new Seats(byId("play-on-line-ups"), byId("play-on-seats"), this.game, people, picked);
+    const seats = new Seats(byId("play-on-seats"), this.game.seats, people, picked);
     seats.offer(await call(`${path}/agents`));
-    byId("play-on-title").textContent = at ? `Play on after move ${at}` : "Play on from the start";
+    byId("play-on-title").textContent = at ? `After move ${at}` : "From the start";
     byId("play-on-start").onclick = () => openGame(`${path}/play-on`, { at, viewer, players: seats.players() });
     byId("play-on-dialog").showModal();
   }
