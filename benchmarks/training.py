@@ -35,7 +35,7 @@ class SameNetwork(BaseFeaturesExtractor):
         self.network = GeisterNetwork(fantomes.make_game("geister"), NetworkConfig())
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.network.hidden(observations["observation"].to(torch.int8).numpy())
+        return self.network.trunk(*self.network.features(observations["observation"].to(torch.int8).numpy()), None)
 
 
 def stock_speed() -> float:

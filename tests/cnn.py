@@ -16,3 +16,16 @@ class Net(nn.Module):
 
 def wide(observation_size, num_actions):
     return Net(observation_size, num_actions, 8)
+
+
+class Recurrent(nn.Module):
+    memory_size = 16
+
+    def __init__(self, observation_size, num_actions):
+        super().__init__()
+        self.cell = nn.GRUCell(observation_size, self.memory_size)
+        self.policy, self.value = nn.Linear(self.memory_size, num_actions), nn.Linear(self.memory_size, 1)
+
+    def forward(self, observations, state):
+        state = self.cell(observations, state)
+        return self.policy(state), self.value(state), state

@@ -60,3 +60,34 @@ class Nim(Toy):
 
     def observe(self, states, agents=None, *, reveal=False):
         return self.layout.pack({"stones": (1 << states.stones) - 1}, [])
+
+
+@dataclass
+class Waiting(States):
+    cue: np.ndarray
+    ply: np.ndarray
+
+
+class Cue(Toy):
+    """The first player is shown a cue on its first turn, and wins by repeating it eight turns of its own later."""
+
+    name = "cue"
+    num_actions = 2
+    layout = Layout([Part("cue", (2,), "on the first turn only"), Part("asked", (1,), "the last turn")], [])
+    endings = (*COMMON_ENDINGS, "answered")
+    last_ply = 16
+
+    def deal(self, count, rng):
+        return Waiting(*new_games(count), rng.integers(2, size=count), np.zeros(count, np.int64))
+
+    def legal(self, states):
+        return np.full((1, len(states.ply)), 3)
+
+    def step(self, states, actions):
+        over = states.ply == self.last_ply
+        winner = np.where(over, actions != states.cue, NOBODY).astype(np.int8)
+        return Waiting(1 - states.player, np.int8(3) * over, winner, states.cue, states.ply + 1)
+
+    def observe(self, states, agents=None, *, reveal=False):
+        shown, asked = (states.ply == 0) << states.cue, states.ply == self.last_ply
+        return self.layout.pack({"cue": shown, "asked": asked.astype(np.int64)}, [])

@@ -72,6 +72,8 @@ def check_change(old: NetworkConfig, new: NetworkConfig, name: str) -> None:
         raise FantomesError(
             f"{name} has only seen positions in their standard orientation, so it needs network.symmetry: true"
         )
+    if old.memory not in (0, new.memory):
+        raise FantomesError(f"{name} has a memory of {old.memory}, so it needs network.memory: {old.memory}")
     before, after = old.model_dump(), new.model_dump()
     dropped = [key for key in after if before[key] is True and not after[key]]
     for key in dict.fromkeys([*dropped, *(key for key in ("symmetry", "value_bound") if before[key] != after[key])]):

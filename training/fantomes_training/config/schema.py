@@ -136,7 +136,7 @@ class _Basics(Schema):
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
     init_from: AgentName | None = None
-    """Start from this checkpoint, run or shipped name. `network` may add `blocks`, `move_kinds` or `history`."""
+    """Start from this folder or shipped name. `network` may add `blocks`, `memory`, `move_kinds` or `history`."""
 
 
 class Config(Play, _Basics):

@@ -21,7 +21,7 @@ def probabilities_of(agent: Agent) -> Policy | None:
     from fantomes_training.networks.agent import NetworkAgent
 
     if isinstance(agent, NetworkAgent):
-        plain = type(agent).act is NetworkAgent.act and not getattr(agent, "hunch", 0)
+        plain = type(agent).act is NetworkAgent.act and not getattr(agent, "hunch", 0) and not agent.memory.size
         return partial(_of_network, agent) if plain else None
     from fantomes_training.agents.stock import StockAgent
 

@@ -11,6 +11,8 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.networks.inference import Prediction, fast_bf16, run_network
 from fantomes_training.networks.legal_policy import LegalPolicy
+from fantomes_training.networks.memory import Memory
+from fantomes_training.networks.recurrence import Recall, memory_size
 
 
 class NetworkAgent:
@@ -20,28 +22,44 @@ class NetworkAgent:
 
     def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
         self.network, self.game, self.role, self.temperature = network, game, role, temperature
-        self.bf16 = fast_bf16(next(network.parameters()).device)
+        self.bf16, self._memory = fast_bf16(next(network.parameters()).device), Memory(memory_size(network))
+
+    @property
+    def memory(self) -> Memory:
+        return self._memory
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
+        if games is None and self._memory.size:
+            raise FantomesError("this agent has memory, so it needs `games`: one id per row, for its game and seat")
         policy = self._policy(self._checked(observations), action_masks, games)
         temperature = np.where(policy.among(self.game.secret_actions), np.float32(1), self.temperature)
         actions: Array = policy.actions[policy.sample(rng, temperature)]
         return actions
 
-    def predict(self, observations: Array, action_masks: Array) -> tuple[Array, Array]:
-        """The network's own policy at temperature 1, (batch, actions), and the mover's value, (batch,)."""
-        policy, values, _ = self._run(self._checked(observations), action_masks)
+    def predict(self, observations: Array, action_masks: Array, games: Array | None = None) -> tuple[Array, Array]:
+        """The network's own policy at temperature 1, (batch, actions), and the mover's value, (batch,).
+
+        With `games`, a memory takes this for a turn, as in `act`. Without, it starts blank and nothing is kept.
+        """
+        policy, values, _ = self._run(self._checked(observations), action_masks, games)
         return policy.dense(policy.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
 
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
         """What `act` samples from."""
-        return self._run(observations, action_masks).policy
+        return self._run(observations, action_masks, games).policy
 
-    def _run(self, observations: Array, action_masks: Array, **per_row: Array) -> Prediction:
-        with torch.no_grad():
-            return run_network(self.network, observations, action_masks, self.bf16, None, **per_row)
+    @torch.no_grad()
+    def _run(self, observations: Array, action_masks: Array, games: Array | None, **per_row: Array) -> Prediction:
+        if games is None or not self._memory.size:
+            return run_network(self.network, observations, action_masks, self.bf16, None, None, **per_row)
+        if (ids := np.asarray(games)).shape != (len(observations),):
+            raise FantomesError(f"`games` has one id per row, so its shape is ({len(observations)},), not {ids.shape}")
+        recall = Recall(self._memory.read(ids))
+        prediction = run_network(self.network, observations, action_masks, self.bf16, None, recall, **per_row)
+        self._memory.write(ids, recall.after)
+        return prediction
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

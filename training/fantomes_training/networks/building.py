@@ -5,9 +5,10 @@ from typing import Any
 import torch
 from torch import nn
 
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes_training.networks.network import NetworkFactory
+from fantomes_training.networks.recurrence import memory_size
 
 
 def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
@@ -18,14 +19,20 @@ def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
         raise FantomesError(f"cannot make the network as {name}(observation_size, num_actions): {error}") from error
     if not isinstance(network, nn.Module) or not list(network.parameters()):
         raise FantomesError(f"{name} is not a network: it must return a torch.nn.Module with parameters")
+    if not isinstance(remembered := memory_size(network), int) or remembered < 0:
+        raise FantomesError(f"{name}.memory_size must be a whole number, not {brief(remembered)}")
+    state = [(2, remembered)] if remembered else []
     try:
         with torch.no_grad():
-            output = network.eval()(torch.zeros(2, size))
+            output = network.eval()(torch.zeros(2, size), *map(torch.zeros, state))
     except (RuntimeError, TypeError, ValueError, IndexError) as error:
         raise FantomesError(f"{name} fails on {game.name} observations of shape (batch, {size}): {error}") from error
-    shapes = [tuple(part.shape) for part in output] if isinstance(output, tuple) else []
-    if shapes not in ([(2, game.num_actions), (2,)], [(2, game.num_actions), (2, 1)]):
-        raise FantomesError(f"a network returns (logits, values) of shapes (batch, {game.num_actions}) and (batch,)")
+    shapes = [tuple(getattr(part, "shape", ())) for part in output] if isinstance(output, tuple) else []
+    if shapes not in ([(2, game.num_actions), values, *state] for values in [(2,), (2, 1)]):
+        third = f", then its state, (batch, {remembered})" if remembered else "; with a memory_size, also its state"
+        raise FantomesError(
+            f"a network returns (logits, values) of shapes (batch, {game.num_actions}) and (batch,){third}"
+        )
     return network
 
 

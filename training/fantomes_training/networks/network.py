@@ -9,11 +9,15 @@ from torch import Tensor, nn
 
 from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes_training.networks.recurrence import Recall, Recurrence
 from fantomes_training.networks.shape import NetworkShape
 
 # A user's network: called with the observation's size and the number of actions. Its module takes float
-# observations of shape (batch, size), and returns logits (batch, actions) and values (batch,).
+# observations of shape (batch, size), and returns logits (batch, actions) and values (batch,). With a
+# `memory_size`, it also takes a state of shape (batch, memory_size), and returns the next one as a third.
 NetworkFactory: TypeAlias = Callable[[int, int], nn.Module]
+
+_NO_TURNS = np.zeros((1, 1), np.int64)
 
 
 class Heads(NamedTuple):
@@ -40,9 +44,11 @@ class Network(nn.Module):
 
     reads_full_observations = False  # whether `read` wants them in training
 
-    def __init__(self, game: Game[Any], config: NetworkShape, inputs: int | None = None) -> None:
+    def __init__(
+        self, game: Game[Any], config: NetworkShape, inputs: int | None = None, turned_places: Array = _NO_TURNS
+    ) -> None:
         super().__init__()
-        self.config, width = config, config.width
+        self.config, self.memory_size, width = config, config.memory, config.width
         self.turned_actions: Array = np.arange(game.num_actions)[None]  # (symmetries, actions)
         self.embed = nn.Linear(inputs or game.layout.size, width)
         self.blocks = nn.Sequential(*(Block(width) for _ in range(config.blocks)))
@@ -56,24 +62,40 @@ class Network(nn.Module):
             self.policy.weight *= 0.01
             self.policy.bias.zero_()
             self.value.weight *= 0.1
+        self.memory = Recurrence(self.embed.in_features, config.memory, width, turned_places) if config.memory else None
 
-    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """Unmasked logits, (batch, actions), and the value for the player to move, (batch,)."""
-        logits, values, symmetry, _ = self.read(observations.detach().to("cpu", torch.int8).contiguous().numpy())
-        return logits.gather(1, self.index(self.turned_actions[symmetry])), values
+    def forward(self, observations: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
+        """Unmasked logits, (batch, actions), the mover's value, (batch,), and if it is given a `state`, the next."""
+        seen = observations.detach().to("cpu", torch.int8).contiguous().numpy()
+        logits, values, symmetry, _ = self.read(seen, recall=(recall := None if state is None else Recall(state)))
+        logits = logits.gather(1, self.index(self.turned_actions[symmetry]))
+        return (logits, values) if recall is None else (logits, values, recall.last)
 
-    def read(self, observations: Array, full: Array | None = None) -> Heads:
-        """`full` has the same observations with nothing blanked. It must never affect the logits."""
-        hidden = self.trunk(self.tensor(observations))
-        return Heads(self.policy(hidden), self.bounded_value(self.critic(hidden)), np.zeros(len(observations), np.int8))
+    def read(self, observations: Array, full: Array | None = None, recall: Recall | None = None) -> Heads:
+        """`full` has the same observations with nothing blanked. It must never affect the logits or the memory."""
+        features, symmetry = self.features(observations)
+        hidden = self.trunk(features, symmetry, recall)
+        return Heads(self.policy(hidden), self.bounded_value(self.critic(hidden)), symmetry)
+
+    def features(self, observations: Array) -> tuple[Tensor, Array]:
+        """The trunk's input, and the symmetry that each position was turned by."""
+        return self.tensor(observations), np.zeros(len(observations), np.int8)
 
     def with_missing_parts(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """Another network's `weights`, with the parts that only this one has set to change nothing until trained."""
-        blocks = {name: tensor for name, tensor in self.state_dict().items() if name.startswith("blocks.")}
-        return {name: tensor * (".second." not in name) for name, tensor in blocks.items()} | weights
+        own = {name: tensor for name, tensor in self.state_dict().items() if name.startswith(("blocks.", "memory."))}
+        return {
+            name: tensor * (name.split(".")[-2] not in ("second", "tell")) for name, tensor in own.items()
+        } | weights
 
-    def trunk(self, features: Tensor) -> Tensor:
-        hidden: Tensor = self.norm(self.blocks(self.embed(features)))
+    def trunk(self, features: Tensor, symmetry: Array, recall: Recall | None) -> Tensor:
+        """Without `recall`, a memory starts blank."""
+        embedded = self.embed(features)
+        if self.memory is not None:
+            recall = recall or Recall(torch.zeros(len(features), self.memory_size))
+            seen = (features, symmetry) if recall.observations is None else self.features(recall.observations)
+            embedded = embedded + self.memory(*seen, recall, len(features))
+        hidden: Tensor = self.norm(self.blocks(embedded))
         return hidden
 
     def bounded_value(self, critic: Tensor) -> Tensor:

@@ -10,6 +10,8 @@ class NetworkShape(Schema):
     """Units in each layer."""
     blocks: Whole = Field(default=2, ge=1, le=64)
     """Residual blocks, of two layers each."""
+    memory: Whole = Field(default=0, ge=0, le=1024)
+    """The size of a recurrent state, kept for each game and seat; 0 is none. Try 64."""
     symmetry: bool = True
     """Turn each position to one standard orientation, so that mirror images are learned once."""
     value_bound: Real = Field(default=1.0, gt=0, le=1e6)

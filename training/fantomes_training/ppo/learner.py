@@ -12,6 +12,8 @@ from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import Prediction, run_network
+from fantomes_training.networks.recurrence import Recall
+from fantomes_training.ppo.minibatches import minibatches
 from fantomes_training.ppo.optimiser import Optimiser
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rollout import Rollout
@@ -29,8 +31,8 @@ class Learner:
         self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
         return self.optimiser.schedule(progress)
 
-    def predict(self, observations: Array, masks: Array, full: Array | None) -> Prediction:
-        return run_network(self.network, observations, masks, self.bf16, full)
+    def predict(self, observations: Array, masks: Array, full: Array | None, recall: Recall | None) -> Prediction:
+        return run_network(self.network, observations, masks, self.bf16, full, recall)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
@@ -42,8 +44,8 @@ class Learner:
         batches = -(-len(rows) // config.batch_size)
         parameters = list(self.network.parameters())
         for _ in range(config.n_epochs):
-            for batch in np.array_split(rng.permutation(len(rows)), batches):
-                loss, terms = self._loss(rollout.take(rows[batch]), weights[batch])
+            for batch, recall in minibatches(rollout, rows, batches, rng):
+                loss, terms = self._loss(rollout.take(rows[batch]), weights[batch], recall)
                 loss.backward()  # type: ignore[no-untyped-call]
                 self.ranks.average_gradients(parameters)
                 terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm)
@@ -54,8 +56,8 @@ class Learner:
         _check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
         return {name: float(np.mean(values)) for name, values in figures.items()}
 
-    def _loss(self, batch: Rollout, weights: Array) -> tuple[Tensor, dict[str, Tensor]]:
-        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.full_observations)
+    def _loss(self, batch: Rollout, weights: Array, recall: Recall | None) -> tuple[Tensor, dict[str, Tensor]]:
+        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.full_observations, recall)
         old_log_probs, advantages, returns, shares = (
             torch.from_numpy(array).to(values.device)
             for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))

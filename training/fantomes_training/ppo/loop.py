@@ -7,7 +7,9 @@ from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.errors import TrainingError
 from fantomes_training.games.opponent import Figures, Opponent, Results
+from fantomes_training.networks.memory import Memory
 from fantomes_training.networks.network import Network
+from fantomes_training.networks.recurrence import Recall, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.returns import advantages_per_side
 from fantomes_training.ppo.rewards import TrainingRewards
@@ -38,9 +40,9 @@ class PPO:
         game, network, shape = versus.game, learner.network, (learner.config.n_steps, len(versus.states))
         observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
         full = np.zeros_like(observations) if isinstance(network, Network) and network.reads_full_observations else None
-        self._rollout = Rollout(
-            observations, full, masks, np.zeros(shape, np.int64), *np.zeros((3, *shape), np.float32)
-        )
+        self.memory, (ids, actions) = Memory(memory_size(network)), np.zeros((2, *shape), np.int64)
+        memories = np.zeros((*shape, self.memory.size), np.float32)
+        self._rollout = Rollout(ids, memories, observations, full, masks, actions, *np.zeros((3, *shape), np.float32))
 
     def play_and_learn(self, progress: float, hooks: Hooks) -> Results:
         """`progress` is the share of the budget spent, which the schedules follow."""
@@ -73,10 +75,14 @@ class PPO:
             states = versus.states
             observations, masks = game.observe(states), versus.action_masks()
             full = None if rollout.full_observations is None else game.observe(states, reveal=True)
-            policy, estimates, _ = self.learner.predict(observations, masks, full)
+            ids = versus.numbers * len(game.agents) + states.player  # a new game has new ids, so a blank memory
+            recall = Recall(self.memory.read(ids))
+            policy, estimates, _ = self.learner.predict(observations, masks, full, recall)
             sides[step], values[step] = game.sides[states.player], estimates.cpu().numpy()
             if step == length:  # only to bootstrap from
                 break
+            self.memory.write(ids, recall.after)
+            rollout.ids[step], rollout.memories[step] = ids, recall.before
             chosen = policy.sample(versus.rng)
             actions = rollout.actions[step] = policy.actions[chosen]
             rollout.log_probs[step] = policy.log_probs().cpu().numpy()[chosen]

@@ -10,6 +10,8 @@ from fantomes.layout import Array
 class Rollout:
     """Each field is (steps, games, ...)."""
 
+    ids: Array  # of the game and the seat
+    memories: Array  # the recurrent state before the decision, of size 0 without one
     observations: Array
     full_observations: Array | None
     masks: Array
@@ -20,5 +22,8 @@ class Rollout:
 
     def take(self, rows: Array) -> "Rollout":
         """The decisions at `rows`, counted over steps and games."""
-        fields: Any = (f if f is None else f.reshape(-1, *f.shape[2:]).take(rows, axis=0) for f in vars(self).values())
+        count = self.actions.size
+        fields: Any = (
+            f if f is None else f.reshape(count, *f.shape[2:]).take(rows, axis=0) for f in vars(self).values()
+        )
         return Rollout(*fields)

@@ -24,7 +24,10 @@ def memory_needed(config: Config, game: Game[Any]) -> int:
     copies = 12 + 4 * config.pool.size * (config.opponent == "pool")
     activations = 4 * (network.width * (4 * network.blocks + 4) + 8 * row)
     batch = max(min(ppo.batch_size, decisions), ppo.num_envs // 2)
-    return _BASE_MEMORY + decisions * (game.layout.size + row + 80) + 4 * weights * copies + batch * activations
+    states = 4 * network.memory * (decisions + 16 * min(decisions, round(batch / ppo.keep)))
+    return (
+        _BASE_MEMORY + states + decisions * (game.layout.size + row + 80) + 4 * weights * copies + batch * activations
+    )
 
 
 def check_memory(config: Config, game: Game[Any], ranks: int) -> None:

@@ -10,7 +10,9 @@ import torch
 from torch import Tensor
 
 from fantomes.agents import BLOCK, first_game_number
+from fantomes.layout import Array
 from fantomes_training.games.opponent import Saved, from_under, under
+from fantomes_training.networks.memory import Memory, memories_in
 from fantomes_training.ppo.loop import PPO
 
 
@@ -19,6 +21,7 @@ def capture(ppo: PPO) -> dict[str, Tensor]:
     versus = ppo.versus
     arrays = {**vars(versus.states), "learner_sides": versus.sides, "learner_seats": versus.seats}
     arrays["numbers"] = np.append(versus.numbers, versus.next_number) % BLOCK
+    arrays |= {name: memory.read(_ids_in_play(ppo)) for name, memory in _memories(ppo).items()}
     own = {name: torch.from_numpy(array) for name, array in arrays.items()}
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
@@ -43,3 +46,17 @@ def restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
         versus.numbers, versus.next_number = numbers[:-1], int(numbers[-1])
         versus.states = type(versus.states)(**{name: own[name].numpy().copy() for name in vars(versus.states)})
         versus.legal = versus.game.legal(versus.states)
+        for name, memory in _memories(ppo).items():
+            if name in own and own[name].shape[1] == memory.size:  # an opponent's folder may hold another by now
+                memory.write(_ids_in_play(ppo), own[name].numpy())
+
+
+def _memories(ppo: PPO) -> dict[str, Memory]:
+    """The learner's, then its opponents'."""
+    return {f"memory{n}": memory for n, memory in enumerate([*memories_in(ppo), *memories_in(ppo.opponent)])}
+
+
+def _ids_in_play(ppo: PPO) -> Array:
+    seats = len(ppo.versus.game.agents)
+    ids: Array = (ppo.versus.numbers[:, None] * seats + np.arange(seats)).ravel()
+    return ids

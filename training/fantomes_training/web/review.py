@@ -5,7 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, first_game_number
+from fantomes.game import Game, States
+from fantomes.layout import Array
+from fantomes_training.networks.memory import memories_in
 from fantomes_training.web.presenter import Json, Story
 from fantomes_training.web.puzzles import PuzzleTable
 from fantomes_training.web.table import OutOfTurnError, Table
@@ -47,9 +50,16 @@ def _agents_curves(table: Table, side: int) -> Iterator[Json]:
         if (seat := int(state.player[0])) in table.judges:
             turns.setdefault((int(game.sides[seat]), table.judges[seat][0]), []).append(at)
     for (own_side, name), positions in sorted(turns.items()):
-        judge: Any = table.judges[int(states[positions[0]].player[0])][1]
-        observations = np.concatenate([game.observe(states[at]) for at in positions])
-        masks = np.concatenate([game.action_mask(states[at]) for at in positions])
-        values = judge.predict(observations, masks)[1] * (1 if own_side == side else -1)
+        judge = table.judges[int(states[positions[0]].player[0])][1]
+        values = _values(judge, game, [states[at] for at in positions]) * (1 if own_side == side else -1)
         points = [[at, round(float(value), 2)] for at, value in zip(positions, values, strict=True)]
         yield {"name": f"{name} as {table.presenter.sides[own_side]}", "exact": False, "points": points}
+
+
+def _values(judge: Any, game: Game[Any], states: list[States]) -> Array:
+    """A judge with memory goes through the turns in order, under ids of their own."""
+    seen = [(game.observe(state), game.action_mask(state)) for state in states]
+    if not memories_in(judge):
+        return np.asarray(judge.predict(*map(np.concatenate, zip(*seen, strict=True)))[1])
+    ids = first_game_number() * len(game.agents) + np.array([state.player for state in states], np.int64)
+    return np.concatenate([judge.predict(*turn, each)[1] for turn, each in zip(seen, ids, strict=True)])

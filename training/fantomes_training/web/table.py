@@ -14,6 +14,7 @@ from fantomes.agents import Agent, first_game_number
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING, States
 from fantomes.replay import Replay
+from fantomes_training.networks.memory import memories_in
 from fantomes_training.web.presenter import Json, Presenter
 from fantomes_training.web.roster import Judge, Roster
 
@@ -60,6 +61,8 @@ class Table:
         mover = int(states[-1].player[0])
         holder = mover if mover in self.people else min(self.people, default=0)
         self.now, self.lock = TableState(tuple(states), tuple(past.actions if past else ()), holder), threading.Lock()
+        for seat, agent in self.agents.items():
+            self._catch_up(agent, seat, self.now)
 
     def origin(self) -> Json:
         """Which replay or puzzle this is, if any."""
@@ -152,8 +155,15 @@ class Table:
     def _advise(self, now: TableState) -> tuple[str, int]:
         name = self.roster.adviser(self.game, now.holder)
         adviser = self.roster.load(name, self.game, now.holder)
+        self._catch_up(adviser, now.holder, now)
         seed = self.game.observe(now.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
         return name, self._ask(adviser, now.states[-1], np.random.default_rng(seed), self._first_id + now.holder)
+
+    def _catch_up(self, agent: Agent, seat: int, now: TableState) -> None:
+        """An agent with memory that is new to the game is shown what its seat saw on each earlier turn."""
+        for state in now.states[:-1] if memories_in(agent) else ():
+            if state.player[0] == seat:
+                self._ask(agent, state, np.random.default_rng(0), self._first_id + seat)
 
     @contextmanager
     def _turn(self, stamp: str) -> Iterator[TableState]:

@@ -36,7 +36,7 @@ class GeisterAgent(NetworkAgent):
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
         if not self.hunch:
             return super()._policy(observations, action_masks, games)
-        policy = self._run(observations, action_masks, hunches=self.hunch * hunches(observations, games)).policy
+        policy = self._run(observations, action_masks, games, hunches=self.hunch * hunches(observations, games)).policy
         tilt = self.hunch * manner(observations, games, policy.rows, policy.actions)
         policy.logits = policy.logits + torch.from_numpy(tilt).to(policy.logits.device)
         return policy

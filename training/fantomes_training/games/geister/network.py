@@ -14,6 +14,7 @@ from fantomes.layout import Array, pack_bits
 from fantomes_training.games.geister.keys import NetworkKeys
 from fantomes_training.games.geister.moves import MoveKinds, classify, to_corners
 from fantomes_training.networks.network import Heads, Network
+from fantomes_training.networks.recurrence import Recall
 
 _MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
 _MIRRORED_ACTIONS = [36 * direction + square for direction in (0, 3, 2, 1) for square in _MIRROR] + [
@@ -80,7 +81,8 @@ class GeisterNetwork(Network):
     config: NetworkKeys
 
     def __init__(self, game: Game[Any], config: NetworkKeys) -> None:
-        super().__init__(game, config, _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS)
+        inputs = _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS
+        super().__init__(game, config, inputs, np.array([np.arange(36), _MIRROR]))
         self.turned_actions = _ACTIONS
         if config.history:  # the same for every ghost of either side: marks for its square, and a guess at its colour
             self.reader, self.marker = nn.Linear(len(_BEHAVIOUR), 16), nn.Linear(16, _MARKS + 1)
@@ -105,10 +107,13 @@ class GeisterNetwork(Network):
         kept = {name: tensor for name, tensor in weights.items() if not name.startswith(_HISTORY)}
         return kept | added | {"embed.weight": inputs}
 
-    def read(self, observations: Array, full: Array | None = None, hunches: Array | None = None) -> Heads:
+    def read(
+        self, observations: Array, full: Array | None = None, recall: Recall | None = None, hunches: Array | None = None
+    ) -> Heads:
         """`hunches`, (batch, 8), lean its reading of each enemy ghost toward blue."""
         position = _encode(observations, self.config.symmetry)
-        hidden, guesses = self._hidden_and_guesses(observations, position, hunches)
+        features, guesses = self._features_and_guesses(observations, position, hunches)
+        hidden = self.trunk(features, position.mirrored, recall)
         logits = self.policy(hidden)
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
@@ -128,21 +133,21 @@ class GeisterNetwork(Network):
         )
         return Heads(logits, self.bounded_value(critic), position.mirrored, {"belief_loss": loss / len(colours)})
 
-    def hidden(self, observations: Array) -> Tensor:
-        """(batch, width): what the heads read, of the position in its standard orientation."""
-        return self._hidden_and_guesses(observations, _encode(observations, self.config.symmetry))[0]
+    def features(self, observations: Array) -> tuple[Tensor, Array]:
+        position = _encode(observations, self.config.symmetry)
+        return self._features_and_guesses(observations, position)[0], position.mirrored
 
     def colourings(self, observations: Array) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
         position = _encode(observations, self.config.symmetry)
-        return self._colouring_logits(
-            observations, position, *self._hidden_and_guesses(observations, position)
-        ).softmax(dim=1)
+        features, guesses = self._features_and_guesses(observations, position)
+        hidden = self.trunk(features, position.mirrored, None)
+        return self._colouring_logits(observations, position, hidden, guesses).softmax(dim=1)
 
-    def _hidden_and_guesses(
+    def _features_and_guesses(
         self, observations: Array, position: _Position, hunches: Array | None = None
     ) -> tuple[Tensor, Tensor | float]:
-        """The trunk's output, and for each enemy ghost the logit of being blue that its history suggests."""
+        """The trunk's input, and for each enemy ghost the logit of being blue that its history suggests."""
         features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
         guesses: Tensor | float = 0.0
         if self.config.history:
@@ -156,7 +161,7 @@ class GeisterNetwork(Network):
             places = squares[..., None].expand(-1, -1, -1, _MARKS)
             boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, places, readings[..., 1:])
             features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]
-        return self.trunk(features), guesses
+        return features, guesses
 
     def _by_kind(self, scorer: MoveKinds, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
         count, squares = len(hidden), self.index(position.squares)

@@ -26,7 +26,10 @@ _STATES_AT_ONCE = 4096
 
 
 class Search:
-    """`budget` is the most positions that the network looks at for each move. Without a network, tactics alone."""
+    """`budget` is the most positions that the network looks at for each move.
+
+    It is tactics alone without a network, or with one that has memory, since the opponent's cannot be known.
+    """
 
     def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
         if not isinstance(game, Geister):
@@ -52,7 +55,7 @@ class Search:
             undecided[row] = not wins and len(actions) > 1
         chosen = np.array(self.agent.act(observations, masks, rng, games=games))
         worlds = self.budget // (_CANDIDATES * _PLIES)
-        if isinstance(self.agent, GeisterAgent) and worlds and undecided.any():
+        if isinstance(self.agent, GeisterAgent) and not self.agent.memory.size and worlds and undecided.any():
             sections = -(-int(undecided.sum()) // max(1, _STATES_AT_ONCE // (worlds * _CANDIDATES)))
             for rows in np.array_split(np.flatnonzero(undecided), sections):
                 chosen[rows] = self._look_ahead(self.agent, observations[rows], masks[rows], worlds, rng)

@@ -33,7 +33,7 @@ class Whimsical(Opponent):
     ) -> Array:
         assert games is not None
         rows, actions = legal_pairs(action_masks)
-        logits = np.log(self.agent.predict(observations, action_masks)[0][rows, actions] + 1e-30)
+        logits = np.log(self.agent.predict(observations, action_masks, games)[0][rows, actions] + 1e-30)
         noise = rng.gumbel(size=len(rows))
         picks = games // 2 % BLOCK % GAMES
         moves = self.strength * whims(observations, picks, rows, actions) + self.agent.temperature * noise

@@ -1,13 +1,14 @@
 """The Ludicitude network: the position in one standard orientation, with distances spelt out."""
 
 import numpy as np
+from torch import Tensor
 
 from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import CARDS, NOWHERE, members
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAYOUT, known_places
 from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, NUM_ACTIONS, PACMAN, SYMBOLS
-from fantomes_training.networks.network import Heads, Network
+from fantomes_training.networks.network import Network
 from fantomes_training.networks.shape import NetworkShape
 
 _NEAR = 4  # a nearness is this minus a distance, and at least 0
@@ -21,9 +22,9 @@ _FEATURES = 12 * CARDS + len(_PLAIN) + 6 + 2 + 3 * 3 + len(KEYS) * _KEY_FEATURES
 
 class LudicitudeNetwork(Network):
     def __init__(self, game: Ludicitude, config: NetworkShape) -> None:
-        super().__init__(game, config, _FEATURES)
         board = game.board
         images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
+        super().__init__(game, config, _FEATURES, images)
         self._teleport = game.options.teleport
         self._places = np.column_stack([images, np.full(len(images), NOWHERE)])
         self.turned_actions = np.column_stack([images, np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))])
@@ -37,10 +38,9 @@ class LudicitudeNetwork(Network):
         self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
         self._neighbour_counts = board.adjacent.sum(axis=1) - 2
 
-    def read(self, observations: Array, full: Array | None = None) -> Heads:
+    def features(self, observations: Array) -> tuple[Tensor, Array]:
         features, symmetry = self._encode(observations)
-        hidden = self.trunk(self.tensor(features) / _NEAR)
-        return Heads(self.policy(hidden), self.bounded_value(self.critic(hidden)), symmetry)
+        return self.tensor(features) / _NEAR, symmetry
 
     def _encode(self, observations: Array) -> tuple[Array, Array]:
         """Features from 0 to _NEAR, and the symmetry that each position was turned by."""

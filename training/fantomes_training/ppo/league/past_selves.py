@@ -13,7 +13,10 @@ from fantomes_training.games.opponent import Figures, Opponent, Saved, from_unde
 
 
 class PastSelves(Opponent):
-    """One of them, drawn evenly, plays for a whole rollout: a single batch is much faster than several."""
+    """One of them, drawn evenly, plays for a whole rollout: a single batch is much faster than several.
+
+    A game that outlasts the rollout goes on with the next one, which inherits any memory of it.
+    """
 
     def __init__(self, learner: nn.Module, twin: nn.Module, agent: Agent, config: PoolConfig) -> None:
         """`agent` plays with `twin`, a copy of the `learner` into which each past self is loaded."""
