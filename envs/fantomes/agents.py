@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias, runtime_checkable
 
 import numpy as np
 
-from fantomes.layout import Array
+from fantomes.layout import Array, pack_words
 
 # Each source of games numbers them from its own block, so one agent can serve several sources, or move between
 # processes, and never meet an id twice.
@@ -32,6 +32,7 @@ class Agent(Protocol):
 
 # For each byte, the places of its set bits, highest first.
 _SET_BITS = np.array([sorted(range(8), key=lambda bit: (not byte >> bit & 1, -bit)) for byte in range(256)])
+_EVERY_BYTE = np.array(0x0101010101010101)
 
 
 class RandomAgent:
@@ -40,16 +41,32 @@ class RandomAgent:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        # Number the legal actions of all rows in one run, eight to a byte, and draw one of each row's numbers.
-        octets = np.packbits(action_masks, axis=1, bitorder="little")
-        totals, width = np.bitwise_count(octets).cumsum(dtype=np.int32), octets.shape[1]
-        ends = totals[width - 1 :: width]
-        counts = ends.copy()
-        counts[1:] -= ends[:-1]
-        numbers = ends - (rng.random(len(ends)) * counts).astype(np.int32)
-        found = totals.searchsorted(numbers)
-        actions: Array = found % width * 8 + _SET_BITS[octets.take(found), totals.take(found) - numbers]
-        return actions
+        return random_actions(pack_words(action_masks).T, rng)
+
+
+def random_actions(legal: Array, rng: np.random.Generator) -> Array:
+    """One set bit of each game's words, as `Game.legal` gives them: draw its number, then find the word that has it."""
+    totals = np.bitwise_count(legal).astype(np.int64)
+    for word in range(1, len(legal)):
+        totals[word] += totals[word - 1]
+    numbers = totals[-1] - (rng.random(legal.shape[1]) * totals[-1]).astype(np.int64)
+    if len(legal) == 1:
+        return _set_bit(legal[0], numbers)
+    found = (totals < numbers).sum(axis=0)
+    index = found * len(found) + np.arange(len(found))
+    words = legal.take(index)
+    actions: Array = 64 * found + _set_bit(words, numbers - totals.take(index) + np.bitwise_count(words))
+    return actions
+
+
+def _set_bit(words: Array, numbers: Array) -> Array:
+    """The place of each word's n-th set bit, counted from 1. Times `_EVERY_BYTE`, a byte adds to all those above it."""
+    octets = np.ascontiguousarray(words).view(np.uint8)
+    totals = (np.bitwise_count(octets).view(np.int64) * _EVERY_BYTE).view(np.uint8)
+    found = np.bitwise_count((totals < (numbers * _EVERY_BYTE).view(np.uint8)).view(np.uint64)).astype(np.int64)
+    index = np.arange(0, len(octets), 8) + found
+    places: Array = 8 * found + _SET_BITS[octets.take(index), totals.take(index) - numbers]
+    return places
 
 
 def legal_pairs(action_masks: Array) -> tuple[Array, Array]:
@@ -61,9 +78,11 @@ def legal_pairs(action_masks: Array) -> tuple[Array, Array]:
 
 def best_actions(rows: Array, actions: Array, scores: Array, shape: tuple[int, ...]) -> Array:
     """For each row, the action with the highest score among the pairs from `legal_pairs`."""
-    table = np.full(shape, -np.inf, np.float32)
-    table[rows, actions] = scores
-    best: Array = table.argmax(axis=1)
+    scores, highest = np.asarray(scores, np.float32), np.full(shape[0], -np.inf, np.float32)
+    np.maximum.at(highest, rows, scores)
+    tied = np.flatnonzero(~(scores < highest.take(rows)))[::-1]  # backwards, so that a row's first is written last
+    best = np.zeros(shape[0], np.int64)
+    best[rows[tied]] = actions[tied]
     return best
 
 

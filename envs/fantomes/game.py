@@ -15,6 +15,7 @@ from fantomes.schema import Schema
 PLAYING, MOVE_LIMIT, ILLEGAL_MOVE = range(3)
 COMMON_ENDINGS = ("playing", "move_limit", "illegal_move")
 NOBODY = -1
+_MANY = 200  # from so many games on, numpy writes a field faster one line at a time
 _WORD_SHIFT, _BIT_IN_WORD = np.array(6), 1 << np.arange(4096) % 64  # where an action lies in 64-bit words
 
 
@@ -38,7 +39,13 @@ class States:
     def assign(self, rows: Array, other: Self) -> None:
         """Overwrite the games at `rows` with those of `other`."""
         for field, new in zip(vars(self).values(), vars(other).values(), strict=True):
-            field[..., rows] = new
+            if field.ndim == 1:
+                field[rows] = new
+            elif len(other) < _MANY:
+                field[..., rows] = new
+            else:
+                for line, values in zip(field, new, strict=True):
+                    line[..., rows] = values
 
     def copy(self) -> Self:
         return type(self)(*[field.copy() for field in vars(self).values()])
@@ -157,7 +164,7 @@ class Game(ABC, Generic[S]):
         """(games, actions) int8. A finished game keeps action 0, because some libraries sample from every mask."""
         mask = unpack_bits(self.legal(states) if legal is None else legal, self.num_actions)
         if np.count_nonzero(states.ending):
-            mask[states.ending != PLAYING] = np.arange(self.num_actions) == 0
+            mask[states.ending.nonzero()[0]] = np.arange(self.num_actions) == 0
         return mask
 
     def rewards(self, states: S) -> Array:
@@ -189,8 +196,8 @@ class Game(ABC, Generic[S]):
         allowed = words.view(np.int64) & _BIT_IN_WORD.take(actions)
         if np.count_nonzero(allowed) == len(actions) and not np.count_nonzero(states.ending):
             return self.step(states, actions)
-        playing = states.ending == PLAYING
-        illegal, frozen = np.flatnonzero(playing & (allowed == 0)), np.flatnonzero(~playing | (allowed == 0))
+        frozen = ((states.ending != PLAYING) | (allowed == 0)).nonzero()[0]
+        illegal = frozen[states.ending[frozen] == PLAYING]
         if len(illegal) and (strict or self.options.on_illegal == "raise"):
             action, agent = int(actions[illegal[0]]), self.agents[states.player[illegal[0]]]
             raise IllegalMoveError(f"{agent} cannot play action {action} ({self.describe(action)}) in this position")

@@ -38,6 +38,7 @@ class Layout:
             self.size += part.size
         self.high = np.concatenate([np.full(part.size, part.high, np.int8) for part in self.parts])
         self._flags = sum(part.size for part in flags)
+        self._flag_words = self._flags // 64 + 1
         self._padded_size = self.size + (self._flags - self.size) % 8  # the counters arrive in whole words
         # For each flag part: its word, its shift there, and the shift of what spills into the next word, if any does.
         # The shifts are 0-d arrays of the words' own type, which numpy applies faster than it does Python ints.
@@ -52,10 +53,23 @@ class Layout:
 
     def unpack(self, observation: Array | Mapping[str, Array]) -> dict[str, Array]:
         """Views of one observation, or of a batch of them, by part name."""
+        flat = self._flat(observation)
+        return {p.name: flat[..., self.slices[p.name]].reshape(*flat.shape[:-1], *p.shape) for p in self.parts}
+
+    def words(self, observations: Array, *names: str) -> list[Array]:
+        """The named flag parts as `pack` takes them: int64 words whose bit k is entry k."""
+        packed, found = pack_words(self._flat(observations)[:, : self._flags]).view(np.uint64).T, []
+        for name in names:
+            (word, shift, spill), part = self._fields[np.uint64][name], self.slices[name]
+            bits = packed[word] >> shift if spill is None else (packed[word] >> shift) | (packed[word + 1] << spill)
+            found.append(bits.view(np.int64) & (1 << part.stop - part.start) - 1)
+        return found
+
+    def _flat(self, observation: Array | Mapping[str, Array]) -> Array:
         flat = np.asarray(observation["observation"] if isinstance(observation, Mapping) else observation)
         if flat.shape[-1:] != (self.size,):
             raise FantomesError(f"an observation of this game has {self.size} entries; got shape {flat.shape}")
-        return {p.name: flat[..., self.slices[p.name]].reshape(*flat.shape[:-1], *p.shape) for p in self.parts}
+        return flat
 
     def pack(
         self, flags: Mapping[str, Array], counters: Sequence[Array] = (), constant: Mapping[int, Array] | None = None
@@ -67,26 +81,42 @@ class Layout:
         """
         sample = counters[0] if len(counters) else next(iter(flags.values()))
         kind, count = sample.dtype, sample.shape[-1]
-        fields, words = self._fields[kind.type], dict(constant or {})
-        for name, bits in flags.items():
-            word, shift, spill = fields[name]
-            words[word] = words[word] | (bits << shift) if word in words else bits << shift
-            if spill is not None:
-                words[word + 1] = words[word + 1] | (bits >> spill) if word + 1 in words else bits >> spill
-        packed = np.zeros((count, -(-self.size // 64)), kind)
-        for word, bits in words.items():
-            packed[:, word] = bits
-        flat = unpack_bits(packed.T, self._padded_size)
+        octets = self._join_one(flags, constant or {}) if count == 1 else self._join(flags, constant or {}, kind, count)
+        flat = np.unpackbits(octets, axis=1, count=self._padded_size, bitorder="little").view(np.int8)
         columns, start = flat[:, self._flags :].view(kind).T, 0
         for block in counters:
             columns[start : start + len(block)] = block
             start += len(block)
         return flat if self._padded_size == self.size else flat[:, : self.size].copy()
 
+    def _join(
+        self, flags: Mapping[str, Array], constant: Mapping[int, Array], kind: np.dtype[Any], count: int
+    ) -> Array:
+        """Each game's flags end to end, eight to a byte."""
+        fields, words = self._fields[kind.type], dict(constant)
+        for name, bits in flags.items():
+            word, shift, spill = fields[name]
+            words[word] = words[word] | (bits << shift) if word in words else bits << shift
+            if spill is not None:
+                words[word + 1] = words[word + 1] | (bits >> spill) if word + 1 in words else bits >> spill
+        packed = np.zeros((count, self._flag_words), kind)
+        for word, bits in words.items():
+            packed[:, word] = bits
+        return packed.view(np.uint8)
+
+    def _join_one(self, flags: Mapping[str, Array], constant: Mapping[int, Array]) -> Array:
+        """The same for one game, where a Python integer is several times as fast as arrays of one word."""
+        joined = 0
+        for name, bits in flags.items():
+            joined |= bits.item() % 2**64 << self.slices[name].start
+        for word, bits in constant.items():
+            joined |= bits.item() % 2**64 << 64 * word
+        return np.frombuffer(joined.to_bytes(8 * self._flag_words + 8, "little"), np.uint8)[None]
+
     def constant_flags(self, flags: Mapping[str, int]) -> dict[int, Array]:
         """Flag parts given as integers, for `pack` with int64 words."""
         bits = sum(value << self.slices[name].start for name, value in flags.items())
-        words = np.frombuffer(bits.to_bytes(8 * -(-self.size // 64), "little"), np.int64)
+        words = np.frombuffer(bits.to_bytes(8 * self._flag_words, "little"), np.int64)
         return {index: np.array(word) for index, word in enumerate(words) if word}
 
     def signature(self) -> dict[str, list[int]]:
@@ -100,8 +130,13 @@ def unpack_bits(words: Array, count: int) -> Array:
     return np.unpackbits(rows, axis=1, count=count, bitorder="little").view(np.int8)
 
 
+def pack_words(flags: Array) -> Array:
+    """The last axis as int64 words: bit k of word w is entry 64 * w + k."""
+    octets = np.zeros((*flags.shape[:-1], flags.shape[-1] // 64 * 8 + 8), np.uint8)
+    octets[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, axis=-1, bitorder="little")
+    return octets.view(np.int64)
+
+
 def pack_bits(flags: Array) -> Array:
     """The int64 whose bit k is entry k of the last axis, which has at most 63 entries."""
-    octets = np.zeros((*flags.shape[:-1], 8), np.uint8)
-    octets[..., : -(-flags.shape[-1] // 8)] = np.packbits(flags, axis=-1, bitorder="little")
-    return octets.view(np.int64)[..., 0]
+    return pack_words(flags)[..., 0]

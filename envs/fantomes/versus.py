@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, first_game_number
+from fantomes.agents import Agent, RandomAgent, first_game_number, random_actions
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING, Game, States
@@ -73,7 +73,7 @@ class Versus:
 
     def rewards(self) -> Array:
         """(games,) float32: the learner's result in the games that are over."""
-        decided, won = self.states.winner >= 0, self.states.winner == self.game.sides[self.seats]
+        decided, won = self.states.winner >= 0, self.states.winner == self.game.sides.take(self.seats)
         rewards: Array = 2 * won.astype(np.float32) - decided
         return rewards
 
@@ -90,19 +90,27 @@ class Versus:
         self.sides[rows], self.seats[rows], self.numbers[rows] = sides, states.player, numbers
 
     def _reply(self, states: States, sides: Array, numbers: Array, strict: bool = False) -> States:
-        game = self.game
-        rows = np.flatnonzero((game.sides[states.player] == 1 - sides) & (states.ending == PLAYING))
+        game, playing = self.game, states.ending == PLAYING
+        rows = ((game.sides.take(states.player) + sides == 1) & playing).nonzero()[0]
         if not len(rows):
             return states
-        everywhere = len(rows) == len(states)
-        waiting = states if everywhere else states.select(rows)
-        legal, ids = game.legal(waiting), numbers[rows] * len(game.agents) + waiting.player
+        if len(rows) < max(np.count_nonzero(playing), len(states) / 2):
+            states.assign(rows, self._reply(states.select(rows), sides[rows], numbers[rows], strict))
+            return states
+        # The other games are few and over, so they ignore an action, which costs less than to take these out and back.
+        legal, actions = game.legal(states), np.zeros(len(states), np.int64)
+        actions[rows] = self._ask(states, legal, numbers, rows)
+        return self._reply(game.play(states, actions, legal, strict=strict), sides, numbers, strict)
+
+    def _ask(self, states: States, legal: Array, numbers: Array, rows: Array) -> Array:
+        """The opponent's actions in the games at `rows`."""
+        game, legal = self.game, legal.take(rows, axis=1)
+        if type(self.opponent) is RandomAgent:  # it would read neither the observations nor the masks' bytes
+            return random_actions(legal, self.rng)
+        waiting = states if len(rows) == len(states) else states.select(rows)
+        ids = numbers[rows] * len(game.agents) + waiting.player
         actions = self.opponent.act(game.observe(waiting), game.action_mask(waiting, legal), self.rng, games=ids)
-        answered = self._reply(game.play(waiting, actions, legal, strict=strict), sides[rows], numbers[rows], strict)
-        if everywhere:
-            return answered
-        states.assign(rows, answered)
-        return states
+        return game.check_actions(actions, len(rows))
 
 
 def _resolve(game: Game[Any], opponent: str | Agent, side: int | None) -> Agent:

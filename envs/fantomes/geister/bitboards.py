@@ -22,24 +22,23 @@ BOARD = word(board_of(range(36)))
 EVERY_LANE = 0x0101010101010101
 FULL_LANE = word(0xFF)
 
-_EDGES = (range(6), range(0, 36, 6), range(30, 36), range(5, 36, 6))  # near, left, far, right
-_HAS_ORIGIN = np.array([[board_of(range(36)) ^ board_of(edge)] for edge in _EDGES], np.uint64)
-_UP_BY, _DOWN_BY = np.array([[0, 0, 6, 1], [6, 1, 0, 0]], np.uint64)[..., None]
-_LANE_SHIFTS = np.arange(0, 64, 8, dtype=np.uint64)[:, None]
+_EDGES = (range(0, 36, 6), range(30, 36), range(5, 36, 6))
+_NOT_LEFT, _NOT_FAR, _NOT_RIGHT = (word(board_of(range(36)) ^ board_of(edge)) for edge in _EDGES)
+_LOWEST_BITS = word(EVERY_LANE)
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 
 
-def approach(board: Array) -> Array:
-    """(4, games): the squares from which a step forward, right, back or left lands on `board`.
+def approach(board: Array) -> tuple[Array, Array, Array, Array]:
+    """The squares from which a step forward, right, back or left lands on `board`.
 
     A step is a shift by a row (6 bits) or a column (1). One edge is dropped first, or it would wrap around.
     """
-    origins: Array = ((board & _HAS_ORIGIN) << _UP_BY) >> _DOWN_BY
-    return origins
+    return board >> SIX, (board & _NOT_LEFT) >> ONE, (board & _NOT_FAR) << SIX, (board & _NOT_RIGHT) << ONE
 
 
 def neighbours(board: Array) -> Array:
-    squares: Array = np.bitwise_or.reduce(approach(board))
+    behind, left, ahead, right = approach(board)
+    squares: Array = behind | left | ahead | right
     return squares
 
 
@@ -56,8 +55,8 @@ def lanes_equal(lanes: Array, other: Array) -> Array:
 
 def lanes_on(board: Array, bits: Array) -> Array:
     """1 in each lane whose value is the number of a bit that is set in `board`."""
-    found = (board >> ((bits >> _LANE_SHIFTS) & FULL_LANE)) & ONE
-    lanes: Array = np.bitwise_or.reduce(found << _LANE_SHIFTS)
+    shifted = board.repeat(8) >> bits.view(np.uint8)
+    lanes: Array = shifted.astype(np.uint8).view(np.uint64) & _LOWEST_BITS
     return lanes
 
 
@@ -82,10 +81,9 @@ def all_but(chosen: Array) -> Array:
     return mask
 
 
-def end_to_end(boards: Array) -> Array:
+def end_to_end(first: Array, second: Array, third: Array, fourth: Array) -> Array:
     """Four boards of 36 bits as one run of bits, cut into (4, games) words of 64."""
-    first, second, third, fourth = boards[0], boards[1], boards[2], boards[3]
-    words = np.zeros(boards.shape, np.uint64)
+    words = np.zeros((4, len(first)), np.uint64)
     words[0] = first | (second << _36)
     words[1] = (second >> _28) | (third << _8) | (fourth << _44)
     words[2] = fourth >> _20

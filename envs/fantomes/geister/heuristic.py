@@ -9,6 +9,8 @@ from fantomes.geister.state import ESCAPES, FIRST_SET_UP, LEFT_EXIT, NUM_ACTIONS
 from fantomes.layout import Array, pack_bits
 
 _FAR = 12
+_GUARDED, _EXITS = (0, 5), (LEFT_EXIT, RIGHT_EXIT)
+_TALLIES = np.arange(0, 16, 4)[:, None]  # where the four rows of the part `gone` start
 ORIGIN = np.arange(NUM_ACTIONS) % 36
 TARGET = np.array([t if a < FIRST_SET_UP and (t := destination(a)) is not None else a % 36 for a in range(214)])
 IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
@@ -18,40 +20,68 @@ STEPS = (abs(_ROW[:, None] - _ROW) + abs(_COLUMN[:, None] - _COLUMN)).astype(np.
 _APPETITE = np.array([[9, 10, 11, 12], [5, 5, 6, 8], [1, 0, 0, 2], [-30, -30, -30, -30]], np.float32)
 
 
+# By corner and k, the board of the squares at most k steps from it.
+_WITHIN = {corner: pack_bits(STEPS[corner] <= np.arange(_FAR)[:, None])[:, None] for corner in (*_GUARDED, *_EXITS)}
+_ADVANCE = (_ROW[TARGET] - _ROW[ORIGIN]).astype(np.float64)
+
+
+def _worth_of_running(corner: int) -> Array:
+    """By the steps from an exit to the nearest enemy, and by action. A red ghost runs as if an enemy stood on it."""
+    steps, gain = STEPS[corner, TARGET], STEPS[corner, ORIGIN] - STEPS[corner, TARGET]
+    free_run = (gain > 0) & (steps + 1 < np.arange(_FAR + 1)[:, None])
+    worth: Array = free_run * (60 - 4 * steps) + gain * (steps < 6) * 1.6
+    return worth
+
+
+def _cost_of_straying(corner: int) -> Array:
+    """By the steps from its own corner to the nearest enemy and to the nearest guard, and by action."""
+    danger, guard = np.indices((_FAR + 1, _FAR + 1, 1), np.int8)[:2]
+    before, after = STEPS[corner, ORIGIN], STEPS[corner, TARGET]
+    guard_after = np.where(before == guard, after, np.minimum(guard, after))
+    cost: Array = (danger < 5) * np.maximum(guard_after + 1 - danger, 0) * (14 - 2 * danger)
+    return cost
+
+
+_RUNNING = {corner: _worth_of_running(corner) for corner in _EXITS}
+_STRAYING = {corner: _cost_of_straying(corner) for corner in _GUARDED}
+
+
 class Heuristic:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        parts, count = LAYOUT.unpack(observations), len(observations)
-        blues, reds, enemies = (parts[name].reshape(count, 36) for name in ("own_blue", "own_red", "enemy"))
-        gone = parts["gone"].sum(axis=2).clip(max=3)
+        blues, reds, enemies, gone = LAYOUT.words(observations, "own_blue", "own_red", "enemy", "gone")
+        blues_lost, _, blues_taken, reds_taken = np.bitwise_count((gone >> _TALLIES) & 0b111)
         rows, actions = legal_pairs(action_masks)
-        origin, target = ORIGIN[actions], TARGET[actions]
-        blue, captures = blues[rows, origin] == 1, enemies[rows, target] == 1
-        contact = bits.neighbours(pack_bits(enemies).view(np.uint64)).view(np.int64)[rows]
+        origin, target = ORIGIN.take(actions), TARGET.take(actions)
+        blue, captures = (blues.take(rows) >> origin) & 1, np.flatnonzero((enemies.take(rows) >> target) & 1 == 1)
+        contact = bits.neighbours(enemies.view(np.uint64)).view(np.int64).take(rows)
         exposure = ((contact >> target) & 1) - ((contact >> origin) & 1)
+        coloured = 2 * rows + blue
+
+        def by_colour(for_red: float, for_blue: Array) -> Array:
+            """For each move, the value for its game and the colour of its ghost."""
+            return np.column_stack([np.full(len(for_blue), for_red), for_blue]).take(coloured)
 
         score = rng.random(len(rows), np.float32) * 0.8
-        impatience = np.minimum(parts["own_moves"].sum(axis=1) / 25, 1.5)[rows]  # grows as the game drags on
-        score += (_ROW[target] - _ROW[origin]) * np.where(blue, 0.2 + 0.8 * impatience, 1.4)
-        score += exposure * np.where(blue, -5 - 1.5 * gone[rows, 0], 3)
-        score += captures * _APPETITE[gone[:, 3], gone[:, 2]][rows]
-        for corner in (LEFT_EXIT, RIGHT_EXIT):
-            steps, gain = STEPS[corner, target], STEPS[corner, origin] - STEPS[corner, target]
-            free_run = blue & (gain > 0) & (steps + 1 < _nearest(enemies, corner)[rows])
-            score += free_run * (60 - 4 * steps) + gain * (steps < 6) * 1.6
-        for corner in (0, 5):
-            danger, guard = _nearest(enemies, corner)[rows], _nearest(blues | reds, corner)[rows]
-            before, after = STEPS[corner, origin], STEPS[corner, target]
-            guard_after = np.where(before == guard, after, np.minimum(guard, after))
-            score -= (danger < 5) * np.maximum(guard_after + 1 - danger, 0) * (14 - 2 * danger)
-            score += captures * ((target == corner) * 200 + ((after == danger) & (danger < guard)) * 20)
-        score += IS_ESCAPE[actions] * 1000
-        score = np.where(actions < FIRST_SET_UP, score, rng.random(len(rows), np.float32))
+        impatience = np.minimum(observations[:, LAYOUT.slices["own_moves"]].sum(axis=1) / 25, 1.5)  # as it drags on
+        score += _ADVANCE.take(actions) * by_colour(1.4, 0.2 + 0.8 * impatience)
+        score += exposure * by_colour(3, -5 - 1.5 * blues_lost)
+        capturing, victim = rows[captures], target[captures]
+        score[captures] += _APPETITE[reds_taken[capturing], blues_taken[capturing]]
+        for corner in _EXITS:
+            score += _RUNNING[corner].take((_nearest(enemies, corner) * NUM_ACTIONS).take(rows) * blue + actions)
+        for corner in _GUARDED:
+            danger, guard = _nearest(enemies, corner), _nearest(blues | reds, corner)
+            score -= _STRAYING[corner].take(((danger * (_FAR + 1) + guard) * NUM_ACTIONS).take(rows) + actions)
+            in_time = (STEPS[corner, victim] == danger[capturing]) & (danger < guard)[capturing]
+            score[captures] += (victim == corner) * 200 + in_time * 20
+        score[IS_ESCAPE.take(actions)] += 1000
+        np.copyto(score, rng.random(len(rows), np.float32), where=actions >= FIRST_SET_UP)
         return best_actions(rows, actions, score, action_masks.shape)
 
 
-def _nearest(ghosts: Array, square: int) -> Array:
-    """The steps from `square` to the nearest of each game's ghosts."""
-    steps: Array = _FAR - (ghosts * (_FAR - STEPS[square])).max(axis=1)
+def _nearest(ghosts: Array, corner: int) -> Array:
+    """The steps from `corner` to the nearest of each game's ghosts: the number of empty rings around it."""
+    steps: Array = ((ghosts & _WITHIN[corner]) == 0).sum(axis=0)
     return steps

@@ -22,7 +22,7 @@ def record_move(us: Array, ghost: Array, places: Array, target: Array, heading: 
     us[MOVES:LINGERS] += (ghost, approached, fled, stood, captured)
     if np.count_nonzero(on_exit := us[GHOSTS] & _EXITS):
         rows = ((on_exit != ZERO) & (target != ZERO)).nonzero()[0]
-        us[LINGERS, rows] += ghosts_on(_EXITS, places[rows])
+        us[LINGERS, rows] += ghosts_on(on_exit[rows], places[rows])
     _stop_counts_at_their_limit(us[MOVES:])
     us[RECENT] = _one_move_older(us[RECENT]) | (ghost << _TWO)
     us[HEADING] = (us[HEADING] & bits.all_but(ghost)) | (ghost * heading)

@@ -31,7 +31,7 @@ _IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
 _IS_SET_UP = np.arange(NUM_ACTIONS) >= FIRST_SET_UP
 _SET_UP_ACTIONS = np.frombuffer(board_of(range(FIRST_SET_UP, NUM_ACTIONS)).to_bytes(32, "little"), np.uint64)[:, None]
 _ENEMY_HOME = board_of(35 - square for square in HOME)
-_EXIT_BY_DIRECTION = np.array([[0], [1 << RIGHT_EXIT], [0], [1 << LEFT_EXIT]], np.uint64)
+_LEFT_EXIT, _RIGHT_EXIT = bits.word(1 << LEFT_EXIT), bits.word(1 << RIGHT_EXIT)
 _ENDING_BY_WAY = np.array([ESCAPE, BLUES_CAPTURED, REDS_CAPTURED, MOVE_LIMIT])
 _WINNER_BY_WAY = np.array([[0, 1], [0, 1], [1, 0], [NOBODY, NOBODY]])  # and by who moved
 _ONE_PLY, _OTHER = np.array(1, np.int16), np.array(1, np.int8)
@@ -40,10 +40,11 @@ _ONE_PLY, _OTHER = np.array(1, np.int16), np.array(1, np.int8)
 def legal(states: GeisterStates) -> Array:
     """A ghost may step to any square without a ghost of its own (2); a blue one may leave by a far corner (4)."""
     ghosts, blues = states.mover[GHOSTS], states.mover[BLUES]
-    steps, escapes = ghosts & bits.approach(ghosts ^ BOARD), blues & _EXIT_BY_DIRECTION
-    actions = bits.end_to_end(steps | escapes)
+    forward, right, back, left = bits.approach(ghosts ^ BOARD)
+    right, left = right | (blues & _RIGHT_EXIT), left | (blues & _LEFT_EXIT)
+    actions = bits.end_to_end(ghosts & forward, ghosts & right, ghosts & back, ghosts & left)
     if np.count_nonzero(ghosts) < len(ghosts):  # a side with no ghosts has yet to set up (1)
-        actions[:, ghosts == ZERO] = _SET_UP_ACTIONS
+        actions[:, (ghosts == ZERO).nonzero()[0]] = _SET_UP_ACTIONS
     return actions
 
 

@@ -24,9 +24,10 @@ class Heuristic:
         states = rebuild(observations, self.rules.options.max_rounds)
         rows, actions = legal_pairs(action_masks)
         card = np.minimum(actions, CARDS)
-        score = np.where(
-            states.player[rows] == PACMAN, self._pacman(states, rows, card), self._ghost(states, rows, card)
-        )
+        score, as_pacman = np.zeros(len(rows)), (states.player == PACMAN).take(rows)
+        for judge, pairs in ((self._pacman, as_pacman), (self._ghost, ~as_pacman)):
+            if pairs.any():
+                score[pairs] = judge(states, rows[pairs], card[pairs])
         keys = np.flatnonzero(actions >= FIRST_KEY)
         if len(keys):  # the key with the most cards to jump to
             picking = states.select(rows[keys])
@@ -35,26 +36,33 @@ class Heuristic:
 
     def _to_objective(self, objectives: Array, card: Array) -> Array:
         """Links from `card` to the nearest objective; 0 where none is known."""
-        low, middle, high = (self._nearest[third, (objectives >> 8 * third) & 255, card] for third in range(3))
+        low, middle, high = (_cell(self._nearest[third], (objectives >> 8 * third) & 255, card) for third in range(3))
         return np.where(objectives == 0, 0, np.minimum(np.minimum(low, middle), high))
 
     def _pacman(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
         options, objectives, phase = self.rules.options, states.open[rows], states.phase[rows]
         scores = ((objectives & CARD[card]) != 0) & (phase == MOVE_PACMAN)
         wins = scores & (np.bitwise_count(states.placed[rows]) + 1 == options.target)
-        gap = np.minimum(*(self._distance[ghost[rows], card] for ghost in states.pawns[:PACMAN]))
+        gap = np.minimum(*(_cell(self._distance, ghost[rows], card) for ghost in states.pawns[:PACMAN]))
         danger = (gap <= 1) * (50 if options.capture == "contact" else 1)
-        keeps_jump = (phase == JUMP) & (card == states.pawns[PACMAN, rows])
+        keeps_jump = (phase == JUMP) & (card == states.pawns[PACMAN][rows])
         to_go = self._to_objective(objectives, card)
         score: Array = 100 * wins + 5 * scores - danger - to_go + 0.4 * np.minimum(gap, 4) + keeps_jump
         return score
 
     def _ghost(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
-        pacman = states.pawns[PACMAN, rows]
-        partner = states.pawns[(states.player[rows] == 0).astype(np.intp), rows]
-        chase, guard = self._distance[pacman, card], self._to_objective(states.open[rows], card)
-        score: Array = 100 * (card == pacman) - chase - 0.5 * guard + 0.3 * np.minimum(self._distance[partner, card], 3)
+        pacman = states.pawns[PACMAN][rows]
+        partner = _cell(states.pawns, states.player[rows] == 0, rows)
+        chase, guard = _cell(self._distance, pacman, card), self._to_objective(states.open[rows], card)
+        score: Array = (
+            100 * (card == pacman) - chase - 0.5 * guard + 0.3 * np.minimum(_cell(self._distance, partner, card), 3)
+        )
         if self.rules.options.capture == "trap":  # what counts is the room that he has left
             room = np.bitwise_count(self.rules.moves[MOVE_PACMAN, card, partner, pacman])
             score += 3 * (room == 0) - 0.7 * room + 0.6 * (card != partner) * (chase <= 2)
         return score
+
+
+def _cell(table: Array, rows: Array, columns: Array) -> Array:
+    """`table[rows, columns]`, in a third of the time."""
+    return table.take(rows * table.shape[1] + columns)

@@ -12,7 +12,6 @@ from fantomes.ludicitude.state import (
     MOVE_GHOST_0,
     MOVE_GHOST_1,
     MOVE_PACMAN,
-    NO_KEY,
     PACMAN,
     PHASES,
     PICK_KEY,
@@ -64,6 +63,18 @@ _TURN = np.array([1 << PLAYER_OF.astype(np.int64), 1 << _STAGE, np.arange(len(PH
 # By stage and player, the phase; JUMP comes straight after MOVE_PACMAN.
 _PHASE_OF = np.array(
     [[PLACE_GHOST_0, PLACE_GHOST_1, PLACE_PACMAN], [PICK_KEY] * 3, [MOVE_GHOST_0, MOVE_GHOST_1, MOVE_PACMAN]]
+)
+_REBUILT = (
+    "agent",
+    "phase",
+    "jump_offered",
+    "rounds_left",
+    "open",
+    "placed",
+    "key",
+    "jumps_left",
+    "unseen_for",
+    *LAST_SEEN,
 )
 
 
@@ -135,33 +146,40 @@ class Observer:
 
 def known_places(parts: dict[str, Array]) -> Array:
     """(3, games): where the observer last saw each pawn, or NOWHERE."""
-    # One card's set is a power of two, so one less has as many bits as the card's number; the empty set gives 24.
-    cards: Array = np.bitwise_count((np.array([pack_bits(parts[name]) for name in LAST_SEEN]) - 1) & ALL_CARDS)
-    return cards.astype(np.int64)
+    return _only_member(np.array([pack_bits(parts[name]) for name in LAST_SEEN]), CARDS)
+
+
+def _only_member(sets: Array, size: int) -> Array:
+    """A set of one is a power of two, so one less has as many bits as the member's number. No member gives `size`."""
+    members: Array = np.bitwise_count((sets - 1) & (1 << size) - 1)
+    return members.astype(np.int64)
 
 
 def rebuild(observations: Array, max_rounds: int) -> LudicitudeStates:
     """The states behind observations of agents to move, as far as they know them."""
-    parts, count = LAYOUT.unpack(observations), len(observations)
-    player, stage = parts["agent"].argmax(axis=1), parts["phase"].argmax(axis=1)
-    phase = _PHASE_OF[stage, player] + parts["jump_offered"][:, 0]
-    pawns, rounds = known_places(parts), max_rounds - pack_bits(parts["rounds_left"])
-    key = np.where(parts["key"].any(axis=1), parts["key"].argmax(axis=1), NO_KEY).astype(np.int8)
+    parts, count = dict(zip(_REBUILT, LAYOUT.words(observations, *_REBUILT), strict=True)), len(observations)
+    player, key = _only_member(parts["agent"], len(PAWNS)), _only_member(parts["key"], len(KEYS)).astype(np.int8)
+    phase = _PHASE_OF[_only_member(parts["phase"], len(_PHASE_OF)), player] + parts["jump_offered"]
+    pawns, rounds = (
+        _only_member(np.array([parts[name] for name in LAST_SEEN]), CARDS),
+        max_rounds - parts["rounds_left"],
+    )
     states = LudicitudeStates(
         player=player.astype(np.int8),
         ending=np.zeros(count, np.int8),
         winner=np.full(count, NOBODY, np.int8),
         phase=phase,
         pawns=pawns,
-        open=pack_bits(parts["open"]),
-        placed=pack_bits(parts["placed"]),
+        open=parts["open"],
+        placed=parts["placed"],
         round=rounds,
         key=key,
         key_cards=np.zeros(count, np.int64),
-        jumps=parts["jumps_left"].sum(axis=1, dtype=np.int8),
+        jumps=np.bitwise_count(parts["jumps_left"]).view(np.int8),
         seen=pawns.astype(np.int8),
-        seen_round=(rounds - pack_bits(parts["unseen_for"]).T).astype(np.int16),
-        faces=pack_faces(parts["symbols"], parts["colours"]),
+        seen_round=(rounds - ((parts["unseen_for"] >> _AGE_SHIFTS) & MAX_AGE)).astype(np.int16),
+        faces=pack_faces(*(observations[:, LAYOUT.slices[name]] for name in ("symbols", "colours"))),
     )
-    states.key_cards = cards_bearing(states, key)
+    if np.count_nonzero(parts["key"]):
+        states.key_cards = cards_bearing(states, key)
     return states
