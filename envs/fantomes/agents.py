@@ -46,6 +46,7 @@ class RandomAgent:
 
 def random_actions(legal: Array, rng: np.random.Generator) -> Array:
     """One set bit of each game's words, as `Game.legal` gives them: draw its number, then find the word that has it."""
+    legal = legal.view(np.uint64)  # of a signed word, numpy counts the bits of its absolute value
     totals = np.bitwise_count(legal).astype(np.int64)
     for word in range(1, len(legal)):
         totals[word] += totals[word - 1]

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
@@ -15,6 +16,7 @@ from fantomes.schema import Schema
 PLAYING, MOVE_LIMIT, ILLEGAL_MOVE = range(3)
 COMMON_ENDINGS = ("playing", "move_limit", "illegal_move")
 NOBODY = -1
+_NOBODY = np.array(NOBODY, np.int8)
 _MANY = 200  # from so many games on, numpy writes a field faster one line at a time
 _WORD_SHIFT, _BIT_IN_WORD = np.array(6), 1 << np.arange(4096) % 64  # where an action lies in 64-bit words
 
@@ -49,6 +51,12 @@ class States:
 
     def copy(self) -> Self:
         return type(self)(*[field.copy() for field in vars(self).values()])
+
+
+def undecided(count: int) -> tuple[Array, Array]:
+    """The `ending` and the `winner` of games that are still being played."""
+    ending = np.zeros(count, np.int8)
+    return ending, ending + _NOBODY
 
 
 class Options(Schema):
@@ -169,8 +177,11 @@ class Game(ABC, Generic[S]):
 
     def rewards(self, states: S) -> Array:
         """(games, agents) float32: +1 for each winner and -1 for each loser."""
-        by_winner = np.array([1 - 2 * self.sides, 2 * self.sides - 1, 0 * self.sides], np.float32)
-        return by_winner.take(states.winner, axis=0)
+        return self._rewards_by_winner.take(states.winner, axis=0)
+
+    @cached_property
+    def _rewards_by_winner(self) -> Array:
+        return np.array([1 - 2 * self.sides, 2 * self.sides - 1, 0 * self.sides], np.float32)
 
     def check_actions(self, actions: Any, count: int) -> Array:
         """`actions` as indices of shape (count,), or an error if they are not that."""
@@ -180,6 +191,8 @@ class Game(ABC, Generic[S]):
                 f"expected {count} whole-number action(s), one per game; got {array.dtype} of shape {array.shape}"
             )
         indices = array.astype(np.int64, copy=False)
+        if count == 1 and 0 <= indices.item() < self.num_actions:
+            return indices
         outside = indices.view(np.uint64) >= self.num_actions  # a negative index is huge when unsigned
         if np.count_nonzero(outside):
             raise FantomesError(f"action {array[outside][0]} is outside the action space, 0 to {self.num_actions - 1}")
@@ -192,11 +205,9 @@ class Game(ABC, Generic[S]):
         """
         actions = self.check_actions(actions, len(states))
         legal = self.legal(states) if legal is None else legal
-        words = legal[0] if len(legal) == 1 else legal[actions >> _WORD_SHIFT, np.arange(len(actions))]
-        allowed = words.view(np.int64) & _BIT_IN_WORD.take(actions)
-        if np.count_nonzero(allowed) == len(actions) and not np.count_nonzero(states.ending):
+        if _all_may_play(states, actions, legal):
             return self.step(states, actions)
-        frozen = ((states.ending != PLAYING) | (allowed == 0)).nonzero()[0]
+        frozen = ((states.ending != PLAYING) | (_bits_at(legal, actions) == 0)).nonzero()[0]
         illegal = frozen[states.ending[frozen] == PLAYING]
         if len(illegal) and (strict or self.options.on_illegal == "raise"):
             action, agent = int(actions[illegal[0]]), self.agents[states.player[illegal[0]]]
@@ -206,3 +217,18 @@ class Game(ABC, Generic[S]):
         after.ending[illegal] = ILLEGAL_MOVE
         after.winner[illegal] = 1 - self.sides[states.player[illegal]]
         return after
+
+
+def _all_may_play(states: States, actions: Array, legal: Array) -> bool:
+    if len(actions) == 1:  # as Python integers, in a fifth of the time
+        word, bit = divmod(actions.item(), 64)
+        return not states.ending.item() and bool(legal.item(word) >> bit & 1)
+    return not np.count_nonzero(states.ending) and np.count_nonzero(_bits_at(legal, actions)) == len(actions)
+
+
+def _bits_at(legal: Array, actions: Array) -> Array:
+    """Each game's bit for its action, which is zero if that is illegal."""
+    count = len(actions)
+    words = legal[0] if len(legal) == 1 else legal.take((actions >> _WORD_SHIFT) * count + np.arange(count))
+    bits: Array = words.view(np.int64) & _BIT_IN_WORD.take(actions)
+    return bits

@@ -81,19 +81,9 @@ class Layout:
         """
         sample = counters[0] if len(counters) else next(iter(flags.values()))
         kind, count = sample.dtype, sample.shape[-1]
-        octets = self._join_one(flags, constant or {}) if count == 1 else self._join(flags, constant or {}, kind, count)
-        flat = np.unpackbits(octets, axis=1, count=self._padded_size, bitorder="little").view(np.int8)
-        columns, start = flat[:, self._flags :].view(kind).T, 0
-        for block in counters:
-            columns[start : start + len(block)] = block
-            start += len(block)
-        return flat if self._padded_size == self.size else flat[:, : self.size].copy()
-
-    def _join(
-        self, flags: Mapping[str, Array], constant: Mapping[int, Array], kind: np.dtype[Any], count: int
-    ) -> Array:
-        """Each game's flags end to end, eight to a byte."""
-        fields, words = self._fields[kind.type], dict(constant)
+        if count == 1:
+            return self._pack_one(flags, counters, constant or {})
+        fields, words = self._fields[kind.type], dict(constant or {})
         for name, bits in flags.items():
             word, shift, spill = fields[name]
             words[word] = words[word] | (bits << shift) if word in words else bits << shift
@@ -102,16 +92,25 @@ class Layout:
         packed = np.zeros((count, self._flag_words), kind)
         for word, bits in words.items():
             packed[:, word] = bits
-        return packed.view(np.uint8)
+        flat = unpack_bits(packed.T, self._padded_size)
+        columns, start = flat[:, self._flags :].view(kind).T, 0
+        for block in counters:
+            columns[start : start + len(block)] = block
+            start += len(block)
+        return flat if self._padded_size == self.size else flat[:, : self.size].copy()
 
-    def _join_one(self, flags: Mapping[str, Array], constant: Mapping[int, Array]) -> Array:
-        """The same for one game, where a Python integer is several times as fast as arrays of one word."""
-        joined = 0
+    def _pack_one(self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Mapping[int, Array]) -> Array:
+        """For one game, Python's own integers and bytes are several times as fast as arrays of one word."""
+        joined, slices = 0, self.slices
         for name, bits in flags.items():
-            joined |= bits.item() % 2**64 << self.slices[name].start
+            joined |= bits.item() % 2**64 << slices[name].start
         for word, bits in constant.items():
             joined |= bits.item() % 2**64 << 64 * word
-        return np.frombuffer(joined.to_bytes(8 * self._flag_words + 8, "little"), np.uint8)[None]
+        octets = np.frombuffer(joined.to_bytes(8 * self._flag_words + 8, "little"), np.uint8)
+        flat = bytearray(np.unpackbits(octets, count=self._flags, bitorder="little").data)
+        for block in counters:
+            flat += block.tobytes()
+        return np.ndarray((1, self.size), np.int8, flat.ljust(self.size, b"\0"))
 
     def constant_flags(self, flags: Mapping[str, int]) -> dict[int, Array]:
         """Flag parts given as integers, for `pack` with int64 words."""

@@ -9,6 +9,7 @@ from fantomes.geister.state import ESCAPES, FIRST_SET_UP, LEFT_EXIT, NUM_ACTIONS
 from fantomes.layout import Array, pack_bits
 
 _FAR = 12
+_AT_ONCE = 1024  # games: so few that their moves' scores stay in the processor's cache
 _GUARDED, _EXITS = (0, 5), (LEFT_EXIT, RIGHT_EXIT)
 _TALLIES = np.arange(0, 16, 4)[:, None]  # where the four rows of the part `gone` start
 ORIGIN = np.arange(NUM_ACTIONS) % 36
@@ -50,35 +51,43 @@ class Heuristic:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        blues, reds, enemies, gone = LAYOUT.words(observations, "own_blue", "own_red", "enemy", "gone")
-        blues_lost, _, blues_taken, reds_taken = np.bitwise_count((gone >> _TALLIES) & 0b111)
-        rows, actions = legal_pairs(action_masks)
-        origin, target = ORIGIN.take(actions), TARGET.take(actions)
-        blue, captures = (blues.take(rows) >> origin) & 1, np.flatnonzero((enemies.take(rows) >> target) & 1 == 1)
-        contact = bits.neighbours(enemies.view(np.uint64)).view(np.int64).take(rows)
-        exposure = ((contact >> target) & 1) - ((contact >> origin) & 1)
-        coloured = 2 * rows + blue
+        luck, best = rng.random((2, np.count_nonzero(action_masks)), np.float32), np.zeros(len(observations), np.int64)
+        for start in range(0, len(best), _AT_ONCE):
+            some = slice(start, start + _AT_ONCE)
+            rows, actions = legal_pairs(action_masks[some])
+            (for_moves, for_set_ups), luck = luck[:, : len(rows)], luck[:, len(rows) :]
+            score = _add_merits(for_moves * 0.8, observations[some], rows, actions)
+            np.copyto(score, for_set_ups, where=actions >= FIRST_SET_UP)
+            best[some] = best_actions(rows, actions, score, action_masks[some].shape)
+        return best
 
-        def by_colour(for_red: float, for_blue: Array) -> Array:
-            """For each move, the value for its game and the colour of its ghost."""
-            return np.column_stack([np.full(len(for_blue), for_red), for_blue]).take(coloured)
 
-        score = rng.random(len(rows), np.float32) * 0.8
-        impatience = np.minimum(observations[:, LAYOUT.slices["own_moves"]].sum(axis=1) / 25, 1.5)  # as it drags on
-        score += _ADVANCE.take(actions) * by_colour(1.4, 0.2 + 0.8 * impatience)
-        score += exposure * by_colour(3, -5 - 1.5 * blues_lost)
-        capturing, victim = rows[captures], target[captures]
-        score[captures] += _APPETITE[reds_taken[capturing], blues_taken[capturing]]
-        for corner in _EXITS:
-            score += _RUNNING[corner].take((_nearest(enemies, corner) * NUM_ACTIONS).take(rows) * blue + actions)
-        for corner in _GUARDED:
-            danger, guard = _nearest(enemies, corner), _nearest(blues | reds, corner)
-            score -= _STRAYING[corner].take(((danger * (_FAR + 1) + guard) * NUM_ACTIONS).take(rows) + actions)
-            in_time = (STEPS[corner, victim] == danger[capturing]) & (danger < guard)[capturing]
-            score[captures] += (victim == corner) * 200 + in_time * 20
-        score[IS_ESCAPE.take(actions)] += 1000
-        np.copyto(score, rng.random(len(rows), np.float32), where=actions >= FIRST_SET_UP)
-        return best_actions(rows, actions, score, action_masks.shape)
+def _add_merits(score: Array, observations: Array, rows: Array, actions: Array) -> Array:
+    blues, reds, enemies, gone = LAYOUT.words(observations, "own_blue", "own_red", "enemy", "gone")
+    blues_lost, _, blues_taken, reds_taken = np.bitwise_count((gone >> _TALLIES) & 0b111)
+    origin, target = ORIGIN.take(actions), TARGET.take(actions)
+    blue, captures = (blues.take(rows) >> origin) & 1, np.flatnonzero((enemies.take(rows) >> target) & 1 == 1)
+    contact = bits.neighbours(enemies.view(np.uint64)).view(np.int64).take(rows)
+    exposure = ((contact >> target) & 1) - ((contact >> origin) & 1)
+
+    impatience = np.minimum(observations[:, LAYOUT.slices["own_moves"]].sum(axis=1) / 25, 1.5)  # as the game drags on
+    tastes = np.empty((2, len(gone), 2))  # for advancing and for contact, by game, for a red ghost and for a blue one
+    tastes[0, :, 0], tastes[0, :, 1] = 1.4, 0.2 + 0.8 * impatience
+    tastes[1, :, 0], tastes[1, :, 1] = 3, -5 - 1.5 * blues_lost
+    for_advancing, for_contact = tastes.reshape(2, -1).take(2 * rows + blue, axis=1)
+    score += _ADVANCE.take(actions) * for_advancing
+    score += exposure * for_contact
+    capturing, victim = rows[captures], target[captures]
+    score[captures] += _APPETITE[reds_taken[capturing], blues_taken[capturing]]
+    for corner in _EXITS:
+        score += _RUNNING[corner].take((_nearest(enemies, corner) * NUM_ACTIONS).take(rows) * blue + actions)
+    for corner in _GUARDED:
+        danger, guard = _nearest(enemies, corner), _nearest(blues | reds, corner)
+        score -= _STRAYING[corner].take(((danger * (_FAR + 1) + guard) * NUM_ACTIONS).take(rows) + actions)
+        in_time = (STEPS[corner, victim] == danger[capturing]) & (danger < guard)[capturing]
+        score[captures] += (victim == corner) * 200 + in_time * 20
+    score[IS_ESCAPE.take(actions)] += 1000
+    return score
 
 
 def _nearest(ghosts: Array, corner: int) -> Array:

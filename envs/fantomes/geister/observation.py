@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fantomes.game import NOBODY, PLAYING
+from fantomes.game import PLAYING, undecided
 from fantomes.geister import bitboards as bits
 from fantomes.geister.state import BLUE, BLUES, ENEMIES, GHOSTS, MAX_COUNT, ROW, SIDE_WORDS, GeisterStates, fill_boards
 from fantomes.layout import Array, Layout, Part, pack_bits
@@ -42,15 +42,16 @@ def _tally(ghosts: int, blues: int) -> int:
     return (15 >> blues) | (15 >> max(ghosts - blues, 0)) << 4 if ghosts else 0
 
 
-# By two bytes, the numbers of a side's ghosts and of its blues.
-_TALLIES = np.array([_tally(index % 256, index // 256) for index in range(9 * 256)], np.uint64)
-_NO_ROW, _EIGHT, _PLAYING = np.zeros(1, np.uint8), bits.word(8), np.array(PLAYING, np.int8)
+_TALLIES = np.array([_tally(ghosts, blues) for ghosts in range(9) for blues in range(9)], np.uint64)
+_GONE = (_TALLIES[:, None] | _TALLIES << 8).ravel()
+_BASE_NINE = 9 ** np.arange(4)[::-1]
+_NO_ROW, _PLAYING = np.zeros(1, np.uint8), np.array(PLAYING, np.int8)
 
 
-def _gone(side: Array) -> Array:
-    counts = np.empty((side.shape[1], 2), np.uint8)
-    np.bitwise_count(side[GHOSTS : BLUES + 1], out=counts.T)
-    return _TALLIES.take(counts.view(np.uint16)[:, 0])
+def _gone(us: Array, them: Array) -> Array:
+    """Looked up by four digits: the numbers of our ghosts, our blues, their ghosts and their blues."""
+    counts = np.bitwise_count(np.concatenate([us[GHOSTS : BLUES + 1], them[GHOSTS : BLUES + 1]]))
+    return _GONE.take(_BASE_NINE.dot(counts))
 
 
 def clock(max_plies: int) -> Array:
@@ -69,7 +70,7 @@ def observe(states: GeisterStates, seats: Array | None, clock: Array, reveal: bo
         "to_move": to_move.astype(np.uint64),
         "own_red": us[GHOSTS] ^ us[BLUES],
         "enemy": us[ENEMIES],
-        "gone": _gone(us) | (_gone(them) << _EIGHT),
+        "gone": _gone(us, them),
     }
     if reveal:
         flags["enemy_blue"] = bits.turn(them[BLUES])
@@ -93,5 +94,5 @@ def rebuild(observations: Array, enemy_is_blue: Array, max_plies: int) -> Geiste
     fill_boards(us, them)
     set_up = parts["set_up"][:, 0] == 1
     ply = np.where(set_up, (them[GHOSTS] != 0) - 2, max_plies - pack_bits(parts["plies_left"])).astype(np.int16)
-    ending, winner = np.zeros(count, np.int8), np.full(count, NOBODY, np.int8)
+    ending, winner = undecided(count)
     return GeisterStates((ply % 2).astype(np.int8), ending, winner, ply, us, them)

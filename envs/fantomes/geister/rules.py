@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fantomes.game import MOVE_LIMIT, NOBODY
+from fantomes.game import MOVE_LIMIT, NOBODY, undecided
 from fantomes.geister import bitboards as bits
 from fantomes.geister import effects
 from fantomes.geister.bitboards import BOARD, ZERO, board_of
@@ -90,7 +90,7 @@ def _capture(us: Array, them: Array, effect: Array) -> None:
 
 def _result(them: Array, actions: Array, mover: Array, out_of_time: Array) -> tuple[Array, Array]:
     """5. The mover wins by leaving or by taking the last blue, and loses by taking the last red. Or time is up."""
-    ending, winner = np.zeros(len(actions), np.int8), np.full(len(actions), NOBODY, np.int8)
+    ending, winner = undecided(len(actions))
     escaped, no_blue, no_red = _IS_ESCAPE.take(actions), them[BLUES] == ZERO, them[BLUES] == them[GHOSTS]
     over = (escaped | (no_blue ^ no_red) | out_of_time).nonzero()[0]  # before its set-up a side has neither colour
     if len(over):

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from fantomes.game import MOVE_LIMIT, NOBODY
+from fantomes.game import MOVE_LIMIT, NOBODY, undecided
 from fantomes.layout import Array
 from fantomes.ludicitude.board import ALL_CARDS, CARDS, INNER, MIDDLE, NOWHERE, OUTER, Board, card_set, members
 from fantomes.ludicitude.options import LudicitudeOptions
@@ -35,7 +35,9 @@ from fantomes.ludicitude.state import (
 
 PLACES = CARDS + 1
 CARD = np.append(1 << np.arange(CARDS), np.zeros(NUM_ACTIONS - CARDS, np.int64))  # a place or an action, as a set
-_MOVES_PAWN = (np.arange(3)[:, None] == PLAYER_OF) & (np.arange(len(PHASES)) != PICK_KEY)  # (pawns, phases)
+_MOVES_PAWN = (np.arange(3)[:, None] == PLAYER_OF) * np.where(np.arange(len(PHASES)) == PICK_KEY, 0, 1)  # by phase
+_MIDDLE = card_set(MIDDLE)
+_PHASE_STRIDE, _PAWN_STRIDES = np.array(PLACES**3), PLACES ** np.arange(3)[::-1]  # in `move_table`
 
 
 @lru_cache(maxsize=8)
@@ -70,7 +72,7 @@ class Rules:
 
     def starts(self, objectives: Array) -> Array:
         """The cards that Pacman may start on: on the middle track, neither on nor next to an objective."""
-        cards: Array = ~(self._close_to[0][objectives & 0xFFF] | self._close_to[1][objectives >> 12]) & card_set(MIDDLE)
+        cards: Array = ~(self._close_to[0][objectives & 0xFFF] | self._close_to[1][objectives >> 12]) & _MIDDLE
         return cards
 
     def legal(self, states: LudicitudeStates) -> Array:
@@ -82,9 +84,8 @@ class Rules:
             actions |= _jump_targets(states) * (states.phase == JUMP)
         return actions
 
-    def _moves(self, phase: Array | int, pawns: Array) -> Array:
-        index: Array = ((phase * PLACES + pawns[GHOST_0]) * PLACES + pawns[GHOST_1]) * PLACES + pawns[PACMAN]
-        return self.moves.take(index)
+    def _moves(self, phase: Array, pawns: Array) -> Array:
+        return self.moves.take(phase * _PHASE_STRIDE + _PAWN_STRIDES.dot(pawns))
 
     def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
         phase, count = states.phase, len(actions)
@@ -92,10 +93,11 @@ class Rules:
         pawns = states.pawns + (card - states.pawns) * _MOVES_PAWN.take(phase, axis=1)
         die = (states.open & CARD.take(card)) * (phase == MOVE_PACMAN)
         round_ends, next_phase = phase == MOVE_GHOST_1, self._next_phase.take(phase)
+        ending, winner = undecided(count)
         after = LudicitudeStates(
             player=PLAYER_OF.take(next_phase),
-            ending=np.zeros(count, np.int8),
-            winner=np.full(count, NOBODY, np.int8),
+            ending=ending,
+            winner=winner,
             phase=next_phase,
             pawns=pawns,
             open=states.open ^ die,
@@ -112,7 +114,7 @@ class Rules:
 
         scored = np.bitwise_count(after.placed) >= self.options.target
         caught = (phase >= MOVE_GHOST_0) & (card == pawns[PACMAN])
-        cornered = round_ends & (self._moves(MOVE_PACMAN, pawns) == 0)
+        cornered = round_ends & (self._moves(next_phase, pawns) == 0)
         over = (scored | caught | cornered | (after.round >= self.options.max_rounds)).nonzero()[0]
         if len(over):
             scored, caught, cornered = scored[over], caught[over], cornered[over]
