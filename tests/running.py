@@ -8,6 +8,7 @@ import sys
 import time
 
 import yaml
+from stable_baselines3.common.callbacks import BaseCallback
 from typer.testing import CliRunner
 
 from fantomes_training import train
@@ -24,6 +25,15 @@ TINY = {
     "ppo": {"num_envs": 32, "n_steps": 8, "batch_size": 128},
     "evaluation": {"games": 0},
 }
+
+
+class StopAt(BaseCallback):
+    def __init__(self, steps):
+        super().__init__()
+        self.steps = steps
+
+    def _on_step(self):
+        return self.num_timesteps < self.steps
 
 
 def train_tiny(out, overrides=None, **arguments):

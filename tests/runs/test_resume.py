@@ -17,7 +17,6 @@ import numpy as np
 import psutil
 import pytest
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fantomes import FantomesError
@@ -26,6 +25,7 @@ from fantomes_training.errors import TrainingError
 from running import (
     COMMAND,
     UPDATE,
+    StopAt,
     fantomes,
     logged_steps,
     metrics,
@@ -37,15 +37,6 @@ from running import (
 )
 
 POOL = {"opponent": "pool", "pool": {"size": 2, "every": UPDATE, "agents": ["random"]}}
-
-
-class StopAt(BaseCallback):
-    def __init__(self, steps):
-        super().__init__()
-        self.steps = steps
-
-    def _on_step(self):
-        return self.num_timesteps < self.steps
 
 
 def fork_server():

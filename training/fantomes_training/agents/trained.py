@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from torch import nn
+from torch import Tensor, nn
 
 from fantomes.errors import FantomesError
 from fantomes.game import Game
@@ -16,7 +16,7 @@ from fantomes_training.config import NetworkConfig, Play
 from fantomes_training.games import profile_of
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.building import load_weights, own_network
-from fantomes_training.networks.network import NetworkFactory
+from fantomes_training.networks.network import Network, NetworkFactory
 
 
 def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactory | None) -> nn.Module:
@@ -66,8 +66,8 @@ def checkpoint_agent(
     return profile_of(game.name).agent(network.eval(), game, manifest.role, play)
 
 
-def check_change(old: NetworkConfig, new: NetworkConfig, name: str) -> None:
-    """Of a network whose weights go into another. A change of shape is refused when they are loaded."""
+def carry_over(weights: dict[str, Tensor], old: NetworkConfig, network: Network, new: NetworkConfig, name: str) -> None:
+    """Put the weights of one built-in network into another, unless they cannot survive the change."""
     if old.symmetry and not new.symmetry:
         raise FantomesError(
             f"{name} has only seen positions in their standard orientation, so it needs network.symmetry: true"
@@ -75,6 +75,13 @@ def check_change(old: NetworkConfig, new: NetworkConfig, name: str) -> None:
     if old.memory not in (0, new.memory):
         raise FantomesError(f"{name} has a memory of {old.memory}, so it needs network.memory: {old.memory}")
     before, after = old.model_dump(), new.model_dump()
-    dropped = [key for key in after if before[key] is True and not after[key]]
-    for key in dict.fromkeys([*dropped, *(key for key in ("symmetry", "value_bound") if before[key] != after[key])]):
-        warnings.warn(f"{name} was trained with network.{key}={before[key]}; it will not start as it was", stacklevel=2)
+    changed = [key for key in after if before[key] != after[key]]
+    try:
+        load_weights(network, network.with_missing_parts(weights), name)
+    except FantomesError as error:
+        keys = ", ".join(f"network.{key}={before[key]}" for key in changed)
+        raise FantomesError(f"{error}. It was trained with {keys}" if keys else str(error)) from None
+    for key in changed:
+        if before[key] is True or key in ("symmetry", "value_bound"):
+            warning = f"{name} was trained with network.{key}={before[key]}; it will not start as it was"
+            warnings.warn(warning, stacklevel=2)

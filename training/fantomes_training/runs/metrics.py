@@ -15,7 +15,7 @@ from fantomes_training.output.files import write_atomically
 
 METRICS = "metrics.csv"
 _MAX_BYTES = 256 * 1024 * 1024
-_OURS = ("steps", "time/", "train/", "games/", "eval/", "rivals/")  # columns of numbers; a callback's may hold text
+_OURS = ("steps", "time/", "train/", "games/", "eval/", "rivals/", "styles/")  # a callback's columns may hold text
 _HEADER = re.compile(r'^(.*[,;\t|])? *"?steps"? *([,;\t|].*)?$', re.IGNORECASE | re.MULTILINE)
 _SPREADSHEET_NUMBER = re.compile(r"-?\d[\d.,'\s]*([eE][-+]?\d+)?%?")
 _DECIMAL_COMMA = re.compile(r"-?(0,\d+|[\d.\s]+,(\d{1,2}|\d{4,})|\d+,\d+[eE][-+]?\d+)%?")  # 1,024 could be either

@@ -78,10 +78,14 @@ def describe_origin(config: Config, given: Given, ranks: int) -> Origin:
         )
         for argument, value in given.present().items()
     }
+    return Origin(ranks=ranks, given=ingredients, checkpoints=weights_behind(named_agents(config, given)))
+
+
+def named_agents(config: Config, given: Given) -> list[str]:
+    """The specs in the config that the learner will meet."""
     pool = [*config.pool.agents, *config.pool.rivals]
     playing = pool if config.opponent == "pool" else [] if config.opponent == "self" else [config.opponent]
-    named = [] if given.opponent is not None else [*playing, config.evaluation.opponent]
-    return Origin(ranks=ranks, given=ingredients, checkpoints=weights_behind(named))
+    return [] if given.opponent is not None else [*playing, config.evaluation.opponent]
 
 
 def weights_behind(names: list[str]) -> dict[str, str]:

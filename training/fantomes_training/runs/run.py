@@ -15,7 +15,7 @@ from fantomes.schema import flatten
 from fantomes.traits import warn_of_other_rules
 from fantomes_training.agents import checkpoint, specs
 from fantomes_training.agents.own_networks import BUILT_IN, flag_for
-from fantomes_training.agents.trained import check_change
+from fantomes_training.agents.trained import carry_over
 from fantomes_training.config import Config
 from fantomes_training.errors import Abandoned, Interrupted
 from fantomes_training.evaluation.scores import measure
@@ -124,13 +124,13 @@ class _Run:
         with assembly.under_key("init_from"):
             source = specs.open_checkpoint(spec, self.game.name)
             weights, theirs = checkpoint.read_tensors(source.folder, source.manifest), source.manifest.network
-            if isinstance(self.network, Network):
-                if theirs is None:
-                    flag = flag_for(source.manifest.network_name)
-                    raise FantomesError(f"{spec} was trained with a network of its own; train that, with {flag}")
-                check_change(theirs, self.config.network, spec)
-                weights = self.network.with_missing_parts(weights)
-            load_weights(self.network, weights, source.folder)
+            if not isinstance(self.network, Network):
+                load_weights(self.network, weights, source.folder)
+            elif theirs is None:
+                flag = flag_for(source.manifest.network_name)
+                raise FantomesError(f"{spec} was trained with a network of its own; train that, with {flag}")
+            else:
+                carry_over(weights, theirs, self.network, self.config.network, spec)
         warn_of_other_rules(source.manifest.options, self.game, spec)
         return weights_behind([spec])
 

@@ -1,14 +1,23 @@
 """A run of stages: a folder with the whole config, and in it an ordinary run for each stage."""
 
+import warnings
 from collections.abc import Callable
 from contextlib import ExitStack
+from itertools import pairwise
+from pathlib import Path
 
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes_training.agents.finding import STAGE, stage_folders, stage_number
-from fantomes_training.config import stage_configs
+from fantomes_training.agents.trained import carry_over
+from fantomes_training.config import Config, stage_configs
+from fantomes_training.games import profile_of
 from fantomes_training.output.progress import ProgressBar
 from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.runs.assembly import configured_agent, under_key
 from fantomes_training.runs.folder import RunFolder
+from fantomes_training.runs.machine import check_memory
+from fantomes_training.runs.origin import Given, named_agents
 from fantomes_training.runs.stopping import explained_disk_errors
 
 
@@ -32,6 +41,21 @@ def run_stages(folder: RunFolder, run: Callable[..., bool], stage: int | None, r
             # The run may have been moved since this stage began.
             if not run(config, folder.path / f"{STAGE}{number}", resume=True, may_change=["init_from"]):
                 break
+
+
+def check_stages(stages: list[Config], run: Path, given: Given) -> None:
+    """What would stop a late stage shows before the first one trains."""
+    with warnings.catch_warnings(action="ignore"):  # each stage gives its own when it begins
+        for number, (last, stage) in enumerate(pairwise(stages), 2):
+            with under_key(f"stage {number}"):
+                game, profile = stage.make_game(), profile_of(stage.game)
+                check_memory(stage, game, Ranks().on_this_machine)
+                if given.network is None:
+                    old, new = profile.network(last.make_game(), last.network), profile.network(game, stage.network)
+                    carry_over(old.state_dict(), last.network, new, stage.network, f"stage {number - 1}")
+                for spec in named_agents(stage, given):
+                    if not user_path(spec).resolve().is_relative_to(run.resolve()):  # an earlier stage will make it
+                        configured_agent("its opponents", spec, game)
 
 
 def _first_and_next(folder: RunFolder, stage: int | None) -> tuple[int, int]:

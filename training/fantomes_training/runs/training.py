@@ -23,7 +23,7 @@ from fantomes_training.runs.folder import LOCK, RunFolder
 from fantomes_training.runs.metrics import METRICS
 from fantomes_training.runs.origin import Given
 from fantomes_training.runs.run import run_config
-from fantomes_training.runs.stages import run_stages
+from fantomes_training.runs.stages import check_stages, run_stages
 
 
 def train(
@@ -59,6 +59,7 @@ def train(
         warn_of_idle_keys(stages or [settings], read_keys(config, overrides)[1], given.present())
         run = partial(run_config, given=given, callbacks=callbacks, progress=progress)
         if stages:
+            check_stages(stages, path, given)
             run_stages(RunFolder(path, settings), run, stage, resume, progress)
         else:
             run(settings, path, resume=resume)
