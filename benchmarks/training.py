@@ -1,9 +1,11 @@
-"""Training speed: against stock MaskablePPO on one core, and two ranks against one.
+"""Training speed on one core: against stock MaskablePPO, the share of matrix products, and two ranks against one.
 
-python benchmarks/training.py
+    python benchmarks/training.py [--to-score]
+
+`--to-score` instead times a run from nothing to a score of 0.75 against `heuristic`.
 """
 
-import csv
+import argparse
 import os
 import statistics
 import subprocess
@@ -15,14 +17,19 @@ from typing import Any
 
 import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
 import fantomes
+from fantomes_training import train
 from fantomes_training.config import NetworkConfig, PPOConfig
 from fantomes_training.games.geister.network import GeisterNetwork
+from fantomes_training.runs.metrics import read_metrics
 
-PPO, UPDATES = PPOConfig(), 8
+PPO, UPDATES = PPOConfig(), 6
+PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
+SCORE = 0.75
 
 ON_LOOPBACK = os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
 
@@ -58,15 +65,56 @@ def our_speed(ranks: int, threads: int, *settings: str) -> float:
         config.write_text("\n".join(["game: geister", f"total_steps: {steps}", f"threads: {threads}", *settings]))
         command = [sys.executable, *launcher * (ranks > 1), "-m", "fantomes_training", "train", config, "--out", run]
         subprocess.run([*command, "--set", "evaluation.games=0"], env=ON_LOOPBACK, check=True, capture_output=True)
-        rows = csv.DictReader((run / "metrics.csv").read_text().splitlines())
-        return statistics.median(float(row["time/steps_per_second"]) for row in rows)
+        return statistics.median(row["time/steps_per_second"] for row in read_metrics(run).numbers())
 
 
-if __name__ == "__main__":
+def share_of_products() -> float:
+    """Of the time of three updates of `fantomes train geister`."""
+    settings = {"total_steps": 3 * PPO.num_envs * 64, "evaluation.games": 0}
+    with tempfile.TemporaryDirectory() as folder:
+        with torch.profiler.profile() as profile:
+            run = train("geister", folder, overrides=settings, progress=False)
+        seconds = read_metrics(run).numbers()[-1]["time/seconds"]
+    return sum(event.self_cpu_time_total for event in profile.key_averages() if event.key in PRODUCTS) / 1e6 / seconds
+
+
+class StopAtScore(BaseCallback):
+    def _on_rollout_start(self) -> None:
+        rows = read_metrics(Path(str(self.logger.dir))).numbers()
+        self.reached = next((row for row in rows if row.get("eval/score", 0) >= SCORE), None)
+
+    def _on_step(self) -> bool:
+        return self.reached is None
+
+
+def time_to_score() -> str:
+    """The schedules are those of 8 million steps. The time includes an evaluation of 500 games every half million."""
+    settings = {"total_steps": 8_000_000, "checkpoint_every": 500_000, "network.width": 256, "network.move_kinds": True}
+    with tempfile.TemporaryDirectory() as folder:
+        run = train("geister", folder, overrides=settings | {"ppo.n_steps": 32}, callbacks=[stop := StopAtScore()])
+        row = stop.reached or read_metrics(run).numbers()[-1]
+    return f"{row['eval/score']:.3f} against heuristic after {row['steps']:,.0f} steps and {row['time/seconds']:.0f} s"
+
+
+def main() -> None:
     stock, fixed = stock_speed(), our_speed(1, 1, "opponent: random")
     print(f"stock MaskablePPO against random, one core  {stock:8,.0f} steps/s")
     print(f"fantomes train against random, one core     {fixed:8,.0f} steps/s  {fixed / stock:.2f}× stock")
     one = our_speed(1, 1)
     print(f"self-play, one rank of one thread           {one:8,.0f} steps/s")
-    for name, speed in (("one rank of two threads", our_speed(1, 2)), ("two ranks of one thread", our_speed(2, 1))):
+    for name, speed in (
+        ("network.memory=64", our_speed(1, 1, "network: {memory: 64}")),
+        ("one rank of two threads", our_speed(1, 2)),
+        ("two ranks of one thread", our_speed(2, 1)),
+    ):
         print(f"self-play, {name:33}{speed:8,.0f} steps/s  {speed / one:.2f}× one thread")
+    print(f"matrix products: {share_of_products():.0%} of the time of `fantomes train geister`")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--to-score", action="store_true")
+    if parser.parse_args().to_score:
+        print(time_to_score())
+    else:
+        main()

@@ -1,6 +1,5 @@
 # Ludicitude on the `cross` board. Made `pacman-cross` and `ghosts-cross`.
-extends: ludicitude
+extends: ludicitude-solver
 rules:
   board: cross
-total_steps: 56_000_000
-threads: 1
+total_steps: 3_000_000

@@ -2,5 +2,5 @@
 extends: ludicitude-pool
 rules:
   target: 3
-total_steps: 16_000_000
+total_steps: 8_000_000
 threads: 1

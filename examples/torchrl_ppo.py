@@ -12,12 +12,12 @@ from torchrl.modules import MLP, MaskedCategorical, ProbabilisticActor
 from torchrl.objectives import ClipPPOLoss
 from torchrl.objectives.value import GAE
 
-from fantomes import geister_v0, ludicitude_v0
+from fantomes import geister_v0, ludicitude_v0, make_game
 from fantomes.layout import Array
 from fantomes_training import evaluate
 
 GAMES = {"geister": geister_v0, "ludicitude": ludicitude_v0}
-ROLLOUT, MINIBATCHES, EPOCHS = 1024, 4, 4
+ROLLOUT, MINIBATCHES, EPOCHS = 512, 4, 4
 SEEN = ("observation", "observation")
 
 
@@ -36,6 +36,26 @@ class Network(nn.Module):
     ) -> Array:
         logits = np.where(action_masks, self(torch.tensor(observations)).numpy(), -np.inf)
         return (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
+
+
+class CardNetwork(Network):
+    """Ludicitude: scores each card by how far it is from Pacman, from the ghosts and from the objectives.
+
+    The wrapper steps one game at a time, so samples are dear. This way a lesson about one card serves for all.
+    """
+
+    def __init__(self, high: Array, outputs: int) -> None:
+        nn.Module.__init__(self)
+        distances = torch.tensor(make_game("ludicitude").board.distance)
+        self.at_distance, self.outputs = (distances[..., None] == torch.arange(6)).float(), outputs
+        self.layers = MLP(3 * 6, 3, num_cells=[32], activation_class=nn.ReLU)  # a score for each agent
+
+    def forward(self, observations: Tensor) -> Tensor:
+        part = {name: observations[..., entries].float() for name, entries in ludicitude_v0.layout.slices.items()}
+        sources = torch.stack([part["pacman"], part["ghost_0"] + part["ghost_1"], part["open"]], dim=-1)
+        scores = self.layers(torch.einsum("...sk,scd->...ckd", sources, self.at_distance).flatten(-2))
+        logits = (scores * part["agent"][..., None, :]).sum(dim=-1)
+        return nn.functional.pad(logits, (0, self.outputs - logits.shape[-1]))
 
 
 def wrap(game: str) -> PettingZooWrapper:
@@ -78,17 +98,18 @@ def play_game(env: PettingZooWrapper, actor: ProbabilisticActor) -> TensorDict:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--game", choices=GAMES, default="ludicitude")
-    parser.add_argument("--steps", type=int, default=15_000)
+    parser.add_argument("--steps", type=int, default=6000)
     args = parser.parse_args()
     torch.manual_seed(0)
 
     env, high = wrap(args.game), GAMES[args.game].layout.high
-    network = Network(high, env.observation_spec["agents", "action_mask"].shape[-1])
+    kind = CardNetwork if args.game == "ludicitude" else Network
+    network = kind(high, env.observation_spec["agents", "action_mask"].shape[-1])
     actor = make_actor(network)
     critic = TensorDictModule(Network(high, 1), in_keys=[SEEN], out_keys=["state_value"])
     add_advantages = GAE(gamma=0.99, lmbda=0.9, value_network=critic)
     ppo = ClipPPOLoss(actor, critic, normalize_advantage=True)
-    optimiser = torch.optim.Adam(ppo.parameters(), lr=3e-3)
+    optimiser = torch.optim.Adam(ppo.parameters(), lr=5e-3)
 
     print(f"before: {evaluate(network, 'random', game=args.game)[0]['score']:.3f}")
     steps = 0

@@ -19,6 +19,7 @@ import torch
 
 from fantomes import geister_v0, ludicitude_v0
 from fantomes_training import evaluate, train
+from running import in_process
 
 ROOT = Path(__file__).parent.parent
 both_games = pytest.mark.parametrize("game", ["geister", "ludicitude"])
@@ -159,21 +160,18 @@ def test_checkpoint_plays_as_opponent_and_as_torch_module(run, tmp_path):
     assert figure(output, "result") in (-1, 0, 1)
 
 
-def test_torchrl_updates_its_network(run, monkeypatch):
+def test_torchrl_learns(run):
     need("torchrl")
-    import torchrl_ppo
+    assert gain(run("torchrl_ppo", "--steps", 2000)) > 0.08
 
-    weights = []
 
-    def note_weights(network, *arguments, **keywords):
-        weights.append(torch.nn.utils.parameters_to_vector(network.parameters()))
-        return evaluate(network, *arguments, **keywords)
-
-    monkeypatch.setattr(torchrl_ppo, "evaluate", note_weights)
-    run("torchrl_ppo", "--steps", 300)  # too few to show in a score
-    before, after = weights
-    assert after.isfinite().all()
-    assert not torch.equal(before, after)
+def test_torchrl_mappo_learns_a_team_that_plays_on_the_command_line(run, tmp_path, monkeypatch):
+    need("torchrl")
+    monkeypatch.chdir(tmp_path)
+    output = run("torchrl_mappo", "--steps", 1000)
+    assert figure(output, "after") > figure(output, "random ghosts") + 0.1
+    (result,) = in_process("evaluate", "torchrl_mappo:trained", "--against", "random", "--json")
+    assert result["score"] == pytest.approx(figure(output, "after"), abs=1e-3)
 
 
 @both_games

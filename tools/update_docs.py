@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from fantomes.layout import Layout, Part
 from fantomes.registry import GAMES
 from fantomes.schema import Schema
 from fantomes_training.config import Config
@@ -24,13 +25,19 @@ def keys(schema: type[Schema], prefix: str = "") -> Iterator[list[str]]:
             yield [f"`{prefix}{name}`", "required" if field.is_required() else f"`{default}`", field.description or ""]
 
 
+def unrepeated(layout: Layout) -> list[Part]:
+    """Without the parts that mean what an earlier one does. The page says how they repeat."""
+    meanings = [part.meaning for part in layout.parts]
+    return [part for index, part in enumerate(layout.parts) if part.meaning not in meanings[:index]]
+
+
 def tables() -> dict[str, list[list[str]]]:
     found = {"config": [["key", "default", "meaning"], *keys(Config)]}
     for name, game in GAMES.items():
         found[f"{name} options"] = [["option", "default", "meaning"], *keys(type(game().options))]
         found[f"{name} observation"] = [["part", "shape", "largest", "meaning"]] + [
             [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning]
-            for part in game.layout.parts
+            for part in unrepeated(game.layout)
         ]
     return found
 

@@ -43,11 +43,11 @@ class States:
         for field, new in zip(vars(self).values(), vars(other).values(), strict=True):
             if field.ndim == 1:
                 field[rows] = new
-            elif len(other) < _MANY:
+            elif len(other) < _MANY or field.ndim > 2:
                 field[..., rows] = new
             else:
                 for line, values in zip(field, new, strict=True):
-                    line[..., rows] = values
+                    line[rows] = values
 
     def copy(self) -> Self:
         return type(self)(*[field.copy() for field in vars(self).values()])

@@ -40,6 +40,7 @@ class Layout:
         self._flags = sum(part.size for part in flags)
         self._flag_words = self._flags // 64 + 1
         self._padded_size = self.size + (self._flags - self.size) % 8  # the counters arrive in whole words
+        self._octets = max(-(-self._padded_size // 8), 8 * self._flag_words)
         # For each flag part: its word, its shift there, and the shift of what spills into the next word, if any does.
         # The shifts are 0-d arrays of the words' own type, which numpy applies faster than it does Python ints.
         self._fields: dict[type, dict[str, tuple[int, Array, Array | None]]] = {np.int64: {}, np.uint64: {}}
@@ -89,15 +90,16 @@ class Layout:
             words[word] = words[word] | (bits << shift) if word in words else bits << shift
             if spill is not None:
                 words[word + 1] = words[word + 1] | (bits >> spill) if word + 1 in words else bits >> spill
-        packed = np.zeros((count, self._flag_words), kind)
+        octets = np.zeros((count, self._octets), np.uint8)  # whole rows, so that all the games unpack as one run
+        packed = octets[:, : 8 * self._flag_words].view(kind)
         for word, bits in words.items():
             packed[:, word] = bits
-        flat = unpack_bits(packed.T, self._padded_size)
-        columns, start = flat[:, self._flags :].view(kind).T, 0
+        flat = np.unpackbits(octets, bitorder="little").view(np.int8).reshape(count, 8 * self._octets)
+        columns, start = flat[:, self._flags : self._padded_size].view(kind).T, 0
         for block in counters:
             columns[start : start + len(block)] = block
             start += len(block)
-        return flat if self._padded_size == self.size else flat[:, : self.size].copy()
+        return np.ascontiguousarray(flat[:, : self.size])
 
     def _pack_one(self, flags: Mapping[str, Array], counters: Sequence[Array], constant: Mapping[int, Array]) -> Array:
         """For one game, Python's own integers and bytes are several times as fast as arrays of one word."""

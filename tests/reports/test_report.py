@@ -1,25 +1,31 @@
 """`fantomes report`."""
 
 import base64
+import csv
 import re
 
 import pytest
+from scipy import stats
 from typer.testing import CliRunner
 
 from fantomes import FantomesError
 from fantomes_training import train
 from fantomes_training.cli import app
+from fantomes_training.reports.charts import all_charts
 from fantomes_training.reports.page import write_report
+from fantomes_training.reports.plots import _draw
 from fantomes_training.reports.runs import read_groups
+from fantomes_training.reports.table import summarise
+from running import in_process, metrics, train_tiny
 
 PLOTS = ("scores", "losses", "endings", "results", "draws", "set-ups", "bluff", "reading")
 LOSS = "steps,train/value_loss\n10,0.5\n20,0.4\n"
 
 
-def make_run(folder, metrics=LOSS, config=""):
+def make_run(folder, text=LOSS, config=""):
     folder.mkdir(parents=True)
     (folder / "config.yaml").write_text(f"game: geister\ntotal_steps: 100\n{config}")
-    (folder / "metrics.csv").write_text(metrics)
+    (folder / "metrics.csv").write_text(text)
     return folder
 
 
@@ -62,8 +68,8 @@ def test_seeds_that_share_no_steps_keep_their_own_curves(tmp_path):
 
 
 def test_an_ending_that_stops_falls_to_zero_and_a_cut_line_is_ignored(tmp_path):
-    metrics = "steps,eval/games,eval/draws,eval/endings/wins/escape\n10,50,5,20\n20,,,\n30,50,10,\n40,50,1"
-    (group,) = read_groups([make_run(tmp_path / "run", metrics)])
+    text = "steps,eval/games,eval/draws,eval/endings/wins/escape\n10,50,5,20\n20,,,\n30,50,10,\n40,50,1"
+    (group,) = read_groups([make_run(tmp_path / "run", text)])
     assert group.curves("eval/endings/wins/escape")[0].values.tolist() == [0.4, 0]
     assert group.curves("eval/draws")[0].values.tolist() == [0.1, 0.2]
 
@@ -105,3 +111,70 @@ def test_what_is_not_a_run_is_refused(tmp_path, name, message):
     with pytest.raises(FantomesError, match=message):
         write_report([tmp_path / name], tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+def make_seeds(folder, scores, config=""):
+    """Their evaluations are so long that only the seeds' spread counts."""
+    config += "\nevaluation: {games: 100000%s}" % (", opponent: random" * (folder.name == "easy"))
+    return [
+        make_run(folder / str(seed), f"steps,eval/score\n10,0.5\n20,{score}\n", f"seed: {seed}\n{config}")
+        for seed, score in enumerate(scores)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("scores", "verdict"),
+    [
+        ([0.81, 0.86, 0.8], "better"),
+        ([0.3, 0.33, 0.35, 0.31], "worse"),
+        ([0.5, 0.7, 0.66], "too few seeds to tell"),
+        ([0.5, 0.7, 0.66, 0.58, 0.61], "no clear difference"),
+    ],
+)
+def test_a_difference_has_welchs_interval(tmp_path, scores, verdict):
+    baseline = [0.6, 0.62, 0.55, 0.58, 0.65]
+    runs = make_seeds(tmp_path / "a", baseline) + make_seeds(tmp_path / "b", scores, "network: {symmetry: false}")
+    first, second = summarise(runs)
+    assert (first["name"], second["name"]) == ("network.symmetry=true", "network.symmetry=false")
+    assert (first["verdict"], second["verdict"], second["settings"]) == (None, verdict, {"network.symmetry": False})
+    welch = stats.ttest_ind(scores, baseline, equal_var=False).confidence_interval()
+    assert second["difference_interval"] == pytest.approx(list(welch))
+
+
+def test_one_seed_gives_no_interval_and_another_opponent_no_difference(tmp_path):
+    runs = [*make_seeds(tmp_path / "a", [0.1]), *make_seeds(tmp_path / "b", [0.9], "draw_reward: -1")]
+    _, lone, easy = summarise([*runs, *make_seeds(tmp_path / "easy", [0.9])])
+    assert (lone["difference"], lone["difference_interval"], lone["verdict"]) == (0.8, None, "too few seeds to tell")
+    assert (easy["score"], easy["difference"]) == (0.9, None)
+
+
+def test_the_table_comes_as_csv_and_json_and_text_starts_no_formula(tmp_path):
+    runs = make_seeds(tmp_path / "a", [0.4, 0.6]) + make_seeds(tmp_path / "b", [0.2], "opponent: =1+1\ndraw_reward: -1")
+    rows = in_process("report", *runs, "--out", tmp_path / "out", "--json")
+    lines = list(csv.DictReader(in_process("report", *runs, "--out", tmp_path / "out", "--csv").splitlines()))
+    assert [(len(row["runs"]), row["score"]) for row in rows] == [(2, 0.5), (1, 0.2)]
+    assert [(line["seeds"], line["score"], line["difference"]) for line in lines] == [
+        ("2", "0.5", ""),
+        ("1", "0.2", "-0.3"),
+    ]
+    assert [lines[1][key] for key in ("opponent", "evaluated_against", "draw_reward")] == ["'=1+1", "heuristic", "-1.0"]
+
+
+@pytest.mark.parametrize(("format", "start"), [("svg", b"<?xml"), ("PDF", b"%PDF")])
+def test_plots_come_as_vector_files(tmp_path, format, start):
+    write_report(make_run(tmp_path / "run"), tmp_path / "out", format)
+    assert (tmp_path / "out" / f"report-losses.{format.lower()}").read_bytes().startswith(start)
+    with pytest.raises(FantomesError, match="one of png, svg, pdf"):
+        write_report(tmp_path / "run", tmp_path / "out", "jpg")
+
+
+def test_a_short_run_has_curves_that_fill_their_axes_and_belief_beside_counting(tmp_path):
+    short = {"total_steps": 1280, "checkpoint_every": 10**6, "evaluation.games": 40, "rules.max_plies": 40}
+    run, charts = train_tiny(tmp_path / "run", short), {chart.name: chart for chart in all_charts()}
+    enemy = _draw(charts["reading"], read_groups(run), 3).axes[0]
+    logged = [
+        [float(row[f"eval/bluff/enemy_colours_by_{by}"]) for row in metrics(run)] for by in ("belief", "counting")
+    ]
+    assert [list(line.get_ydata()) for line in enemy.lines] == logged and len(logged[0]) == 5
+    (axes,) = _draw(charts["scores"], read_groups(make_seeds(tmp_path / "a", [0.6])), 3).axes
+    assert axes.get_ylim() == pytest.approx((0.5, 0.6), abs=0.01)

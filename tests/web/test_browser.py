@@ -4,6 +4,7 @@ from browsing import DESKTOP, HOSTILE, PHONE, assert_fits, place, start, wait_fo
 from playwright.sync_api import expect
 
 from fantomes.replay import read_replays
+from fantomes_training.reports.page import write_report
 
 
 def test_a_whole_game_of_geister_by_mouse(visit, tmp_path):
@@ -131,3 +132,16 @@ def test_a_game_that_is_gone_leads_back_to_the_menu(visit):
     page.goto(f"{page.url}#0123")
     expect(page.locator("#notice")).to_contain_text("This game is gone")
     expect(page.locator("#start")).to_be_enabled()
+
+
+def test_a_report_fits_a_phone(browser, tmp_path):
+    runs = [tmp_path / ("a-long-name" * 9 + str(seed)) for seed in range(4)]
+    for seed, run in enumerate(runs):
+        run.mkdir()
+        (run / "config.yaml").write_text(f"game: geister\ntotal_steps: {seed + 1}\ninit_from: {run}")
+        (run / "metrics.csv").write_text("steps,eval/score\n10,0.5\n20000000,0.6\n")
+    with browser.new_context(viewport={"width": 360, "height": 700}) as context:
+        page = context.new_page()
+        page.goto(write_report(runs, tmp_path / "report").as_uri())
+        assert page.evaluate("[...document.querySelectorAll('*')].filter(e => e.scrollWidth > 360).length") == 0
+        assert page.locator("img").first.evaluate("picture => picture.naturalWidth") < 600

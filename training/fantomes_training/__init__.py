@@ -9,15 +9,17 @@ if TYPE_CHECKING:
     from fantomes_training.evaluation.scores import evaluate
     from fantomes_training.evaluation.solving import solve
     from fantomes_training.runs.best_response import exploit
+    from fantomes_training.runs.sweeps.sweeping import sweep
     from fantomes_training.runs.training import train
 
-__all__ = ["evaluate", "exploit", "load_agent", "solve", "tournament", "train"]
+__all__ = ["evaluate", "exploit", "load_agent", "solve", "sweep", "tournament", "train"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
 _HOMES = {
     "evaluate": "evaluation.scores",
     "exploit": "runs.best_response",
     "solve": "evaluation.solving",
+    "sweep": "runs.sweeps.sweeping",
     "tournament": "evaluation.round_robin",
     "load_agent": "agents.specs",
     "train": "runs.training",

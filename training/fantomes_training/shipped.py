@@ -14,3 +14,9 @@ def configs(archive: bool = True) -> dict[str, Path]:
 
 def checkpoints() -> dict[str, Path]:
     return {path.parent.name: path.parent for path in sorted(ROOT.glob("checkpoints/*/checkpoint.json"))}
+
+
+def earlier_weights(folder: Path) -> str | None:
+    """If `folder` is a shipped checkpoint that got better weights, the name of those that it had before."""
+    names = checkpoints()
+    return earlier if names.get(folder.name) == folder and (earlier := f"{folder.name}-classic") in names else None

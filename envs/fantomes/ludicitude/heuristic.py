@@ -7,7 +7,16 @@ from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS, members
 from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.rules import CARD, Rules
-from fantomes.ludicitude.state import FIRST_KEY, JUMP, MOVE_PACMAN, PACMAN, LudicitudeStates, cards_bearing
+from fantomes.ludicitude.state import (
+    FIRST_KEY,
+    GHOST_0,
+    GHOST_1,
+    JUMP,
+    MOVE_PACMAN,
+    PACMAN,
+    LudicitudeStates,
+    cards_bearing,
+)
 
 
 class Heuristic:
@@ -23,46 +32,49 @@ class Heuristic:
     ) -> Array:
         states = rebuild(observations, self.rules.options.max_rounds)
         rows, actions = legal_pairs(action_masks)
-        card = np.minimum(actions, CARDS)
-        score, as_pacman = np.zeros(len(rows)), (states.player == PACMAN).take(rows)
-        for judge, pairs in ((self._pacman, as_pacman), (self._ghost, ~as_pacman)):
-            if pairs.any():
-                score[pairs] = judge(states, rows[pairs], card[pairs])
+        score = self._judge(states, rows, np.minimum(actions, CARDS))
         keys = np.flatnonzero(actions >= FIRST_KEY)
         if len(keys):  # the key with the most cards to jump to
             picking = states.select(rows[keys])
             score[keys] = np.bitwise_count(cards_bearing(picking, actions[keys] - FIRST_KEY) & ~picking.open)
         return best_actions(rows, actions, score + rng.random(len(rows)) * 0.6, action_masks.shape)
 
-    def _to_objective(self, objectives: Array, card: Array) -> Array:
-        """Links from `card` to the nearest objective; 0 where none is known."""
-        low, middle, high = (_cell(self._nearest[third], (objectives >> 8 * third) & 255, card) for third in range(3))
-        return np.where(objectives == 0, 0, np.minimum(np.minimum(low, middle), high))
+    def _judge(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
+        is_pacman = states.player == PACMAN
+        if np.count_nonzero(is_pacman) in (0, len(states)):
+            return (self._pacman if is_pacman.any() else self._ghost)(states, rows, card)
+        score, as_pacman = np.zeros(len(rows)), is_pacman.take(rows)
+        for judge, pairs in ((self._pacman, as_pacman), (self._ghost, ~as_pacman)):
+            score[pairs] = judge(states, rows[pairs], card[pairs])
+        return score
+
+    def _to_objective(self, objectives: Array, rows: Array, card: Array) -> Array:
+        """Links from `card` to its game's nearest objective; 0 where none is known."""
+        low, middle, high = (_cell(self._nearest[k], (objectives >> 8 * k) & 255, rows, card) for k in range(3))
+        return np.where((objectives == 0).take(rows), 0, np.minimum(np.minimum(low, middle), high))
 
     def _pacman(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
-        options, objectives, phase = self.rules.options, states.open[rows], states.phase[rows]
-        scores = ((objectives & CARD[card]) != 0) & (phase == MOVE_PACMAN)
-        wins = scores & (np.bitwise_count(states.placed[rows]) + 1 == options.target)
-        gap = np.minimum(*(_cell(self._distance, ghost[rows], card) for ghost in states.pawns[:PACMAN]))
+        options, phase = self.rules.options, states.phase
+        scores = ((states.open * (phase == MOVE_PACMAN)).take(rows) & CARD.take(card)) != 0
+        wins = scores & (np.bitwise_count(states.placed) + 1 == options.target).take(rows)
+        gap = np.minimum(*(_cell(self._distance, ghost, rows, card) for ghost in states.pawns[:PACMAN]))
         danger = (gap <= 1) * (50 if options.capture == "contact" else 1)
-        keeps_jump = (phase == JUMP) & (card == states.pawns[PACMAN][rows])
-        to_go = self._to_objective(objectives, card)
+        keeps_jump = (phase == JUMP).take(rows) & (card == states.pawns[PACMAN].take(rows))
+        to_go = self._to_objective(states.open, rows, card)
         score: Array = 100 * wins + 5 * scores - danger - to_go + 0.4 * np.minimum(gap, 4) + keeps_jump
         return score
 
     def _ghost(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
-        pacman = states.pawns[PACMAN][rows]
-        partner = _cell(states.pawns, states.player[rows] == 0, rows)
-        chase, guard = _cell(self._distance, pacman, card), self._to_objective(states.open[rows], card)
-        score: Array = (
-            100 * (card == pacman) - chase - 0.5 * guard + 0.3 * np.minimum(_cell(self._distance, partner, card), 3)
-        )
+        pacman, partner = states.pawns[PACMAN], np.where(states.player == GHOST_0, *states.pawns[[GHOST_1, GHOST_0]])
+        chase, guard = _cell(self._distance, pacman, rows, card), self._to_objective(states.open, rows, card)
+        spread = np.minimum(_cell(self._distance, partner, rows, card), 3)
+        score: Array = 100 * (card == pacman.take(rows)) - chase - 0.5 * guard + 0.3 * spread
         if self.rules.options.capture == "trap":  # what counts is the room that he has left
-            room = np.bitwise_count(self.rules.moves[MOVE_PACMAN, card, partner, pacman])
-            score += 3 * (room == 0) - 0.7 * room + 0.6 * (card != partner) * (chase <= 2)
+            room = np.bitwise_count(self.rules.moves[MOVE_PACMAN, card, partner[rows], pacman[rows]])
+            score += 3 * (room == 0) - 0.7 * room + 0.6 * (card != partner[rows]) * (chase <= 2)
         return score
 
 
-def _cell(table: Array, rows: Array, columns: Array) -> Array:
-    """`table[rows, columns]`, in a third of the time."""
-    return table.take(rows * table.shape[1] + columns)
+def _cell(table: Array, lines: Array, rows: Array, card: Array) -> Array:
+    """`table[lines[rows], card]`, in a third of the time."""
+    return table.take((lines * table.shape[1]).take(rows) + card)

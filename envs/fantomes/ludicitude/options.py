@@ -8,6 +8,8 @@ from fantomes.game import Options
 from fantomes.ludicitude.board import BOARDS, Board, BoardFile, resolve_board
 from fantomes.schema import Whole
 
+MOST_ROUNDS = 10_000
+
 
 class LudicitudeOptions(Options):
     board: Annotated[str | BoardFile, BeforeValidator(resolve_board)] = "pinwheel"
@@ -22,7 +24,7 @@ class LudicitudeOptions(Options):
     """A side sees enemy pawns only within this many links of its own."""
     hidden_objectives: bool = False
     """The ghosts see an objective only once its die is placed."""
-    max_rounds: Whole = Field(default=30, ge=1, le=10_000)
+    max_rounds: Whole = Field(default=30, ge=1, le=MOST_ROUNDS)
     """The game is drawn after this many rounds."""
 
     @model_validator(mode="before")

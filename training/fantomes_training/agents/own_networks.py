@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 BUILT_IN = "builtin"
 
-Networks: TypeAlias = "NetworkFactory | str | Sequence[NetworkFactory | str] | None"
+Networks: TypeAlias = "NetworkFactory | str | Sequence[NetworkFactory | str | OwnNetwork | None] | None"
 
 
 class OwnNetwork(NamedTuple):
@@ -38,14 +38,18 @@ def offered() -> list[OwnNetwork]:
 @contextmanager
 def offering(networks: Networks) -> Iterator[OwnNetwork | None]:
     """Within the block, checkpoints of these networks load as ours do. Gives the first, or None for the built-in."""
-    several = networks if isinstance(networks, Sequence) and not isinstance(networks, str) else [networks]
-    found = [None if each is None else read_network(each) for each in several]
+    found = read_networks(networks)
     _offered.extend(own := [each for each in reversed(found) if each is not None])
     try:
         yield found[0] if found else None
     finally:
         for each in own:
             _offered.remove(each)
+
+
+def read_networks(networks: Networks) -> list[OwnNetwork | None]:
+    several = networks if isinstance(networks, Sequence) and not isinstance(networks, str) else [networks]
+    return [each if isinstance(each, OwnNetwork | None) else read_network(each) for each in several]
 
 
 def read_network(network: "NetworkFactory | str") -> OwnNetwork | None:

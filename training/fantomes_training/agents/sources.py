@@ -38,6 +38,7 @@ AS_IT_IS = Loading()
 class Implied(NamedTuple):
     game: str | None = None  # None if it could be any
     options: Mapping[str, Any] = {}
+    fallback: str | None = None  # the game to play if no other agent implies one
 
 
 class Source(ABC):
@@ -140,16 +141,22 @@ class Zip(Ready):
 
 
 class Compounded(Source):
-    """`PREFIX:SPEC,SPEC`, which the profile of `game` builds."""
+    """`PREFIX:SPEC,SPEC`, which the profile of each of `games` builds."""
 
-    def __init__(self, name: str, game: str, prefix: str, members: list[Source]) -> None:
+    def __init__(self, name: str, games: list[str], prefix: str, members: list[Source]) -> None:
         super().__init__(name)
-        self._game, self._prefix, self._members = game, prefix, members
+        self._games, self._prefix, self._members = games, prefix, members
         self.runs_code = any(member.runs_code for member in members)
 
     def implied(self) -> Implied:
-        implied = (member.implied() for member in self._members)
-        return Implied(self._game, next((each.options for each in implied if each.options), {}))
+        implied = [member.implied() for member in self._members]
+        game = self._games[0] if len(self._games) == 1 else next((each.game for each in implied if each.game), None)
+        return Implied(game, next((each.options for each in implied if each.options), {}), self._games[0])
+
+    def check_game(self, game: str) -> None:
+        super().check_game(game)
+        if game not in self._games:
+            raise FantomesError(f"{self.name} plays {' or '.join(self._games)}, not {game}")
 
     def takes(self) -> set[str]:
         return {"budget"}.union(*(member.takes() for member in self._members))

@@ -100,15 +100,17 @@ def _scripted_names() -> dict[str, list[str]]:
 
 def _read_compound(text: str) -> Source | None:
     prefix, colon, rest = text.partition(":")
-    for game, profile in PROFILES.items():
-        if colon and (compound := profile.compounds.get(prefix := prefix.lower())):
-            members = [each.strip() for each in rest.split(",")] if compound.members > 1 else [rest]
-            if rest.lower().startswith(f"{prefix}:"):
-                raise FantomesError(f"{brief(text)}: write {prefix}: once")
-            if len(members) != compound.members:
-                raise FantomesError(f"{compound.usage}; not {brief(text)}")
-            return sources.Compounded(text, game, prefix, list(map(read_spec, members)))
-    return None
+    prefix = prefix.lower()
+    games = [game for game, profile in PROFILES.items() if colon and prefix in profile.compounds]
+    if not games:
+        return None
+    compound = PROFILES[games[0]].compounds[prefix]
+    members = [each.strip() for each in rest.split(",")] if compound.members > 1 else [rest]
+    if rest.lower().startswith(f"{prefix}:"):
+        raise FantomesError(f"{brief(text)}: write {prefix}: once")
+    if len(members) != compound.members:
+        raise FantomesError(f"{compound.usage}; not {brief(text)}")
+    return sources.Compounded(text, games, prefix, list(map(read_spec, members)))
 
 
 def open_checkpoint(spec: str | PathLike[str], game: str | None = None) -> Checkpoint:
@@ -124,6 +126,7 @@ def choose_game(players: Sequence[Source], name: str | None, options: Mapping[st
     """The game to play: the options of the first that has any are the defaults, and `options` override."""
     implied = [player.implied() for player in players]
     name = name or next((each.game for each in implied if each.game), None)
+    name = name or next((each.fallback for each in implied if each.fallback), None)
     if name is None:
         games = " or ".join(GAMES)
         raise FantomesError(f"{players[0].name} could play more than one game; name one with --game: {games}")

@@ -8,7 +8,17 @@ import warnings
 
 import typer
 
-from fantomes_training.cli import connecting, evaluating, playing, rating, replaying, reporting, solving, training
+from fantomes_training.cli import (
+    connecting,
+    evaluating,
+    playing,
+    rating,
+    replaying,
+    reporting,
+    solving,
+    sweeping,
+    training,
+)
 from fantomes_training.errors import TrainingError
 
 app = typer.Typer(
@@ -22,6 +32,7 @@ app = typer.Typer(
 for command in (
     training.train,
     training.config,
+    sweeping.sweep,
     evaluating.evaluate,
     solving.solve,
     rating.exploit,

@@ -27,7 +27,7 @@ def warn_of_idle_keys(stages: list[Config], written: Mapping[str, Any], given: C
 def _reasons(config: Config, given: Collection[str]) -> Iterator[tuple[str, str]]:
     keys, own_keys = config.dotted(), profile_of(config.game).keys
     others = [key for profile in PROFILES.values() for key in profile.keys if key not in own_keys]
-    of_the_network = [key for key in keys if key.startswith("network.")] + [k for k in own_keys if k.startswith("ppo.")]
+    of_the_network = [key for key in keys if key.startswith("network.")] + [*profile_of(config.game).network_keys]
     cases = (
         (config.ppo.keep == 1, ["ppo.keep_by_lot"], "unless ppo.keep is below 1"),
         (not config.ppo.muon_learning_rate, ["ppo.weight_decay"], "while ppo.muon_learning_rate is 0"),

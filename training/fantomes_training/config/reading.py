@@ -1,5 +1,6 @@
 """A config from a name, a file or a mapping, with overrides."""
 
+import json
 import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -144,3 +145,12 @@ def parse_assignments(assignments: Sequence[str] | None) -> dict[str, Any]:
         is_path = re.search(r"[^\w.+-]", text) and os.path.lexists(user_path(text))
         values[key.strip()] = text if is_path else parse_yaml(text, key)
     return values
+
+
+def as_assignments(settings: Mapping[str, Any]) -> list[str]:
+    """As `--set` takes them."""
+    return [f"{key}={as_word(value)}" for key, value in settings.items()]
+
+
+def as_word(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

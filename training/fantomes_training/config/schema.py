@@ -176,5 +176,10 @@ class Config(Play, _Basics):
         """Every value as plain data, by its dotted key."""
         return flatten(self.model_dump(mode="json"))
 
+    def spent(self, steps: int, seconds: float) -> float:
+        """The share of the budget that so much training uses."""
+        by_steps = steps / self.total_steps if self.total_steps else 0
+        return min(1.0, max(by_steps, seconds / 60 / self.minutes if self.minutes else 0))
+
     def make_game(self) -> Game[Any]:
         return make_game(self.game, **self.rules)

@@ -1,7 +1,7 @@
 """A plot of a report, described without drawing it."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,8 @@ class Curves(Chart):
     panels: Mapping[str, str]  # each metric's title
     shares: Collection[str] = ()  # the metrics to show as percentages
     same_scale: bool = False
+    baselines: Mapping[str, str] = field(default_factory=dict)  # by metric, another to draw faintly in its panel
+    baseline_name: str = ""
 
 
 @dataclass(frozen=True)

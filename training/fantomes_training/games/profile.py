@@ -14,6 +14,7 @@ from fantomes.layout import Array
 from fantomes.match import Watcher
 from fantomes_training.games.charts import Chart
 from fantomes_training.games.opponent import Opponent
+from fantomes_training.games.tutor import Tutor
 
 if TYPE_CHECKING:
     from torch import nn
@@ -42,6 +43,7 @@ class Profile:
 
     keys: ClassVar[tuple[str, ...]] = ()  # the dotted config keys that only this game reads
     exclusive_keys: ClassVar[tuple[str, ...]] = ()  # those of them that another game refuses
+    network_keys: ClassVar[tuple[str, ...]] = ()  # those outside `network` that need its built-in network
     compounds: ClassVar[Mapping[str, Compound]] = {}  # by prefix
     exploits: ClassVar[Mapping[str, ScriptSearch]] = {}  # what `exploit --with` offers besides PPO
     charts: ClassVar[tuple[Chart, ...]] = ()  # its own plots in a report
@@ -52,8 +54,11 @@ class Profile:
         return Network(game, network)
 
     def loss_weights(self, ppo: Any) -> dict[str, float]:
-        """The weight of each of its network's `Heads.losses`."""
+        """The weight of each of its network's `Heads.losses`, and of its tutor's."""
         return {}
+
+    def tutor(self, game: Any, ppo: Any, seed: int) -> Tutor:
+        return Tutor(game)
 
     def check_play(self, play: Any, network: Any | None) -> None:
         """Refuse a way to play that the network does not allow. `network` is None for a user's own."""

@@ -11,6 +11,7 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
 from fantomes_training.games import profile_of
+from fantomes_training.games.tutor import Tutor
 from fantomes_training.networks.inference import Prediction, run_network
 from fantomes_training.networks.recurrence import Recall
 from fantomes_training.ppo.minibatches import minibatches
@@ -21,10 +22,18 @@ from fantomes_training.ppo.selection import draw_by_lot, take_largest
 
 
 class Learner:
-    def __init__(self, network: nn.Module, game: Game[Any], config: PPOConfig, bf16: bool, ranks: Ranks) -> None:
+    def __init__(
+        self,
+        network: nn.Module,
+        game: Game[Any],
+        config: PPOConfig,
+        bf16: bool,
+        ranks: Ranks,
+        tutor: Tutor | None = None,
+    ) -> None:
         self.network, self.game, self.config, self.bf16, self.ranks = network, game, config, bf16, ranks
         self.optimiser, self.ent_coef = Optimiser(network, config, bf16), config.ent_coef
-        self._loss_weights = profile_of(game.name).loss_weights(config)
+        self.tutor, self._loss_weights = tutor or Tutor(game), profile_of(game.name).loss_weights(config)
 
     def set_progress(self, progress: float) -> float:
         """Move the schedules to a share of the budget spent. Returns Adam's rate."""
@@ -74,7 +83,7 @@ class Learner:
         loss = policy_loss + self.config.vf_coef * value_loss - entropies @ torch.from_numpy(bonus).to(values.device)
 
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropies.sum()}
-        for name, own_loss in own_losses.items():
+        for name, own_loss in {**own_losses, **self.tutor.losses(batch.observations, policy, values)}.items():
             loss, terms[name] = loss + self._loss_weights[name] * own_loss, own_loss
         terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
         terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()

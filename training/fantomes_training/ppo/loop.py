@@ -48,6 +48,7 @@ class PPO:
         """`progress` is the share of the budget spent, which the schedules follow."""
         learner, opponent, rng = self.learner, self.opponent, self.versus.rng
         hooks.record({"train/learning_rate": learner.set_progress(progress), "train/ent_coef": learner.ent_coef})
+        learner.tutor.before_rollout(self.steps // learner.ranks.count)
         try:
             hooks.record(opponent.before_rollout(self.steps, rng))
             learner.network.eval()

@@ -1,1 +1,1 @@
-"""Training reports: `runs` reads the metrics, `charts` lists the plots, `plots` draws them, `page` writes the files."""
+"""Reports: `runs` reads the metrics, `table` sums them up, `plots` draws the `charts`, and `page` writes the files."""

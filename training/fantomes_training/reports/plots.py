@@ -4,7 +4,7 @@ import io
 import math
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import numpy as np
@@ -18,9 +18,11 @@ from fantomes_training.games.charts import Chart, Curves, Grid
 from fantomes_training.reports.charts import all_charts
 from fantomes_training.reports.runs import Group
 
+FORMATS = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # with the metadata to drop
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")  # after Okabe and Ito
 _DASHES, _MARKERS = ("-", "--", "-.", ":"), "os^Dv"
-_WIDTH, _COLUMNS = 11, 3
+_PANEL_WIDTH = 3.7
+_BASELINE: Any = {"linestyle": (0, (1, 1)), "linewidth": 1, "alpha": 0.7}
 _STYLE: Any = {
     "text.parse_math": False,  # a run's name may hold `$`
     "text.usetex": False,
@@ -31,31 +33,46 @@ _STYLE: Any = {
     "figure.constrained_layout.wspace": 0.06,
     "figure.constrained_layout.hspace": 0.06,
     "font.size": 9.5,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "",  # the same runs give the same file
 }
 
 
-def draw_plots(groups: Sequence[Group]) -> list[tuple[Chart, bytes]]:
+class Plot(NamedTuple):
+    chart: Chart
+    wide: bytes  # a PNG
+    narrow: bytes  # a PNG in one column, for phones
+    file: bytes  # the wide one, in the format asked for
+
+
+def draw_plots(groups: Sequence[Group], format: str) -> list[Plot]:
+    plots = []
     with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's table has the name in full
-        return [(chart, _png(figure)) for chart in all_charts() if (figure := _draw(chart, groups)) is not None]
+        for chart in all_charts():
+            if (wide := _draw(chart, groups, 3)) and (narrow := _draw(chart, groups, 1)):
+                png = _saved(wide, "png")
+                plots.append(Plot(chart, png, _saved(narrow, "png"), png if format == "png" else _saved(wide, format)))
+    return plots
 
 
-def _draw(chart: Chart, groups: Sequence[Group]) -> Figure | None:
+def _draw(chart: Chart, groups: Sequence[Group], columns: int) -> Figure | None:
     if isinstance(chart, Curves):
-        return _over_time(groups, chart)
-    return _grid(groups, chart) if isinstance(chart, Grid) else _results(groups)
+        return _over_time(groups, chart, columns)
+    return _grid(groups, chart, columns) if isinstance(chart, Grid) else _results(groups, columns)
 
 
-def _png(figure: Figure) -> bytes:
+def _saved(figure: Figure, format: str) -> bytes:
     data = io.BytesIO()
-    figure.savefig(data, format="png", dpi=120, metadata={"Software": None})
+    figure.savefig(data, format=format, dpi=150, metadata=FORMATS[format])
     return data.getvalue()
 
 
 def _label(number: int, group: Group) -> str:
     """The number matches the page's table, and stops Matplotlib from hiding a name that starts with `_`."""
     name = "".join(letter if letter.isprintable() else "?" for letter in group.name)
-    return f"{number + 1}. {name if len(name) <= 40 else f'{name[:18]}…{name[-21:]}'}"
+    lines = [part if len(part) <= 40 else f"{part[:18]}…{part[-21:]}" for part in name.split(", ", 2)]
+    return f"{number + 1}. " + (", " if len(name) <= 40 else ",\n").join(lines)
 
 
 def _look(number: int) -> dict[str, Any]:
@@ -68,20 +85,27 @@ def _look(number: int) -> dict[str, Any]:
     }
 
 
-def _panels(count: int, height: float, legend: int = 0) -> tuple[Figure, list[Axes]]:
-    """`count` panels in rows, with room below for a legend of `legend` entries."""
-    columns = 4 if count == 4 else _COLUMNS
-    rows = math.ceil(count / columns)
-    figure = Figure((_WIDTH, height * rows + 0.25 * math.ceil(legend / _COLUMNS)), layout="constrained")
-    return figure, [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
+def _panels(count: int, columns: int, height: float, legend: Sequence[Line2D] = ()) -> tuple[Figure, list[Axes]]:
+    """`count` panels in rows, with a legend below."""
+    lines = max((str(line.get_label()).count("\n") + 1 for line in legend), default=0) * math.ceil(
+        len(legend) / columns
+    )
+    across = min(max(count, 2), columns) if count != 4 or columns == 1 else 4
+    rows = math.ceil(count / across)
+    figure = Figure((_PANEL_WIDTH * columns, height * rows + 0.25 * lines), layout="constrained")
+    if legend:
+        figure.legend(handles=legend, loc="outside lower center", ncols=columns, frameon=False, handlelength=3)
+    return figure, [figure.add_subplot(rows, across, place + 1) for place in range(count)]
 
 
-def _over_time(groups: Sequence[Group], chart: Curves) -> Figure | None:
+def _over_time(groups: Sequence[Group], chart: Curves, columns: int) -> Figure | None:
     metrics = [metric for metric in chart.panels if any(group.finals(metric) for group in groups)]
     if not metrics:
         return None
     shown = {number: group for number, group in enumerate(groups) if any(map(group.finals, metrics))}
-    figure, panels = _panels(len(metrics), 2.7, len(shown))
+    legend = [Line2D([], [], label=_label(number, group), **_look(number)) for number, group in shown.items()]
+    legend += [Line2D([], [], label=chart.baseline_name, color="black", **_BASELINE)] if chart.baselines else []
+    figure, panels = _panels(len(metrics), columns, 2.7, legend)
     for axes, metric in zip(panels, metrics, strict=True):
         if chart.same_scale and axes is not panels[0]:
             axes.sharey(panels[0])
@@ -94,25 +118,22 @@ def _over_time(groups: Sequence[Group], chart: Curves) -> Figure | None:
                     band = np.array([curve.values - curve.margin, curve.values + curve.margin])
                     band = band.clip(0 if curve.values.min() >= 0 else -np.inf, 1 if bounded else np.inf)
                     axes.fill_between(curve.steps, *band, color=look["color"], alpha=0.18, linewidth=0)
+            for curve in group.curves(chart.baselines[metric]) if metric in chart.baselines else ():
+                axes.plot(curve.steps, curve.values, marker=".", markersize=2, color=look["color"], **_BASELINE)
         axes.set(title=chart.panels[metric], xlabel="steps", xlim=(0, None))
         axes.xaxis.set(major_formatter=EngFormatter(sep=""), major_locator=MaxNLocator(5))
         axes.grid(alpha=0.25)
-        if bounded:
-            top = min(1.0, max(0.1, axes.get_ylim()[1])) if chart.name == "draws" else 1.0
-            axes.set_ylim(-0.02 * top, 1.02 * top)
         if metric in chart.shares:
-            axes.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+            axes.yaxis.set_major_formatter(PercentFormatter(1))
             axes.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    handles = [Line2D([], [], label=_label(number, group), **_look(number)) for number, group in shown.items()]
-    figure.legend(handles=handles, loc="outside lower center", ncols=_COLUMNS, frameon=False, handlelength=3)
     return figure
 
 
-def _results(groups: Sequence[Group]) -> Figure | None:
+def _results(groups: Sequence[Group], columns: int) -> Figure | None:
     shown = {number: group for number, group in enumerate(groups) if group.finals("eval/score")}
     if not shown:
         return None
-    figure, panels = _panels(len(shown), 2.5)
+    figure, panels = _panels(len(shown), columns, 2.5)
     for axes, (number, group) in zip(panels, shown.items(), strict=True):
         for result, verb, colour in (("wins", "won", 0), ("draws", "drawn", 6), ("losses", "lost", 1)):
             for ending in GAMES[group.runs[0].config.game].endings:
@@ -124,19 +145,17 @@ def _results(groups: Sequence[Group]) -> Figure | None:
     return figure
 
 
-def _grid(groups: Sequence[Group], chart: Grid) -> Figure | None:
-    metrics, columns = list(chart.cells), chart.columns
+def _grid(groups: Sequence[Group], chart: Grid, columns: int) -> Figure | None:
+    metrics, width = list(chart.cells), chart.columns
     shown = {number: group for number, group in enumerate(groups) if all(map(group.finals, metrics))}
     if not shown:
         return None
-    figure, panels = _panels(len(shown), 2.0)
+    figure, panels = _panels(len(shown), columns, 2.0)
     for axes, (number, group) in zip(panels, shown.items(), strict=True):
         shares = np.array([np.mean(group.finals(metric)) for metric in metrics])
-        axes.pcolormesh(
-            shares.reshape(-1, columns), cmap="RdBu", vmin=-0.25, vmax=1.25, edgecolors="white", linewidth=2
-        )
+        axes.pcolormesh(shares.reshape(-1, width), cmap="RdBu", vmin=-0.25, vmax=1.25, edgecolors="white", linewidth=2)
         for place, (label, share) in enumerate(zip(chart.cells.values(), shares, strict=True)):
-            x, y, ink = place % columns, place // columns, "white" if abs(share - 0.5) > 0.42 else "black"
+            x, y, ink = place % width, place // width, "white" if abs(share - 0.5) > 0.42 else "black"
             axes.text(x + 0.5, y + 0.45, f"{share:.0%}", ha="center", va="center", size=12, color=ink)
             axes.text(x + 0.07, y + 0.8, label, size=7.5, color=ink)
         axes.set(title=_label(number, group), aspect="equal")

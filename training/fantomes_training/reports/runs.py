@@ -2,23 +2,28 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import stats
 
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes_training.agents.checkpoint import read_manifest
 from fantomes_training.agents.finding import CONFIG, stage_folders
-from fantomes_training.config import Config
+from fantomes_training.config import Config, as_assignments
+from fantomes_training.evaluation.seeds import mean_and_margin
 from fantomes_training.runs.folder import RunFolder, stored_config
 from fantomes_training.runs.metrics import read_metrics
 from fantomes_training.runs.origin import read_origin
+from fantomes_training.runs.sweeps.folder import SweepFolder, holds_a_sweep
 
 _MAX_POINTS = 300
+_MOST_KEYS_IN_A_NAME = 3
+
+Runs = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]  # the folders of runs and of sweeps
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,7 @@ class Curve:
 
 @dataclass(frozen=True)
 class Run:
+    folder: Path
     name: str
     config: Config
     settings: dict[str, Any]  # the config's keys but `seed`, and what is not in the config
@@ -40,9 +46,12 @@ class Run:
 @dataclass(frozen=True)
 class Group:
     runs: list[Run]
+    differences: dict[str, Any] = field(default_factory=dict)  # its settings that some other group does not share
 
     @property
     def name(self) -> str:
+        if 0 < len(self.differences) <= _MOST_KEYS_IN_A_NAME:
+            return ", ".join(as_assignments(self.differences))
         first = self.runs[0].name
         return first if len(self.runs) == 1 else f"{first} and {len(self.runs) - 1} more ({len(self.runs)} seeds)"
 
@@ -65,14 +74,10 @@ class Group:
         return [float(run.metrics[metric].values[-1]) for run in self.runs if metric in run.metrics]
 
 
-def mean_and_margin(values: Array) -> tuple[Array, Array]:
-    """The mean over the first axis, of two or more seeds, and half of its 95% interval by Student's t."""
-    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values, axis=0)
-    return values.mean(axis=0), np.asarray(margin)
-
-
-def read_groups(folders: Sequence[Path]) -> list[Group]:
-    """A run of stages counts as each of its stages."""
+def read_groups(runs: Runs) -> list[Group]:
+    """A sweep counts as each of its runs, and a run of stages as each of its stages."""
+    named = map(user_path, [runs] if isinstance(runs, str | os.PathLike) else runs)
+    folders = [run for each in named for run in (SweepFolder(each).runs() if holds_a_sweep(each) else [each])]
     paths = {folder.resolve(): folder for folder in folders}  # a run named twice counts once
     if not paths:
         raise FantomesError("a report needs at least one run")
@@ -84,6 +89,11 @@ def read_groups(folders: Sequence[Path]) -> list[Group]:
             if (earlier := next((group for group in groups if group.takes(run)), None)) is None:
                 groups.append(earlier := Group([]))
             earlier.runs.append(run)
+    for key in dict.fromkeys(key for group in groups for key in group.runs[0].settings):
+        values = [group.runs[0].settings.get(key) for group in groups]
+        if any(value != values[0] for value in values):
+            for group, value in zip(groups, values, strict=True):
+                group.differences[key] = value
     return groups
 
 
@@ -105,7 +115,7 @@ def _settings(folder: Path, config: Config, earlier: Group | None) -> dict[str, 
 def _read_run(folder: Path, name: str, earlier: Group | None) -> Run:
     if not (folder / CONFIG).is_file():
         cause = f"it has no {CONFIG}" if folder.is_dir() else "it is a file" if folder.exists() else "no such folder"
-        raise FantomesError(f"{folder} is not a run: {cause}. Give the folder that `fantomes train` printed")
+        raise FantomesError(f"{folder} is not a run: {cause}. Give the folder that `fantomes train` or `sweep` printed")
     config, rows = stored_config(folder), read_metrics(folder).numbers()
     if not rows:
         raise FantomesError(f"the run {folder} has no metrics yet; wait for its first update")
@@ -116,7 +126,7 @@ def _read_run(folder: Path, name: str, earlier: Group | None) -> Run:
         values = np.array([row.get(column, 0 if is_count else np.nan) for row in rows]) / (games if is_count else 1)
         if (logged := np.isfinite(values)).any():
             metrics[column] = Curve(_thinned(steps[logged]), _thinned(values[logged]))
-    return Run(name, config, _settings(folder, config, earlier), int(steps[-1]), metrics)
+    return Run(folder, name, config, _settings(folder, config, earlier), int(steps[-1]), metrics)
 
 
 def _thinned(values: Array) -> Array:

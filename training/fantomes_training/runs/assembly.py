@@ -42,7 +42,8 @@ def assemble(config: Config, given: Given, ranks: Ranks, must_stop: Callable[[],
     torch.manual_seed(config.seed)
     bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
     network = build_network(game, config.network, given.network).to(device)
-    learner, self_play = Learner(network, game, config.ppo, bf16, ranks), 0.0
+    tutor = profile_of(game.name).tutor(game, config.ppo, config.seed)
+    learner, self_play = Learner(network, game, config.ppo, bf16, ranks, tutor), 0.0
     if opponent is None and config.opponent == "self":
         opponent, self_play = game.scripted("random"), 1.0  # never asked to move
     elif opponent is None and config.opponent == "pool":
@@ -52,7 +53,7 @@ def assemble(config: Config, given: Given, ranks: Ranks, must_stop: Callable[[],
     side = None if config.role is None else game.roles.index(config.role)
     if side is None and (role := role_of(opponent, game)):
         raise FantomesError(f"the opponent plays only {role}; set role to {game.roles[1 - game.roles.index(role)]}")
-    versus = Versus(game, config.ppo.num_envs, opponent, side, self_play)
+    versus = Versus(tutor.game, config.ppo.num_envs, opponent, side, self_play)
     return PPO(learner, versus, TrainingRewards(game, config.draw_reward, given.reward))
 
 

@@ -41,6 +41,10 @@ def stored_config(run: Path) -> Config:
     return written or load_config(run / CONFIG)
 
 
+def as_yaml(config: Config) -> bytes:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True).encode()
+
+
 def holds_a_run(folder: Path) -> bool:
     return bool((folder / CONFIG).exists() or saved_checkpoints(folder) or (folder / "latest" / MANIFEST).exists())
 
@@ -82,8 +86,7 @@ class RunFolder:
                 )
 
     def write_config(self) -> None:
-        text = yaml.safe_dump(self.config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
-        write_atomically(self.path / CONFIG, text.encode())
+        write_atomically(self.path / CONFIG, as_yaml(self.config))
 
     def mend(self) -> None:
         """Replace a damaged checkpoint with its twin: `latest/` and `best/` each have one under `checkpoints/`."""

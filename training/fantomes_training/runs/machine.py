@@ -2,15 +2,18 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import psutil
-import torch
 
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes_training.config import Config
-from fantomes_training.ppo.ranks import Ranks
+
+if TYPE_CHECKING:
+    import torch
+
+    from fantomes_training.ppo.ranks import Ranks
 
 _BASE_MEMORY = 500 * 2**20  # Python and torch
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -30,28 +33,38 @@ def memory_needed(config: Config, game: Game[Any]) -> int:
     )
 
 
-def check_memory(config: Config, game: Game[Any], ranks: int) -> None:
-    needed, installed = memory_needed(config, game) * ranks, psutil.virtual_memory().total
+def memory_limit() -> float:
+    """80% of the machine's, or of its container's, in bytes."""
+    installed = psutil.virtual_memory().total
     if _CONTAINER_LIMIT.exists() and (limit := _CONTAINER_LIMIT.read_text().strip()).isdigit():
         installed = min(installed, int(limit))
-    if needed > 0.8 * installed:
+    return 0.8 * installed
+
+
+def check_memory(config: Config, game: Game[Any], ranks: int) -> None:
+    if (needed := memory_needed(config, game) * ranks) > (limit := memory_limit()):
         raise FantomesError(
             f"this config needs about {needed / 2**30:,.1f} GiB of memory, over the limit of 80% of this machine's "
-            f"{installed / 2**30:.1f} GiB; lower ppo.num_envs, ppo.n_steps, ppo.batch_size or network.width"
+            f"{limit / 0.8 / 2**30:.1f} GiB; lower ppo.num_envs, ppo.n_steps, ppo.batch_size or network.width"
         )
 
 
-def thread_count(config: Config, ranks: Ranks) -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return config.threads or min(8, max(1, cores // ranks.on_this_machine))
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def device_name(name: str, ranks: Ranks, gpus: int) -> str:
+def thread_count(config: Config, ranks: "Ranks") -> int:
+    return config.threads or min(8, max(1, core_count() // ranks.on_this_machine))
+
+
+def device_name(name: str, ranks: "Ranks", gpus: int) -> str:
     """Plain `cuda` spreads a machine's ranks over its GPUs."""
     return f"cuda:{ranks.local_rank % gpus}" if name == "cuda" and gpus else name
 
 
-def find_device(name: str, ranks: Ranks) -> torch.device:
+def find_device(name: str, ranks: "Ranks") -> "torch.device":
+    import torch  # not above, since a sweep asks about the machine and itself trains nothing
+
     name = device_name(name, ranks, torch.cuda.device_count())
     try:
         return torch.zeros(1, device=name).add(1).cpu().to(name).device

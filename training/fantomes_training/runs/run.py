@@ -1,8 +1,9 @@
 """One run, from its start or its last checkpoint to the end of its budget."""
 
 import time
+import warnings
 from collections.abc import Callable, Collection, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,10 @@ from stable_baselines3.common.logger import Logger
 from fantomes.errors import FantomesError
 from fantomes.schema import flatten
 from fantomes.traits import warn_of_other_rules
+from fantomes_training import shipped
 from fantomes_training.agents import checkpoint, specs
 from fantomes_training.agents.own_networks import BUILT_IN, flag_for
+from fantomes_training.agents.sources import Checkpoint
 from fantomes_training.agents.trained import carry_over
 from fantomes_training.config import Config
 from fantomes_training.errors import Abandoned, Interrupted
@@ -73,7 +76,12 @@ class _Run:
     def __init__(self, folder: RunFolder, ppo: PPO, given: Given, bar: ProgressBar) -> None:
         config = self.config = folder.config
         self.folder, self.ppo, self.given, self.bar = folder, ppo, given, bar
-        self.game, self.network, self.ranks, self.seconds = ppo.versus.game, ppo.learner.network, ppo.learner.ranks, 0.0
+        self.game, self.network, self.ranks, self.seconds = (
+            ppo.learner.game,
+            ppo.learner.network,
+            ppo.learner.ranks,
+            0.0,
+        )
         self.examiner = given.opponent or assembly.configured_agent(
             "evaluation.opponent", config.evaluation.opponent, self.game
         )
@@ -123,21 +131,32 @@ class _Run:
     def _take_weights(self, spec: str) -> dict[str, str]:
         with assembly.under_key("init_from"):
             source = specs.open_checkpoint(spec, self.game.name)
-            weights, theirs = checkpoint.read_tensors(source.folder, source.manifest), source.manifest.network
-            if not isinstance(self.network, Network):
-                load_weights(self.network, weights, source.folder)
-            elif theirs is None:
-                flag = flag_for(source.manifest.network_name)
-                raise FantomesError(f"{spec} was trained with a network of its own; train that, with {flag}")
-            else:
-                carry_over(weights, theirs, self.network, self.config.network, spec)
+            try:
+                return self._carry_over(source)
+            except FantomesError:  # a config that started from a shipped name's earlier weights must go on working
+                if (earlier := shipped.earlier_weights(source.folder)) is None:
+                    raise
+                with suppress(FantomesError):
+                    taken = self._carry_over(specs.open_checkpoint(earlier))
+                    warnings.warn(f"init_from: {spec} has another network by now; taking {earlier}", stacklevel=2)
+                    return taken
+                raise
+
+    def _carry_over(self, source: Checkpoint) -> dict[str, str]:
+        spec = source.name
+        weights, theirs = checkpoint.read_tensors(source.folder, source.manifest), source.manifest.network
+        if not isinstance(self.network, Network):
+            load_weights(self.network, weights, source.folder)
+        elif theirs is None:
+            flag = flag_for(source.manifest.network_name)
+            raise FantomesError(f"{spec} was trained with a network of its own; train that, with {flag}")
+        else:
+            carry_over(weights, theirs, self.network, self.config.network, spec)
         warn_of_other_rules(source.manifest.options, self.game, spec)
         return weights_behind([spec])
 
     def spent(self) -> float:
-        """The share of the budget that is used."""
-        steps, minutes = self.config.total_steps, self.config.minutes
-        return min(1.0, max(self.ppo.steps / steps if steps else 0, self.seconds / 60 / minutes if minutes else 0))
+        return self.config.spent(self.ppo.steps, self.seconds)
 
     def learn(self, callbacks: Callbacks, signal: Callable[[], int]) -> None:
         ppo, every, stop, received = self.ppo, self.config.checkpoint_every, 0.0, 0
@@ -146,7 +165,7 @@ class _Run:
         origin, saved_at = time.monotonic() - self.seconds, ppo.steps
         callbacks.start(self.config.total_steps)
         while self.spent() < 1 and not stop and not received:
-            steps_before, started = ppo.steps, time.monotonic()
+            steps_before, spent_before, started = ppo.steps, self.spent(), time.monotonic()
             callbacks.mirror(self.spent())
             try:
                 ppo.play_and_learn(self.spent(), callbacks)
@@ -161,7 +180,8 @@ class _Run:
             callbacks.record({"time/seconds": self.seconds, "time/steps_per_second": speed})
             self.bar.update(self.spent(), f"{ppo.steps:,} steps, {speed:,.0f}/s")
             due = ppo.steps // every > steps_before // every or self.spent() >= 1 or stop
-            figures = self._evaluate() if due and self.ranks.leads and self.config.evaluation.games else {}
+            evaluates = due or self._needs_a_point(spent_before)
+            figures = self._evaluate() if evaluates and self.ranks.leads and self.config.evaluation.games else {}
             callbacks.record(figures)
             callbacks.logger.dump(ppo.steps)  # before the save: a resume drops later rows, but cannot add any
             if due or received:
@@ -170,6 +190,11 @@ class _Run:
         callbacks.end()
         if received and self.spent() < 1:
             raise Interrupted(received, f"saved at step {ppo.steps:,}; go on with --resume")
+
+    def _needs_a_point(self, spent_before: float) -> bool:
+        """A run too short for a checkpoint before its end is evaluated at each fifth, so that it has a curve."""
+        is_short = round(self.ppo.steps / self.spent()) <= self.config.checkpoint_every
+        return is_short and int(5 * self.spent() + 1e-9) > int(5 * spent_before + 1e-9)
 
     def _evaluate(self) -> dict[str, float]:
         config = self.config

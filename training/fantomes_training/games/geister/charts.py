@@ -7,6 +7,7 @@ _REDS = {
     "eval/bluff/red_when_sent_forward": "red, of the ghosts sent forward",
     "eval/bluff/red_when_offered": "red, of the ghosts offered for capture",
 }
+_WHOSE = ("enemy", "own")
 CHARTS = (
     Grid(
         "set-ups",
@@ -28,11 +29,9 @@ CHARTS = (
         "Reading colours",
         "The log-loss per hidden ghost, in nats, of the agent's beliefs and of counting captures alone. "
         "Below counting on enemy colours, it reads its opponent; below counting on its own, it can be read.",
-        {
-            f"eval/bluff/{whose}_colours_by_{method}": f"{whose} colours, by {method}"
-            for whose in ("enemy", "own")
-            for method in ("belief", "counting")
-        },
+        {f"eval/bluff/{whose}_colours_by_belief": f"{whose} colours, by belief" for whose in _WHOSE},
         same_scale=True,
+        baselines={f"eval/bluff/{w}_colours_by_belief": f"eval/bluff/{w}_colours_by_counting" for w in _WHOSE},
+        baseline_name="by counting alone",
     ),
 )

@@ -41,6 +41,7 @@ class GeisterProfile(Profile):
         "pool.styles",
     )
     exclusive_keys = ("hunch", "pool.whims", "pool.styles")
+    network_keys = ("ppo.belief_coef",)
     compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
     exploits: ClassVar = {"styles": best_style}
     charts = CHARTS

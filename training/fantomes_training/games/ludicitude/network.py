@@ -1,15 +1,19 @@
 """The Ludicitude network: the position in one standard orientation, with distances spelt out."""
 
 import numpy as np
-from torch import Tensor
+import torch
+from torch import Tensor, nn
 
 from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import CARDS, NOWHERE, members
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAYOUT, known_places
 from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, NUM_ACTIONS, PACMAN, SYMBOLS
-from fantomes_training.networks.network import Network
-from fantomes_training.networks.shape import NetworkShape
+from fantomes_training.games.ludicitude.keys import NetworkKeys
+from fantomes_training.games.ludicitude.tactics import TRAITS, Tactics
+from fantomes_training.networks.inference import padded
+from fantomes_training.networks.network import Heads, Network
+from fantomes_training.networks.recurrence import Recall
 
 _NEAR = 4  # a nearness is this minus a distance, and at least 0
 _CLOCK = (np.arange(2**14)[:, None] <= np.array([1, 2, 3, 5, 8, 12])).astype(np.int8)  # rounds left, as flags
@@ -17,15 +21,21 @@ _PLAIN = np.concatenate(
     [np.arange(LAYOUT.size)[LAYOUT.slices[n]] for n in ("agent", "phase", "jump_offered", "jumps_left")]
 )
 _KEY_FEATURES = 3
+_KEY_SHARPNESS = 8  # at first, the logits that a key gains for each unit of its value
 _FEATURES = 12 * CARDS + len(_PLAIN) + 6 + 2 + 3 * 3 + len(KEYS) * _KEY_FEATURES
 
 
 class LudicitudeNetwork(Network):
-    def __init__(self, game: Ludicitude, config: NetworkShape) -> None:
+    def __init__(self, game: Ludicitude, config: NetworkKeys) -> None:
         board = game.board
         images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
-        super().__init__(game, config, _FEATURES, images)
-        self._teleport = game.options.teleport
+        super().__init__(game, config, _FEATURES + config.tactics * TRAITS * CARDS, images)
+        self._tactics = Tactics(game, _NEAR) if config.tactics else None
+        if config.tactics:  # the trunk gives each trait of a card a logit
+            self.traits, self.key_trust = nn.Linear(config.width, TRAITS), nn.Parameter(torch.ones(()))
+            nn.init.zeros_(self.traits.weight)
+            nn.init.zeros_(self.traits.bias)
+        self._teleport, self._jumps_are_hidden = game.options.teleport, bool(game.options.view_radius)
         self._places = np.column_stack([images, np.full(len(images), NOWHERE)])
         self.turned_actions = np.column_stack([images, np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))])
         # Sets of cards are looked up twelve cards at a time: their images, and how near each card is to them.
@@ -37,6 +47,28 @@ class LudicitudeNetwork(Network):
         pawn = np.hstack([np.eye(CARDS, dtype=np.int8) * _NEAR, nearness, board.adjacent * np.int8(_NEAR)])
         self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
         self._neighbour_counts = board.adjacent.sum(axis=1) - 2
+
+    def read(self, observations: Array, full: Array | None = None, recall: Recall | None = None) -> Heads:
+        if self._tactics is None:
+            return super().read(observations, full, recall)
+        features, symmetry = self.features(observations)
+        hidden = self.trunk(features, symmetry, recall)
+        cards = (self.traits(hidden)[:, None] @ features[:, _FEATURES:].view(-1, TRAITS, CARDS))[:, 0]
+        keys = _KEY_SHARPNESS * self.key_trust * self._values_of_keys(observations)
+        logits = self.policy(hidden) + torch.cat([cards, keys.to(cards)], dim=1)
+        return Heads(logits, self.bounded_value(self.critic(hidden)), symmetry)
+
+    @torch.no_grad()
+    def _values_of_keys(self, observations: Array) -> Tensor:
+        """(batch, keys): where Pacman picks a key, the network's own value of the position that each gives."""
+        values = self.key_trust.new_zeros(len(observations), len(KEYS))
+        if len(picking := np.flatnonzero(observations[:, LAYOUT.slices["phase"]][:, 1])):
+            after = observations[picking].repeat(len(KEYS), axis=0)
+            after[:, LAYOUT.slices["phase"]] = [0, 0, 1]
+            after[:, LAYOUT.slices["key"]] = np.tile(np.eye(len(KEYS), dtype=np.int8), (len(picking), 1))
+            hidden = self.trunk(*self.features(padded(after)), None)[: len(after)]
+            values[self.index(picking)] = self.bounded_value(self.critic(hidden)).view(-1, len(KEYS))
+        return values
 
     def features(self, observations: Array) -> tuple[Tensor, Array]:
         features, symmetry = self._encode(observations)
@@ -73,11 +105,14 @@ class LudicitudeNetwork(Network):
             np.bitwise_count(pack_bits(parts["placed"]))[:, None] > np.arange(2),
             (ages.T[..., None] > np.array([0, 1, 3])).reshape(count, -1),
         ]
-        graded = [
-            *(self._pawn.take(pawn[chosen], axis=0) for pawn in (pacman, first, second)),
-            self._near(turned[chosen]),
-        ]
-        return np.hstack([np.hstack(flags) * np.int8(_NEAR), *graded, keys]), symmetry
+        pawns = np.array([first[chosen], second[chosen], pacman[chosen]])
+        graded = [*(self._pawn.take(pawns[pawn], axis=0) for pawn in (2, 0, 1)), self._near(turned[chosen]), keys]
+        if self._tactics is not None:
+            is_pacman, jumping = parts["agent"][:, PACMAN] == 1, parts["jump_offered"][:, 0] == 1
+            may_jump = (parts["jumps_left"][:, 0] == 1) | (self._jumps_are_hidden & ~is_pacman)
+            traits = self._tactics.of_cards(pawns, turned[chosen], key_cards * may_jump, is_pacman, jumping)
+            graded.append(traits.reshape(count, TRAITS * CARDS))
+        return np.hstack([np.hstack(flags) * np.int8(_NEAR), *graded]), symmetry
 
     def _turn(self, cards: Array) -> Array:
         """(games, symmetries): the images of one set of cards per game."""

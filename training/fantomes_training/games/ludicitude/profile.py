@@ -18,9 +18,10 @@ from fantomes.ludicitude.state import COLOURS
 from fantomes.ludicitude.team import GhostTeam
 from fantomes.match import Watcher
 from fantomes.traits import role_of
+from fantomes_training.games.ludicitude.keys import NetworkKeys, PPOKeys
 from fantomes_training.games.ludicitude.value_kept import ValueKept
 from fantomes_training.games.profile import Compound, Profile
-from fantomes_training.networks.shape import NetworkShape
+from fantomes_training.games.tutor import Tutor
 
 if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
@@ -32,15 +33,31 @@ def _team(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agen
     return GhostTeam(*members)
 
 
+def _search(game: Any, members: Sequence[Agent], budget: int | None) -> Agent:
+    from fantomes_training.games.ludicitude.search import DEFAULT_BUDGET, Search
+
+    return Search(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+
+
 class LudicitudeProfile(Profile):
+    keys = ("network.tactics", "ppo.solver_coef")
     compounds: ClassVar = {
-        "team": Compound(2, "a team names one agent for each ghost, as in team:ghosts,heuristic", _team)
+        "team": Compound(2, "a team names one agent for each ghost, as in team:ghosts,heuristic", _team),
+        "search": Compound(1, "a search names one agent, as in search:pacman", _search),
     }
 
-    def network(self, game: Any, network: NetworkShape) -> Network:
+    def network(self, game: Any, network: NetworkKeys) -> Network:
         from fantomes_training.games.ludicitude.network import LudicitudeNetwork
 
         return LudicitudeNetwork(game, network)
+
+    def loss_weights(self, ppo: PPOKeys) -> dict[str, float]:
+        return {"solver_loss": ppo.solver_coef}
+
+    def tutor(self, game: Ludicitude, ppo: PPOKeys, seed: int) -> Tutor:
+        from fantomes_training.games.ludicitude.tutor import SolverTutor
+
+        return SolverTutor(game, ppo, seed) if ppo.solver_coef else Tutor(game)
 
     def watchers(self, game: Ludicitude, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [ValueKept(game)] if isinstance(opponent, Perfect) else []
