@@ -21,6 +21,7 @@ SMALL_RUN = "--set total_steps=256 --set ppo.num_envs=16 --set ppo.n_steps=8 --s
 SHORTENED_BY = {
     "train": SMALL_RUN,
     "exploit": f"{SMALL_RUN} --games 2",
+    "sweep": f"{SMALL_RUN} --jobs 1",
     "evaluate": "--games 4",
     "tournament": "--games 2",
 }

@@ -94,7 +94,7 @@ class Versus:
         rows = ((game.sides.take(states.player) + sides == 1) & playing).nonzero()[0]
         if not len(rows):
             return states
-        if len(rows) < max(np.count_nonzero(playing), len(states) / 2):
+        if len(rows) < max(int(np.count_nonzero(playing)), len(states) / 2):
             states.assign(rows, self._reply(states.select(rows), sides[rows], numbers[rows], strict))
             return states
         # The other games are few and over, so they ignore an action, which costs less than to take these out and back.

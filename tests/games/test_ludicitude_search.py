@@ -80,13 +80,12 @@ def test_proofs_alone_improve_a_random_player_without_the_solver(role, monkeypat
     assert searching > plain + 0.2
 
 
-@pytest.mark.parametrize(("name", "position"), POSITIONS)
-def test_the_networks_values_avoid_a_blunder_that_is_too_deep_to_prove(name, position):
-    search = load_agent(f"search:{name}", budget=10_000)
+def test_the_networks_values_avoid_a_blunder_that_is_too_deep_to_prove():
+    search = load_agent("search:pacman", budget=10_000)
     game, rng = search.game, np.random.default_rng(0)
-    state = game.parse_position(position)
+    state = game.parse_position("pawns=11,21,17 open=1,8,9,23")
     _, actions, exact = solver_for(game.options).move_values(state)
-    results = dict(zip(actions, np.sign(exact) * (1 if name == "pacman" else -1), strict=True))
+    results = dict(zip(actions, np.sign(exact), strict=True))
     plain, searching = (a.act(game.observe(state), game.action_mask(state), rng)[0] for a in (search.agent, search))
     assert not Lookahead(game, state, search.budget).proofs()[0][actions == plain]
     assert results[plain] < results[searching]

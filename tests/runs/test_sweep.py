@@ -2,8 +2,10 @@
 
 import json
 import random
+import shutil
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -116,3 +118,13 @@ def test_a_comma_in_a_list_does_not_split_a_grids_value():
     grid = words.parse_grid(["pool.agents=[random,heuristic], [random]", "ppo.learning_rate=3e-4,0.001"])
     assert grid["pool.agents"] == [["random", "heuristic"], ["random"]]
     assert list(map(float, grid["ppo.learning_rate"])) == [0.0003, 0.001]
+
+
+def test_a_stored_plan_of_format_1_trains(tmp_path):
+    (folder := tmp_path / "sweep").mkdir()
+    shutil.copy(Path(__file__).parents[1] / "samples" / "sweep-v1.json", folder / "sweep.json")
+    rows = in_process("sweep", folder, "--resume", "--jobs", "1", "--json")
+    assert sorted((row["settings"]["network.symmetry"], row["state"]) for row in rows) == [
+        (False, "finished"),
+        (True, "finished"),
+    ]

@@ -51,7 +51,8 @@ _NO_ROW, _PLAYING = np.zeros(1, np.uint8), np.array(PLAYING, np.int8)
 def _gone(us: Array, them: Array) -> Array:
     """Looked up by four digits: the numbers of our ghosts, our blues, their ghosts and their blues."""
     counts = np.bitwise_count(np.concatenate([us[GHOSTS : BLUES + 1], them[GHOSTS : BLUES + 1]]))
-    return _GONE.take(_BASE_NINE @ counts)
+    gone: Array = _GONE.take(_BASE_NINE @ counts)
+    return gone
 
 
 def clock(max_plies: int) -> Array:

@@ -10,7 +10,6 @@ from fantomes.ludicitude.rules import CARD, Rules
 from fantomes.ludicitude.state import (
     FIRST_KEY,
     GHOST_0,
-    GHOST_1,
     JUMP,
     MOVE_PACMAN,
     PACMAN,
@@ -65,7 +64,8 @@ class Heuristic:
         return score
 
     def _ghost(self, states: LudicitudeStates, rows: Array, card: Array) -> Array:
-        pacman, partner = states.pawns[PACMAN], np.where(states.player == GHOST_0, *states.pawns[[GHOST_1, GHOST_0]])
+        first, second, pacman = states.pawns
+        partner = np.where(states.player == GHOST_0, second, first)
         chase, guard = _cell(self._distance, pacman, rows, card), self._to_objective(states.open, rows, card)
         spread = np.minimum(_cell(self._distance, partner, rows, card), 3)
         score: Array = 100 * (card == pacman.take(rows)) - chase - 0.5 * guard + 0.3 * spread
@@ -77,4 +77,5 @@ class Heuristic:
 
 def _cell(table: Array, lines: Array, rows: Array, card: Array) -> Array:
     """`table[lines[rows], card]`, in a third of the time."""
-    return table.take((lines * table.shape[1]).take(rows) + card)
+    cells: Array = table.take((lines * table.shape[1]).take(rows) + card)
+    return cells

@@ -85,7 +85,8 @@ class Rules:
         return actions
 
     def _moves(self, phase: Array, pawns: Array) -> Array:
-        return self.moves.take(phase * _PHASE_STRIDE + _PAWN_STRIDES @ pawns)
+        moves: Array = self.moves.take(phase * _PHASE_STRIDE + _PAWN_STRIDES @ pawns)
+        return moves
 
     def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
         phase, count = states.phase, len(actions)
