@@ -38,7 +38,7 @@ stages:
       muon_learning_rate: 0.012
       learning_rate: 0.001
   # Grow strong, with a few games against styles.
-  - total_steps: 170_000_000
+  - total_steps: 130_000_000
     pool: {share: 0.2, styles: 0.25, agents: [heuristic, runner, bluffer]}
   # Close the holes that styles find.
   - total_steps: 20_000_000

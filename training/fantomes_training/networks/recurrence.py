@@ -47,9 +47,8 @@ class Recall:
         state, outputs = torch.as_tensor(self.before, device=inputs[0].device), []
         # Each step has another number of rows, and torch would compile and keep a bf16 kernel for each.
         with torch.autocast(state.device.type, enabled=False):
-            for parts in zip(
-                *(torch.split(each[: sum(self.counts)], list(self.counts)) for each in inputs), strict=True
-            ):
+            steps = (torch.split(each[: sum(self.counts)], list(self.counts)) for each in inputs)
+            for parts in zip(*steps, strict=True):
                 *output, state = step(*parts, state[: len(parts[0])])
                 outputs.append(output)
         self.last, joined = state, [torch.cat(each) for each in zip(*outputs, strict=True)]

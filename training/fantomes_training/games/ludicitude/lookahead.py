@@ -92,5 +92,5 @@ def _codes(states: LudicitudeStates) -> Array:
     codes: Array = states.placed
     for part in (np.where(swap, second << 5 | first, first << 5 | second), pacman << 3 | states.phase):
         codes = codes << 10 | part
-    codes = codes << 6 | states.key << 2 | states.jumps
-    return codes
+    numbers: Array = codes << 6 | states.key << 2 | states.jumps
+    return numbers
