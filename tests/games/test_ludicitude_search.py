@@ -67,8 +67,12 @@ def test_pacman_keeps_clear_of_a_ghost_only_if_the_budget_shows_it():
 
 def test_a_win_after_the_round_limit_is_no_win():
     position = "pawns=6,22,0 open=3,8,17 placed=10 round=29"
-    assert choices(position, max_rounds=31) == [1, 2]
-    assert len(choices(position, max_rounds=30)) > 2
+    assert choices(position, max_rounds=31) == [1, 2, 10, 19]
+    assert choices(position, max_rounds=30) == [1, 2, 10, 11, 12, 13, 19]
+
+
+def test_a_win_at_once_is_the_only_choice():
+    assert choices("pawns=6,22,0 open=2,8,17 placed=10", budget=0) == [2]
 
 
 @pytest.mark.parametrize("role", ["ghosts", "pacman"])

@@ -25,7 +25,7 @@ def played(count, steps, **rules):
 
 
 def test_each_legal_move_gets_the_movers_exact_value():
-    game, states = played(40, 20)
+    game, states = played(200, 20)
     rows, actions = legal_pairs(game.action_mask(states))
     after = solver_for(game.options).values(game.step(states.select(rows), actions))
     labels = SolverTutor(game, PPOConfig(), 0).move_values(game.observe(states))

@@ -44,6 +44,7 @@ class Search:
             values = proofs[0]
             if isinstance(self.agent, NetworkAgent) and not is_clear(values):
                 values = self._estimates(self.agent, lookahead, proofs)
+            masks[row] = 0  # beside a win at once, the other moves are not even listed
             masks[row, lookahead.layers[0].actions] = values >= values.max() - _NOISE
         return self.agent.act(observations, masks, rng, games=games)
 
