@@ -2,4 +2,4 @@
 extends: ludicitude-solver
 rules:
   board: cross
-total_steps: 3_000_000
+total_steps: 10_000_000

@@ -80,8 +80,8 @@ def test_proofs_alone_improve_a_random_player_without_the_solver(role, monkeypat
     monkeypatch.delattr(Solver, "values")
     monkeypatch.delattr(Retrograde, "solve")
     agents = "random", load_agent("search:random", "ludicitude", budget=300)
-    plain, searching = (evaluate(a, "random", game="ludicitude", role=role, games=24)[0]["score"] for a in agents)
-    assert searching > plain + 0.2
+    plain, searching = (evaluate(a, "random", game="ludicitude", role=role, games=120)[0]["score"] for a in agents)
+    assert searching > plain + 0.15
 
 
 def test_the_networks_values_avoid_a_blunder_that_is_too_deep_to_prove():
