@@ -117,7 +117,8 @@ def test_census_of_symmetric_families_counts_every_playable_set():
 
 def test_solve_command():
     done = fantomes("solve", "--position", "pawns=20,20,7 open=8,21,22 placed=9", "--json")
-    assert json.loads(done.stdout) == {"winner": "pacman", "rounds": 1}
+    result = json.loads(done.stdout)
+    assert (result["winner"], result["rounds"], result["game"]) == ("pacman", 1, "ludicitude")
 
 
 def test_evaluate_command_takes_a_users_module(tmp_path):

@@ -6,7 +6,6 @@ from typing import Annotated
 
 import typer
 
-from fantomes.errors import FantomesError
 from fantomes_training.cli.printing import print_json
 
 
@@ -18,6 +17,7 @@ def report(
     as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
 ) -> None:
     """Compare and plot runs on one self-contained HTML page, with each plot beside it, and print the page's path."""
+    from fantomes.errors import FantomesError
     from fantomes_training.reports.page import write_report
     from fantomes_training.reports.table import as_csv, summarise
 
