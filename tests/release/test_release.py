@@ -18,7 +18,8 @@ from fantomes_training.config import load_config
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 RELEASED = json.loads((SAMPLES / "surface-0.1.0.json").read_text())
-WEIGHTS_NOW_NAMED = {}  # where a shipped name got better weights, the name of its released ones
+# Where a shipped name got better weights, the name of its released ones.
+WEIGHTS_NOW_NAMED = {name: f"{name}-classic" for name in ("geister", "pacman-teleport", "ghosts-teleport")}
 
 
 def takes_the_same_calls(released, now):
@@ -91,3 +92,11 @@ def test_released_run_with_a_league_and_hunches_plays_and_goes_on_as_it_would_ha
     after = (run / "metrics.csv").read_text().splitlines()
     assert len(after) == 9
     assert [new[: len(old)] for old, new in zip(before, after, strict=False)] == before
+
+
+def test_a_config_that_starts_from_a_name_whose_network_has_changed_takes_its_released_weights(tmp_path):
+    config = {"game": "ludicitude", "rules.teleport": True, "init_from": "pacman-teleport", "total_steps": 8}
+    barely = {"ppo.num_envs": 4, "ppo.n_steps": 2, "ppo.learning_rate": 1e-9, "ppo.muon_learning_rate": 0}
+    with pytest.warns(UserWarning, match="taking pacman-teleport-classic"):
+        run = train(config, tmp_path, overrides=barely | {"evaluation.games": 0}, progress=False)
+    assert surface.moves(load_agent(run)) == RELEASED["moves"]["pacman-teleport"]
