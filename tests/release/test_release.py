@@ -98,5 +98,5 @@ def test_a_config_that_starts_from_a_name_whose_network_has_changed_takes_its_re
     config = {"game": "ludicitude", "rules.teleport": True, "init_from": "pacman-teleport", "total_steps": 8}
     barely = {"ppo.num_envs": 4, "ppo.n_steps": 2, "ppo.learning_rate": 1e-9, "ppo.muon_learning_rate": 0}
     with pytest.warns(UserWarning, match="taking pacman-teleport-classic"):
-        run = train(config, tmp_path, overrides=barely | {"evaluation.games": 0}, progress=False)
+        run = train(config, tmp_path, overrides=barely | {"evaluation.games": 0, "temperature": 0}, progress=False)
     assert surface.moves(load_agent(run)) == RELEASED["moves"]["pacman-teleport"]
