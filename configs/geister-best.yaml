@@ -1,4 +1,4 @@
-# Geister from nothing, in three stages.
+# Geister from nothing, in three stages. Made the checkpoint `geister`.
 game: geister
 total_steps: 70_000_000
 checkpoint_every: 10_000_000

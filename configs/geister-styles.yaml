@@ -1,4 +1,4 @@
-# Geister: `geister-classic` goes on against scripted styles that evolve to beat it. Made the checkpoint `geister`.
+# Geister: `geister-classic` goes on against scripted styles that evolve to beat it, for a quarter of an hour.
 game: geister
 init_from: geister-classic
 total_steps: 15_000_000
