@@ -8,7 +8,7 @@ import pytest
 
 from fantomes import FantomesError, make_game
 from fantomes_training import evaluate, load_agent, shipped, train
-from fantomes_training.config import load_config
+from fantomes_training.config import load_config, stage_configs
 from running import logged_steps
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -86,7 +86,13 @@ def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
     folder = shipped.checkpoints()[name]
     manifest = json.loads((folder / "checkpoint.json").read_text())
     made_by = load_config(manifest["config"], {"threads": 1})
-    assert made_by in [load_config(config, {"threads": 1}) for config in shipped.configs()]
+    recipes = {config: load_config(config, {"threads": 1}) for config in shipped.configs()}
+    last_stages = [
+        stage_configs(recipe)[-1].model_copy(update={"init_from": f"runs/{config}/stage-{len(recipe.stages) - 1}"})
+        for config, recipe in recipes.items()
+        if recipe.stages
+    ]
+    assert made_by in [*recipes.values(), *last_stages]
     assert manifest["files"]["weights.safetensors"]["bytes"] < (5e6 if name.startswith("geister") else 3e6)
     agent = load_agent(name)
     ours, scripted = (
