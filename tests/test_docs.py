@@ -42,6 +42,13 @@ def test_links_lead_to_files(page):
 
 
 @every_page
+def test_links_lead_to_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)\)", page.read_text("utf-8")):
+        headings = re.findall(r"^#+ (.*)", (page.parent / (file or page.name)).read_text("utf-8"), re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@every_page
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_samples_run(page, tmp_path, monkeypatch):
     """A page's samples run in order, in one folder. Commands get a tiny budget."""
