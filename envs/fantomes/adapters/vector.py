@@ -29,6 +29,7 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array]):
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         **arguments: Any,
     ) -> None:
+        self.closed = True  # some Gymnasiums close an environment as it is deleted, even one whose options were refused
         self._versus = make_versus(num_envs, **arguments)
         self.game = self._versus.game
         self._screen = Screen(self.game, render_mode)
@@ -41,6 +42,7 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array]):
         self.single_action_space = spaces.action_space(self.game)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
+        self.closed = False
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
