@@ -1,7 +1,10 @@
-"""Resident memory over 100 million steps of each game's batch.
+"""Resident memory over 100 million steps of each game's batch, or of `fantomes train geister`.
 
-python benchmarks/memory.py
+python benchmarks/memory.py [--training]
 """
+
+import argparse
+import tempfile
 
 import numpy as np
 import psutil
@@ -9,13 +12,42 @@ import psutil
 import fantomes
 from fantomes.agents import RandomAgent
 
-GAMES, READINGS, STEPS = 4096, 5, 100_000_000
+GAMES, READINGS, STEPS = 4096, 10, 100_000_000
 
-for name in ("geister", "ludicitude"):
-    batch, rng, readings = fantomes.make_batch(name, GAMES, seed=0), np.random.default_rng(0), []
-    step = batch.reset()
-    for _ in range(READINGS):
-        for _ in range(-(-STEPS // (READINGS * GAMES))):
+
+def report(name: str, steps: int) -> None:
+    print(f"{name:11}{steps:12,} steps {psutil.Process().memory_info().rss / 2**20:6.1f} MiB", flush=True)
+
+
+def stepping(name: str) -> None:
+    batch, rng = fantomes.make_batch(name, GAMES, seed=0), np.random.default_rng(0)
+    step, length = batch.reset(), -(-STEPS // (READINGS * GAMES))
+    for reading in range(1, READINGS + 1):
+        for _ in range(length):
             step = batch.step(RandomAgent().act(step.observation, step.action_mask, rng))
-        readings.append(f"{psutil.Process().memory_info().rss / 2**20:.1f}")
-    print(f"{name}, MiB after each {STEPS // READINGS:,} steps: {', '.join(readings)}")
+        report(name, reading * length * GAMES)
+
+
+def training() -> None:
+    from stable_baselines3.common.callbacks import BaseCallback, EveryNTimesteps  # loads torch
+
+    from fantomes_training import train
+
+    class Report(BaseCallback):
+        def _on_step(self) -> bool:
+            report("training", self.num_timesteps)
+            return True
+
+    readings = EveryNTimesteps(STEPS // READINGS, Report())
+    with tempfile.TemporaryDirectory() as folder:
+        train("geister", folder, overrides={"total_steps": STEPS}, callbacks=[readings], progress=False)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--training", action="store_true")
+    if parser.parse_args().training:
+        training()
+    else:
+        stepping("geister")
+        stepping("ludicitude")

@@ -1,5 +1,6 @@
 """A network behind sb3-contrib's policy interface."""
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -36,7 +37,12 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         self.network = (
             build_network(self.config.make_game(), self.config.network, factory) if network is None else network
         )
-        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1))  # SB3 saves one; `train` has its own
+        self._learning_rate = lr_schedule(1)
+
+    @cached_property
+    def optimizer(self) -> torch.optim.Optimizer:  # type: ignore[override]
+        """SB3 saves one. `train` has its own, and says there why this one is made late."""
+        return torch.optim.Adam(self.parameters(), self._learning_rate)
 
     def as_agent(self) -> NetworkAgent:
         config = self.config

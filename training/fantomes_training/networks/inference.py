@@ -25,7 +25,7 @@ def run_network(
     observations: Array,
     masks: Array,
     bf16: bool,
-    full: Array | None = None,
+    secrets: Array | None = None,
     recall: Recall | None = None,
     **per_row: Array,
 ) -> Prediction:
@@ -34,13 +34,15 @@ def run_network(
     A network with memory moves `recall` on. Without one, its memory starts blank.
     """
     device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
-    if bf16 and full is None and not torch.is_grad_enabled():
+    if bf16 and secrets is None and not torch.is_grad_enabled():
         observations, per_row = padded(observations), {name: padded(array) for name, array in per_row.items()}
-    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+    is_frozen = isinstance(network, Network) and network.is_frozen
+    with torch.inference_mode() if is_frozen else torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         if isinstance(network, Network):
             observations = np.require(observations, np.int8, ["C", "W"])
-            logits, values, symmetry, losses = network.read(observations, full, recall, **per_row)
-            columns = network.turned_actions[symmetry[rows], actions]
+            logits, critic, symmetry, losses = network.read(observations, secrets, recall, **per_row)
+            values = network.bounded_value(critic)
+            columns = network.turned_actions.take(symmetry.astype(np.intp).take(rows) * masks.shape[1] + actions)
         else:
             logits, values = _run_own(network, observations, recall, device)
             columns, losses = actions, {}

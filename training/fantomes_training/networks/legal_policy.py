@@ -16,7 +16,7 @@ class LegalPolicy:
         self._bounds = rows.searchsorted(np.arange(shape[0] + 1))
 
     def _row_maximum(self, values: Array) -> Array:
-        return np.maximum.reduceat(values, self._bounds[:-1])[self.rows]
+        return np.maximum.reduceat(values, self._bounds[:-1]).take(self.rows)
 
     def log_probs(self) -> Tensor:
         largest = torch.from_numpy(self._row_maximum(self.logits.detach().cpu().numpy())).to(self.logits.device)
@@ -27,7 +27,7 @@ class LegalPolicy:
     def sample(self, rng: np.random.Generator, temperature: float | Array = 1.0) -> Array:
         """The entry drawn for each row: the largest logit after Gumbel noise, so no probabilities need sum to 1."""
         noise = -np.log(rng.standard_exponential(len(self.rows), np.float32) + 1e-30)
-        scores = np.nan_to_num(self.logits.detach().cpu().numpy() + temperature * noise)
+        scores = np.fmax(self.logits.detach().cpu().numpy() + temperature * noise, -np.inf)  # never NaN
         winners = np.flatnonzero(scores == self._row_maximum(scores))
         return winners[winners.searchsorted(self._bounds[:-1])]
 

@@ -24,7 +24,7 @@ class Heads(NamedTuple):
     """A built-in network's outputs, for observations that it has each turned by one of its symmetries."""
 
     logits: Tensor
-    values: Tensor
+    critic: Tensor  # for `Network.bounded_value`
     symmetry: Array  # (batch,) a row of `Network.turned_actions`
     losses: Mapping[str, Tensor] = {}  # in training: those of a game's own heads, by name
 
@@ -42,7 +42,7 @@ class Block(nn.Module):
 class Network(nn.Module):
     """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry."""
 
-    reads_full_observations = False  # whether `read` wants them in training
+    is_frozen = False  # see `frozen.py`
 
     def __init__(
         self, game: Game[Any], config: NetworkShape, inputs: int | None = None, turned_places: Array = _NO_TURNS
@@ -67,15 +67,19 @@ class Network(nn.Module):
     def forward(self, observations: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
         """Unmasked logits, (batch, actions), the mover's value, (batch,), and if it is given a `state`, the next."""
         seen = observations.detach().to("cpu", torch.int8).contiguous().numpy()
-        logits, values, symmetry, _ = self.read(seen, recall=(recall := None if state is None else Recall(state)))
-        logits = logits.gather(1, self.index(self.turned_actions[symmetry]))
+        logits, critic, symmetry, _ = self.read(seen, recall=(recall := None if state is None else Recall(state)))
+        logits, values = logits.gather(1, self.index(self.turned_actions[symmetry])), self.bounded_value(critic)
         return (logits, values) if recall is None else (logits, values, recall.last)
 
-    def read(self, observations: Array, full: Array | None = None, recall: Recall | None = None) -> Heads:
-        """`full` has the same observations with nothing blanked. It must never affect the logits or the memory."""
+    def read(self, observations: Array, secrets: Array | None = None, recall: Recall | None = None) -> Heads:
+        """`secrets` are those of `secrets_in`. They must never affect the logits or the memory."""
         features, symmetry = self.features(observations)
         hidden = self.trunk(features, symmetry, recall)
-        return Heads(self.policy(hidden), self.bounded_value(self.critic(hidden)), symmetry)
+        return Heads(self.policy(hidden), self.critic(hidden), symmetry)
+
+    def secrets_in(self, states: Any) -> Array | None:
+        """(games, entries) int8: what the mover cannot see, if `read` wants any of it in training."""
+        return None
 
     def features(self, observations: Array) -> tuple[Tensor, Array]:
         """The trunk's input, and the symmetry that each position was turned by."""

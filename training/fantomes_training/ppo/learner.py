@@ -40,8 +40,8 @@ class Learner:
         self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
         return self.optimiser.schedule(progress)
 
-    def predict(self, observations: Array, masks: Array, full: Array | None, recall: Recall | None) -> Prediction:
-        return run_network(self.network, observations, masks, self.bf16, full, recall)
+    def predict(self, observations: Array, masks: Array, secrets: Array | None, recall: Recall | None) -> Prediction:
+        return run_network(self.network, observations, masks, self.bf16, secrets, recall)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
@@ -66,7 +66,7 @@ class Learner:
         return {name: float(np.mean(values)) for name, values in figures.items()}
 
     def _loss(self, batch: Rollout, weights: Array, recall: Recall | None) -> tuple[Tensor, dict[str, Tensor]]:
-        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.full_observations, recall)
+        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.secrets, recall)
         old_log_probs, advantages, returns, shares = (
             torch.from_numpy(array).to(values.device)
             for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))

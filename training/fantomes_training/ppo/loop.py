@@ -3,10 +3,13 @@
 import numpy as np
 import torch
 
+from fantomes.game import States
 from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.errors import TrainingError
 from fantomes_training.games.opponent import Figures, Opponent, Results
+from fantomes_training.networks.frozen import frozen_copies
+from fantomes_training.networks.inference import run_network
 from fantomes_training.networks.memory import Memory
 from fantomes_training.networks.network import Network
 from fantomes_training.networks.recurrence import Recall, memory_size
@@ -39,10 +42,12 @@ class PPO:
         self.steps = self.epochs = 0  # so far; steps are the learner's decisions over all ranks
         game, network, shape = versus.game, learner.network, (learner.config.n_steps, len(versus.states))
         observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
-        full = np.zeros_like(observations) if isinstance(network, Network) and network.reads_full_observations else None
+        secrets = _secrets(network, versus.states)
+        secrets = None if secrets is None else np.zeros((shape[0], *secrets.shape), np.int8)
         self.memory, (ids, actions) = Memory(memory_size(network)), np.zeros((2, *shape), np.int64)
         memories = np.zeros((*shape, self.memory.size), np.float32)
-        self._rollout = Rollout(ids, memories, observations, full, masks, actions, *np.zeros((3, *shape), np.float32))
+        numbers = np.zeros((3, *shape), np.float32)
+        self._rollout = Rollout(ids, memories, observations, secrets, masks, actions, *numbers)
 
     def play_and_learn(self, progress: float, hooks: Hooks) -> Results:
         """`progress` is the share of the budget spent, which the schedules follow."""
@@ -72,13 +77,14 @@ class PPO:
         values, sides = (np.zeros((length + 1, count), kind) for kind in (np.float32, np.int64))
         rewards, endings, results = np.zeros((length, count, 2), np.float32), np.zeros((length, count), np.int8), []
         hooks.before_rollout()
+        networks = frozen_copies(self.learner.network, self.learner.bf16)
         for step in range(length + 1):
             states = versus.states
             observations, masks = game.observe(states), versus.action_masks()
-            full = None if rollout.full_observations is None else game.observe(states, reveal=True)
+            secrets = _secrets(self.learner.network, states)
             ids = versus.numbers * len(game.agents) + states.player  # a new game has new ids, so a blank memory
             recall = Recall(self.memory.read(ids))
-            policy, estimates, _ = self.learner.predict(observations, masks, full, recall)
+            policy, estimates, _ = run_network(next(networks), observations, masks, self.learner.bf16, secrets, recall)
             sides[step], values[step] = game.sides[states.player], estimates.cpu().numpy()
             if step == length:  # only to bootstrap from
                 break
@@ -88,8 +94,8 @@ class PPO:
             actions = rollout.actions[step] = policy.actions[chosen]
             rollout.log_probs[step] = policy.log_probs().cpu().numpy()[chosen]
             rollout.observations[step], rollout.masks[step] = observations, masks
-            if rollout.full_observations is not None:
-                rollout.full_observations[step] = full
+            if rollout.secrets is not None:
+                rollout.secrets[step] = secrets
 
             versus.play(actions)
             paid = rewards[step] = self.rewards.by_side(states.player, observations, actions, versus.states)
@@ -107,6 +113,10 @@ class PPO:
         hooks.record({"train/explained_variance": _explained_variance(rollout)} | _ending_shares(game.endings, endings))
         hooks.after_rollout()
         return Results(*map(np.concatenate, zip(*results, strict=True)))
+
+
+def _secrets(network: torch.nn.Module, states: States) -> Array | None:
+    return network.secrets_in(states) if isinstance(network, Network) else None
 
 
 def _explained_variance(rollout: Rollout) -> float:

@@ -4,8 +4,6 @@
 instructions for it. This one takes the precision as an argument.
 """
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
@@ -22,16 +20,8 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
-class Muon(torch.optim.Optimizer):
-    def __init__(self, matrices: list[torch.nn.Parameter], lr: float, weight_decay: float, bf16: bool) -> None:
-        super().__init__(matrices, {"lr": lr, "weight_decay": weight_decay})
-        self.dtype = torch.bfloat16 if bf16 else torch.float32
-
-    @torch.no_grad()
-    def step(self, closure: Any = None) -> Any:
-        (group,) = self.param_groups
-        for matrix in group["params"]:
-            momentum = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            momentum.lerp_(matrix.grad, 1 - MOMENTUM)
-            direction = orthogonalise(matrix.grad.lerp(momentum, MOMENTUM).to(self.dtype))  # Nesterov's look-ahead
-            matrix.mul_(1 - group["lr"] * group["weight_decay"]).add_(direction, alpha=-group["lr"])
+def muon(matrix: Tensor, gradient: Tensor, momentum: Tensor, lr: float, weight_decay: float, bf16: bool) -> None:
+    """One step, in place."""
+    momentum.lerp_(gradient, 1 - MOMENTUM)
+    ahead = gradient.lerp(momentum, MOMENTUM)  # Nesterov's look-ahead
+    matrix.mul_(1 - lr * weight_decay).add_(orthogonalise(ahead.bfloat16() if bf16 else ahead), alpha=-lr)

@@ -13,7 +13,7 @@ class Rollout:
     ids: Array  # of the game and the seat
     memories: Array  # the recurrent state before the decision, of size 0 without one
     observations: Array
-    full_observations: Array | None
+    secrets: Array | None  # from the network's `secrets_in`
     masks: Array
     actions: Array
     log_probs: Array

@@ -1,11 +1,9 @@
 """From a config to a PPO loop that is ready to train."""
 
-import copy
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
 import torch
 
 from fantomes.agents import Agent
@@ -20,6 +18,7 @@ from fantomes_training.config import Config, PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.games.opponent import Opponent
 from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.frozen import FrozenAgent
 from fantomes_training.networks.inference import fast_bf16
 from fantomes_training.ppo.league.past_selves import PastSelves
 from fantomes_training.ppo.league.pool import Pool, by_share, in_turn
@@ -37,8 +36,6 @@ def assemble(config: Config, given: Given, ranks: Ranks, must_stop: Callable[[],
     game, device, opponent = config.make_game(), find_device(config.device, ranks), given.opponent
     config.check(game.name, None if given.network else config.network)
     check_memory(config, game, ranks.on_this_machine)
-    # Once glibc has freed one large block it keeps smaller ones for reuse, which saves page faults at every minibatch.
-    np.empty(31 * 2**20, np.uint8)
     torch.manual_seed(config.seed)
     bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
     network = build_network(game, config.network, given.network).to(device)
@@ -79,17 +76,17 @@ def configured_agent(key: str, spec: str, game: Game[Any]) -> Agent:
 
 def _pool(config: Config, learner: Learner, must_stop: Callable[[], bool]) -> Opponent:
     game, pool, profile = learner.game, config.pool, profile_of(config.game)
-    twin = NetworkAgent(copy.deepcopy(learner.network).eval(), game)
-    frozen = NetworkAgent(learner.network, game, temperature=config.temperature)
-    twin.bf16 = frozen.bf16 = learner.bf16
-    past_selves = PastSelves(learner.network, twin.network, profile.pool_member(twin, pool), pool)
+    twin = FrozenAgent(learner.network, game, learner.bf16)
+    current = NetworkAgent(learner.network, game, temperature=config.temperature)
+    current.bf16 = learner.bf16
+    past_selves = PastSelves(learner.network, twin, profile.pool_member(twin, pool), pool)
     fixed = [profile.pool_member(configured_agent("pool.agents", spec, game), pool) for spec in pool.agents]
     rivals = [_rival(spec, learner, number) for number, spec in enumerate(pool.rivals)]
     practice = (
-        [Practice(rivals, frozen, pool.practice, past_selves.addition_is_due, must_stop)] if pool.practice else []
+        [Practice(rivals, current, pool.practice, past_selves.addition_is_due, must_stop)] if pool.practice else []
     )
     members = Pool([past_selves, *fixed, *rivals, *practice], len(game.agents), in_turn(1 + len(fixed), len(rivals)))
-    if (own := profile.own_opponent(game, frozen, pool)) is None:
+    if (own := profile.own_opponent(game, current, pool)) is None:
         return members
     return Pool([members, own[0]], len(game.agents), by_share(own[1]))
 

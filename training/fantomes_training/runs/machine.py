@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import psutil
 
 from fantomes.errors import FantomesError, brief
@@ -47,6 +48,17 @@ def check_memory(config: Config, game: Game[Any], ranks: int) -> None:
             f"this config needs about {needed / 2**30:,.1f} GiB of memory, over the limit of 80% of this machine's "
             f"{limit / 0.8 / 2**30:.1f} GiB; lower ppo.num_envs, ppo.n_steps, ppo.batch_size or network.width"
         )
+
+
+def prepare_heap() -> None:
+    """Fewer page faults and TLB misses on Linux, and harmless elsewhere.
+
+    Once glibc has freed one large block, it takes smaller ones from its heap and keeps them for reuse. numpy asks
+    for huge pages under its large arrays, and torch's tensors inherit these.
+    """
+    np.empty(31 * 2**20, np.uint8)
+    blocks = [np.empty(28 * 2**20, np.uint8) for _ in range(2)]
+    blocks.clear()
 
 
 def core_count() -> int:

@@ -32,7 +32,7 @@ from fantomes_training.runs import assembly, snapshot
 from fantomes_training.runs.callbacks import Callbacks
 from fantomes_training.runs.folder import RunFolder
 from fantomes_training.runs.logger import open_logger
-from fantomes_training.runs.machine import thread_count
+from fantomes_training.runs.machine import prepare_heap, thread_count
 from fantomes_training.runs.origin import Given, check_same_origin, describe_origin, read_origin, weights_behind
 from fantomes_training.runs.stopping import deferred_signals, explained_disk_errors
 
@@ -67,6 +67,7 @@ def run_config(
         run.begin()
         logger = open_logger(path, ppo.steps) if ranks.leads else Logger(None, [])
         stack.callback(logger.close)
+        prepare_heap()
         with run.bar:
             run.learn(Callbacks(callbacks, ppo, logger, config, given), signal)
     return run.spent() >= 1

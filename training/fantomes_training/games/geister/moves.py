@@ -68,7 +68,7 @@ class MoveKinds(nn.Module):
 
     def forward(self, hidden: Tensor, kinds: Tensor, victims: Tensor, squares: Tensor) -> Tensor:
         """(games, 144) to add to the logits. `victims` is (games, 4, 8), the logit that a captured ghost is blue."""
-        worth, count = nn.functional.linear(hidden, self.weight, self.bias), len(hidden)
+        worth, count = nn.functional.linear(hidden, self.weight.to(hidden), self.bias.to(hidden)), len(hidden)
         steps = worth.gather(1, kinds).view(count, 3, 4, 8).sum(dim=1) + worth[:, -1, None, None] * victims
         board = steps.new_zeros(count, 4, 37).scatter(2, squares[:, None].expand(-1, 4, -1), steps)
         return board[:, :, :36].reshape(count, FIRST_SET_UP)

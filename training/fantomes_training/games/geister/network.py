@@ -7,9 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from fantomes.game import Game
+from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.colourings import COLOURINGS, possible_colourings
 from fantomes.geister.observation import GHOST_PARTS, GHOST_TABLES, LAYOUT
-from fantomes.geister.state import FIRST_SET_UP, SET_UPS
+from fantomes.geister.state import BLUE, FIRST_SET_UP, SET_UPS, GeisterStates
 from fantomes.layout import Array, pack_bits
 from fantomes_training.games.geister.keys import NetworkKeys
 from fantomes_training.games.geister.moves import MoveKinds, classify, to_corners
@@ -61,7 +62,7 @@ def _encode(observations: Array, symmetry: bool) -> _Position:
     races = np.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, steps[:, 1]]).min(axis=1)
 
     features = np.zeros((count, _FEATURES), np.int8)
-    planes = np.array([1 - blue[0], 2 + 0 * blue[1]]).astype(np.intp) * 36  # own blue, own red, enemy
+    planes = np.array([1 - blue[0], 2 + 0 * blue[1]]) * 36  # own blue, own red, enemy
     # A ghost off the board lands on the first entry after the planes, which is overwritten below.
     entries = np.where(present, planes + squares, 3 * 36) + np.arange(count) * _FEATURES
     features.reshape(-1)[entries] = (
@@ -77,7 +78,6 @@ def _encode(observations: Array, symmetry: bool) -> _Position:
 
 
 class GeisterNetwork(Network):
-    reads_full_observations = True
     config: NetworkKeys
 
     def __init__(self, game: Game[Any], config: NetworkKeys) -> None:
@@ -108,7 +108,11 @@ class GeisterNetwork(Network):
         return kept | added | {"embed.weight": inputs}
 
     def read(
-        self, observations: Array, full: Array | None = None, recall: Recall | None = None, hunches: Array | None = None
+        self,
+        observations: Array,
+        secrets: Array | None = None,
+        recall: Recall | None = None,
+        hunches: Array | None = None,
     ) -> Heads:
         """`hunches`, (batch, 8), lean its reading of each enemy ghost toward blue."""
         position = _encode(observations, self.config.symmetry)
@@ -118,20 +122,21 @@ class GeisterNetwork(Network):
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
         critic = self.critic(hidden)
-        if full is None:
-            return Heads(logits, self.bounded_value(critic), position.mirrored)
-        colours, squares = full[:, LAYOUT.slices["enemy_is_blue"]], position.squares[:, 1]
-        if self.config.critic_sees_all:  # +1 for a blue and -1 for a red, so that 0 is what it sees in play
-            secrets = np.zeros((len(colours), _OFF_BOARD + 1), np.int8)
-            np.put_along_axis(secrets, squares, (2 * colours - 1) * (squares != _OFF_BOARD), axis=1)
-            critic = critic + self.secrets(self.tensor(secrets))
-        if not torch.is_grad_enabled():
-            return Heads(logits, self.bounded_value(critic), position.mirrored)
-        truth = self.index(_COLOURING_OF[pack_bits(colours)])
+        if secrets is not None and self.config.critic_sees_all:  # +1 for a blue, -1 for a red, and 0 if unseen
+            board, squares = np.zeros((len(secrets), _OFF_BOARD + 1), np.int8), position.squares[:, 1]
+            np.put_along_axis(board, squares, (2 * secrets - 1) * (squares != _OFF_BOARD), axis=1)
+            critic = critic + self.secrets(self.tensor(board))
+        if secrets is None or not torch.is_grad_enabled():
+            return Heads(logits, critic, position.mirrored)
+        truth = self.index(_COLOURING_OF[pack_bits(secrets)])
         loss = nn.functional.cross_entropy(
             self._colouring_logits(observations, position, hidden, guesses), truth, reduction="sum"
         )
-        return Heads(logits, self.bounded_value(critic), position.mirrored, {"belief_loss": loss / len(colours)})
+        return Heads(logits, critic, position.mirrored, {"belief_loss": loss / len(secrets)})
+
+    def secrets_in(self, states: GeisterStates) -> Array:
+        """Which enemy ghosts are blue."""
+        return from_lanes(states.waiter[BLUE]).view(np.int8)
 
     def features(self, observations: Array) -> tuple[Tensor, Array]:
         position = _encode(observations, self.config.symmetry)
@@ -152,14 +157,14 @@ class GeisterNetwork(Network):
         guesses: Tensor | float = 0.0
         if self.config.history:
             behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
-            homes = self.homes[self.index(_HOME_KINDS)].to(behaviour.dtype)
+            homes = self.homes.index_select(0, self.index(_HOME_KINDS)).to(behaviour.dtype)
             signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
             readings = self.marker(signs.relu_())
             if hunches is not None:  # along the line on which an approach, the clearest tell, moves a reading
                 boldness = nn.functional.normalize(self.marker.weight @ self.reader.weight[:, _APPROACHES], dim=0)
                 readings[:, 1] -= self.tensor(hunches)[..., None] * boldness
             places = squares[..., None].expand(-1, -1, -1, _MARKS)
-            boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add(2, places, readings[..., 1:])
+            boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add_(2, places, readings[..., 1:])
             features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]
         return features, guesses
 

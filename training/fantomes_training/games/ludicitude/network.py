@@ -48,15 +48,15 @@ class LudicitudeNetwork(Network):
         self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
         self._neighbour_counts = board.adjacent.sum(axis=1) - 2
 
-    def read(self, observations: Array, full: Array | None = None, recall: Recall | None = None) -> Heads:
+    def read(self, observations: Array, secrets: Array | None = None, recall: Recall | None = None) -> Heads:
         if self._tactics is None:
-            return super().read(observations, full, recall)
+            return super().read(observations, secrets, recall)
         features, symmetry = self.features(observations)
         hidden = self.trunk(features, symmetry, recall)
         cards = (self.traits(hidden)[:, None] @ features[:, _FEATURES:].view(-1, TRAITS, CARDS))[:, 0]
         keys = _KEY_SHARPNESS * self.key_trust * self._values_of_keys(observations)
         logits = self.policy(hidden) + torch.cat([cards, keys.to(cards)], dim=1)
-        return Heads(logits, self.bounded_value(self.critic(hidden)), symmetry)
+        return Heads(logits, self.critic(hidden), symmetry)
 
     @torch.no_grad()
     def _values_of_keys(self, observations: Array) -> Tensor:

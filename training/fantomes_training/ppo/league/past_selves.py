@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from fantomes.agents import Agent
 from fantomes_training.config import PoolConfig
 from fantomes_training.games.opponent import Figures, Opponent, Saved, from_under, under
+from fantomes_training.networks.frozen import FrozenAgent
 
 
 class PastSelves(Opponent):
@@ -18,8 +19,8 @@ class PastSelves(Opponent):
     A game that outlasts the rollout goes on with the next one, which inherits any memory of it.
     """
 
-    def __init__(self, learner: nn.Module, twin: nn.Module, agent: Agent, config: PoolConfig) -> None:
-        """`agent` plays with `twin`, a copy of the `learner` into which each past self is loaded."""
+    def __init__(self, learner: nn.Module, twin: FrozenAgent, agent: Agent, config: PoolConfig) -> None:
+        """`agent` plays through `twin`, into which each past self is loaded."""
         super().__init__(agent)
         self._learner, self._twin, self._config = learner, twin, config
         self._weights: deque[dict[str, Tensor]] = deque(maxlen=config.size)
@@ -32,7 +33,7 @@ class PastSelves(Opponent):
         if self.addition_is_due(steps):
             self._weights.append(copy.deepcopy(self._learner.state_dict()))
             self._next_addition = steps + self._config.every
-        self._twin.load_state_dict(self._weights[int(rng.integers(len(self._weights)))])
+        self._twin.load(self._weights[int(rng.integers(len(self._weights)))])
         return {}
 
     def save(self, saved: Saved) -> None:
