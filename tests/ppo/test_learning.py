@@ -131,7 +131,7 @@ def test_hidden_colours_reach_the_critic_but_never_the_policy(tmp_path):
     batch, step = positions("geister", 12)
     blind, told = (network.read(step.observation, secrets) for secrets in (None, network.secrets_in(batch.get_state())))
     assert torch.equal(blind.logits, told.logits)
-    assert not torch.equal(blind.values, told.values)
+    assert not torch.equal(blind.critic, told.critic)
 
 
 def test_beliefs_agree_with_the_captures(geister_run):
