@@ -17,7 +17,7 @@ from open_spiel.python.algorithms.gambit import export_gambit
 
 import fantomes.openspiel  # noqa: F401
 from fantomes.geister.endgames import Endgame, shipped_endgames
-from fantomes_training.cli.printing import print_table
+from fantomes_training.cli.options import print_table
 
 LARGE = [
     ("two a side", "....../.B.r../..R.../...b../....../...... 0", 6),

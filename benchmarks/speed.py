@@ -29,7 +29,7 @@ from pettingzoo.classic import connect_four_v3
 import fantomes
 from fantomes.agents import RandomAgent
 from fantomes.ludicitude.solver import solver_for
-from fantomes_training.cli.printing import print_table
+from fantomes_training.cli.options import print_table
 
 SIZES, ROUNDS = (1, 64, 4096, 40960), 7
 IDS = {"geister": ["Geister"], "ludicitude": ["Pacman", "Ghosts"]}

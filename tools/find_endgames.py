@@ -12,10 +12,9 @@ from itertools import islice
 
 import numpy as np
 
-from fantomes.geister.endgames import Endgame
-from fantomes.geister.endgames.deals import Deals
+from fantomes.geister.endgames import FORMAT, Endgame
+from fantomes.geister.endgames.positions import Deals
 from fantomes.geister.endgames.pure import pure_value
-from fantomes.geister.endgames.shipped import FORMAT
 from fantomes.geister.endgames.tree import Tree
 
 KINDS = [("BRbr", 4), ("BRbrr", 4), ("BRbr", 5), ("BRRbr", 5), ("BRbrr", 5), ("BRbbr", 5)]  # the ghosts, the plies

@@ -11,7 +11,7 @@ from fantomes.registry import GAMES
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.specs import open_checkpoint
-from fantomes_training.output.files import write_folder
+from fantomes_training.output import write_folder
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("source")

@@ -4,7 +4,7 @@ import importlib
 from typing import Any
 
 from fantomes import geister_v0, ludicitude_v0
-from fantomes.adapters.registration import register_environments
+from fantomes.adapters.gymnasium import register_environments
 from fantomes.agents import Agent
 from fantomes.batch import make_batch
 from fantomes.errors import FantomesError, IllegalMoveError

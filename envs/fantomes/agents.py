@@ -56,8 +56,7 @@ def random_actions(legal: Array, rng: np.random.Generator) -> Array:
     found = (totals < numbers).sum(axis=0)
     index = found * len(found) + np.arange(len(found))
     words = legal.take(index)
-    actions: Array = 64 * found + _set_bit(words, numbers - totals.take(index) + np.bitwise_count(words))
-    return actions
+    return 64 * found + _set_bit(words, numbers - totals.take(index) + np.bitwise_count(words))
 
 
 def _set_bit(words: Array, numbers: Array) -> Array:
@@ -66,8 +65,7 @@ def _set_bit(words: Array, numbers: Array) -> Array:
     totals = (np.bitwise_count(octets).view(np.int64) * _EVERY_BYTE).view(np.uint8)
     found = np.bitwise_count((totals < (numbers * _EVERY_BYTE).view(np.uint8)).view(np.uint64)).astype(np.int64)
     index = np.arange(0, len(octets), 8) + found
-    places: Array = 8 * found + _SET_BITS[octets.take(index), totals.take(index) - numbers]
-    return places
+    return 8 * found + _SET_BITS[octets.take(index), totals.take(index) - numbers]
 
 
 def legal_pairs(action_masks: Array) -> tuple[Array, Array]:

@@ -230,5 +230,4 @@ def _bits_at(legal: Array, actions: Array) -> Array:
     """Each game's bit for its action, which is zero if that is illegal."""
     count = len(actions)
     words = legal[0] if len(legal) == 1 else legal.take((actions >> _WORD_SHIFT) * count + np.arange(count))
-    bits: Array = words.view(np.int64) & _BIT_IN_WORD.take(actions)
-    return bits
+    return words.view(np.int64) & _BIT_IN_WORD.take(actions)

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from fantomes.adapters.aec import GameEnv
-from fantomes.geister.colourings import sample_states
+from fantomes.adapters.pettingzoo import GameEnv
 from fantomes.geister.game import Geister
+from fantomes.geister.observation import sample_states
 
 __all__ = ["env", "layout", "sample_states"]
 

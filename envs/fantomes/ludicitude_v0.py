@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from fantomes.adapters.aec import GameEnv
-from fantomes.adapters.parallel import TeamEnv
+from fantomes.adapters.pettingzoo import GameEnv, TeamEnv
 from fantomes.agents import Agent
 from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.players import GhostTeam
 from fantomes.ludicitude.state import GHOST_SIDE
-from fantomes.ludicitude.team import GhostTeam
 
 __all__ = ["GhostTeam", "env", "layout", "parallel_env"]
 

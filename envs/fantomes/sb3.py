@@ -1,11 +1,137 @@
-"""A native Stable-Baselines3 `VecEnv`. Importing this module imports torch."""
+"""Any game as a native Stable-Baselines3 `VecEnv`: one numpy batch. Importing this module imports torch."""
 
+import time
+import warnings
+from collections import defaultdict
 from typing import Any
 
-from fantomes.adapters.registration import ENVIRONMENTS
-from fantomes.adapters.sb3 import VersusVecEnv
-from fantomes.adapters.single import make_versus
+import numpy as np
+from stable_baselines3.common.monitor import Monitor
+from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvObs, VecEnvStepReturn
+
+from fantomes import adapters
+from fantomes.adapters import METADATA, Screen
+from fantomes.adapters.gymnasium import ENVIRONMENTS, Members, learner_infos, make_versus
+from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, known_name
+from fantomes.layout import Array
+from fantomes.versus import Versus
+
+# Any game as a native Stable-Baselines3 `VecEnv`: one numpy batch.
+
+_GOING_ON = {"illegal_move": False, "ending": 0, "TimeLimit.truncated": False}
+
+
+class VersusVecEnv(VecEnv):
+    """A game that ends restarts in the same step. Its `info` keeps `terminal_observation` and `episode`."""
+
+    def __init__(self, versus: Versus, render_mode: str | None = None) -> None:
+        self.versus, self.game, self.layout = versus, versus.game, versus.game.layout
+        self._screen = Screen(versus.game, render_mode)
+        self.render_mode, self._members = self._screen.mode, Members(self, versus, self._screen)
+        self._lengths, self._made_at = np.zeros(len(versus.states), np.int64), time.time()
+        super().__init__(len(versus.states), adapters.learner_space(versus), adapters.action_space(self.game))
+        self.metadata = dict(METADATA)
+
+    def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
+        if isinstance(options, list | tuple) and len(options) != self.num_envs:
+            problem = f"set_options takes one dict, or one for each of the {self.num_envs} games, not {len(options)}"
+            if len(options) != 1 and len(options) < self.num_envs:
+                raise FantomesError(problem)
+            warnings.warn(problem, stacklevel=2)
+            options = options[0] if len(options) == 1 else options[: self.num_envs]
+        super().set_options(options)
+
+    def reset(self) -> VecEnvObs:
+        if self._seeds[0] is not None:
+            self.versus.use(make_rng(self._seeds[0]), seeded=True)
+        alike = defaultdict(list)  # the games with the same options start together
+        for row, options in enumerate(self._options):
+            alike[repr(options) if options else ""].append(row)
+        for rows in alike.values():
+            self.versus.reset(self._options[rows[0]], np.array(rows))
+            self._lengths[rows] = 0
+        self._reset_seeds()
+        self._reset_options()
+        self.reset_infos = [{"illegal_move": False, "ending": 0} for _ in range(self.num_envs)]
+        return self._show()
+
+    def _show(self) -> dict[str, Array]:
+        if self.render_mode == "human":
+            self.render()
+        return self.versus.observe()
+
+    def step_async(self, actions: Array) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> VecEnvStepReturn:
+        versus = self.versus
+        if not versus.started:
+            raise FantomesError("no game is being played; call reset()")
+        versus.play(self._actions)
+        self._lengths += 1
+        rewards, dones = versus.rewards(), versus.states.ending != 0
+        infos: list[dict[str, Any]] = list(map(dict.copy, [_GOING_ON] * self.num_envs))
+        finished = np.flatnonzero(dones)
+        if len(finished):
+            final, seconds = versus.states.select(finished), round(time.time() - self._made_at, 6)
+            observations, masks = self.game.observe(final, versus.seats[finished]), self.game.action_mask(final)
+            columns = (finished, *(c[finished] for c in (rewards, self._lengths, *learner_infos(versus).values())))
+            for observation, mask, row, reward, length, illegal, ending in zip(
+                observations, masks, *(column.tolist() for column in columns), strict=True
+            ):
+                infos[row] = {
+                    "illegal_move": illegal,
+                    "ending": ending,
+                    "terminal_observation": {"observation": observation, "action_mask": mask},
+                    "TimeLimit.truncated": False,
+                    "episode": {"r": reward, "l": length, "t": seconds},
+                }
+            self._lengths[finished] = 0
+            versus.restart(finished)
+        return self._show(), rewards, dones, infos
+
+    def action_masks(self) -> Array:
+        return self.versus.action_masks().view(bool)
+
+    def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
+        if method_name != "action_masks":
+            return self._members.call(self._rows(indices), method_name, *args, **kwargs)
+        masks = self.action_masks()  # asked for at every step, so all at once
+        return list(masks if indices is None else masks[self._rows(indices)])
+
+    def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
+        return [self._members.get_wrapper_attr(row, attr_name) for row in self._rows(indices)]
+
+    def has_attr(self, attr_name: str) -> bool:
+        return hasattr(self, attr_name) or super().has_attr(attr_name)
+
+    def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
+        self._members.call(self._rows(indices), "set_wrapper_attr", attr_name, value)
+        if indices is None:
+            setattr(self, attr_name, value)
+
+    def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
+        """It does a `Monitor`'s job, and SB3 trusts `info["episode"]` over normalised rewards only if it says so."""
+        return [wrapper_class is Monitor] * len(self._rows(indices))
+
+    def _rows(self, indices: VecEnvIndices) -> list[int]:
+        rows = range(self.num_envs)
+        return [rows[index] for index in self._get_indices(indices)]
+
+    def get_images(self) -> list[Array | None]:
+        states, seats = self.versus.states, self.versus.seats
+        return [self.game.draw_image(states.select(row), int(seat)) for row, seat in enumerate(seats)]
+
+    def render(self, mode: str | None = None) -> Any:
+        """All games tiled for `rgb_array`; the first game in the other modes."""
+        return super().render(mode) if self.render_mode in (None, "rgb_array") else self._members.render(0)
+
+    def close(self) -> None:
+        self._screen.close()
+
+
+# A native Stable-Baselines3 `VecEnv`. Importing this module imports torch.
 
 __all__ = ["make_vec_env"]
 

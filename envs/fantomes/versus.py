@@ -74,8 +74,7 @@ class Versus:
     def rewards(self) -> Array:
         """(games,) float32: the learner's result in the games that are over."""
         decided, won = self.states.winner >= 0, self.states.winner == self.game.sides.take(self.seats)
-        rewards: Array = 2 * won.astype(np.float32) - decided
-        return rewards
+        return 2 * won.astype(np.float32) - decided
 
     def _draw_sides(self, count: int) -> Array:
         sides = self.rng.integers(2, size=count) if self.side is None else np.full(count, self.side)

@@ -15,7 +15,8 @@ from typer.testing import CliRunner
 from fantomes import FantomesError, make_game
 from fantomes.replay import MAX_BYTES, Replay, dumps, read_replays
 from fantomes_training import evaluate
-from fantomes_training.cli import app, replaying
+from fantomes_training.cli import app
+from fantomes_training.cli import playing as replaying
 from fantomes_training.playback import Playback
 from running import fantomes, in_process
 

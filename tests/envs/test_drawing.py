@@ -10,9 +10,10 @@ import numpy as np
 import pytest
 from pettingzoo.test import render_test
 
+from fantomes import drawing as window
 from fantomes import geister_v0, ludicitude_v0, make_game
-from fantomes.drawing import window
-from fantomes.ludicitude import drawing, figures
+from fantomes.ludicitude import drawing
+from fantomes.ludicitude import drawing as figures
 from fantomes.ludicitude.board import CARDS, TRACK_OF
 
 GHOST, PACMAN = 0, 2

@@ -10,9 +10,8 @@ from plain_endgames import SequenceForm, deals
 from fantomes import FantomesError, IllegalMoveError
 from fantomes.agents import RandomAgent
 from fantomes.geister.endgames import Endgame, shipped_endgames
-from fantomes.geister.endgames.deals import Deals
+from fantomes.geister.endgames.positions import Deals, estimate_moves
 from fantomes.geister.endgames.pure import pure_value
-from fantomes.geister.endgames.size import estimate_moves
 from fantomes.geister.endgames.tree import Tree
 from fantomes.geister.game import Geister
 from fantomes.geister.state import ESCAPES

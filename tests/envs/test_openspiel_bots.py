@@ -7,7 +7,7 @@ import pyspiel
 import pytest
 
 from fantomes import FantomesError, make_game
-from fantomes.ludicitude.team import GhostTeam
+from fantomes.ludicitude.players import GhostTeam
 from fantomes.openspiel import AgentBot, BotAgent
 from fantomes_training import evaluate
 

@@ -15,8 +15,7 @@ from hypothesis import strategies as st
 from fantomes import FantomesError, geister_v0, make_game
 from fantomes.agents import RandomAgent
 from fantomes_training.games.geister import client
-from fantomes_training.games.geister.client import connect
-from fantomes_training.games.geister.protocol import Follower
+from fantomes_training.games.geister.client import Follower, connect
 from running import fantomes
 
 START = "14R24R34R44R15B25B35B45B41u31u21u11u40u30u20u10u"

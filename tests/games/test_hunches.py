@@ -6,8 +6,8 @@ from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
-from fantomes_training.games.geister.hunches import hunches, manner
-from fantomes_training.networks.inference import run_network
+from fantomes_training.games.geister.noise import hunches, manner
+from fantomes_training.networks.network import run_network
 from running import UPDATE, train_tiny, weights
 
 GAME = make_game("geister")

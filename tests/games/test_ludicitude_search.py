@@ -5,12 +5,10 @@ import pytest
 
 from fantomes import FantomesError, make_batch, make_game
 from fantomes.agents import RandomAgent
-from fantomes.ludicitude.retrograde import WIN, Retrograde
-from fantomes.ludicitude.solver import Solver, solver_for
+from fantomes.ludicitude.solver import WIN, Retrograde, Solver, solver_for
 from fantomes.ludicitude.state import MOVE_PACMAN, PACMAN
 from fantomes_training import evaluate, load_agent
-from fantomes_training.games.ludicitude.lookahead import PROVEN, Lookahead
-from fantomes_training.games.ludicitude.search import Search
+from fantomes_training.games.ludicitude.search import PROVEN, Lookahead, Search
 
 RULES = [{}, {"capture": "trap", "board": "cross"}, {"teleport": True}]
 

@@ -5,7 +5,7 @@ import fantomes
 from fantomes import FantomesError
 from fantomes.geister.state import DIRECTIONS
 from fantomes_training import evaluate, load_agent
-from fantomes_training.games.geister.moves import classify
+from fantomes_training.games.geister.network import classify
 from running import train_tiny
 
 

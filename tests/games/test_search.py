@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 from fantomes import make_game
-from fantomes.geister.colourings import COLOURINGS
+from fantomes.geister.observation import COLOURINGS
 from fantomes.geister.tactics import Tactics, sound_moves
 from fantomes_training import evaluate, load_agent
 from fantomes_training.games.geister import search
-from fantomes_training.games.geister.rollouts import draw_worlds, roll_out
+from fantomes_training.games.geister.search import draw_worlds, roll_out
 
 GAME = make_game("geister")
 FORWARD, RIGHT, BACK, LEFT = 0, 36, 72, 108
@@ -69,8 +69,7 @@ def is_forced(states, moves):
 
 def test_short_wins_equal_a_plain_search_over_all_colourings(monkeypatch):
     from fantomes.geister import tactics as module
-    from fantomes.geister.colourings import possible_colourings
-    from fantomes.geister.observation import rebuild
+    from fantomes.geister.observation import possible_colourings, rebuild
 
     monkeypatch.setattr(module, "MOST_MOVES", 2)
     rng, found = np.random.default_rng(0), 0

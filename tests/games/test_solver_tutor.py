@@ -9,8 +9,8 @@ from fantomes.ludicitude.solver import solver_for
 from fantomes.ludicitude.state import PACMAN
 from fantomes_training import load_agent
 from fantomes_training.config import PPOConfig
-from fantomes_training.games.ludicitude.tactics import Tactics
-from fantomes_training.games.ludicitude.tutor import RollingDeals, SolverTutor
+from fantomes_training.games.ludicitude.distillation import RollingDeals, SolverTutor
+from fantomes_training.games.ludicitude.network import Tactics
 from running import UPDATE, StopAt, metrics, train_tiny, weights
 
 TAUGHT = {"game": "ludicitude", "network.tactics": True, "ppo.solver_coef": 5}

@@ -13,16 +13,22 @@ from fantomes.match import play_match
 from fantomes.replay import read_replays
 from fantomes_training import exploit
 from fantomes_training.cli import app
-from fantomes_training.games.geister.styles import evolution
-from fantomes_training.games.geister.styles import league as league_module
-from fantomes_training.games.geister.styles.description import describe
-from fantomes_training.games.geister.styles.evolution import Effort, evolve
-from fantomes_training.games.geister.styles.family import SET_UP, STYLE_SIZE, Styles, plans_of, random_styles
-from fantomes_training.games.geister.styles.features import FEATURES, features_of
-from fantomes_training.games.geister.styles.league import SEARCH_EVERY, League
-from fantomes_training.games.geister.styles.moves import Moves
-from fantomes_training.games.opponent import Saved
-from fantomes_training.ppo.league.pool import by_share
+from fantomes_training.games.geister import evolution
+from fantomes_training.games.geister import league as league_module
+from fantomes_training.games.geister.evolution import Effort, describe, evolve
+from fantomes_training.games.geister.league import SEARCH_EVERY, League
+from fantomes_training.games.geister.styles import (
+    FEATURES,
+    SET_UP,
+    STYLE_SIZE,
+    Moves,
+    Styles,
+    features_of,
+    plans_of,
+    random_styles,
+)
+from fantomes_training.games.profile import Saved
+from fantomes_training.ppo.pool import by_share
 from running import UPDATE, metrics, train_tiny, weights
 
 GAME, SHORT_GAME = make_game("geister"), make_game("geister", max_plies=6)

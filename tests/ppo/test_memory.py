@@ -11,8 +11,8 @@ from fantomes.registry import GAMES
 from fantomes_training import evaluate, load_agent
 from fantomes_training.config import load_config
 from fantomes_training.ppo.loop import Hooks
-from fantomes_training.ppo.minibatches import minibatches
 from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.ppo.rollout import minibatches
 from fantomes_training.runs.assembly import assemble
 from fantomes_training.runs.origin import Given
 from running import TINY, UPDATE, train_tiny, weights

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from fantomes_training.ppo.returns import advantages_per_side
+from fantomes_training.ppo.rollout import advantages_per_side
 
 NOTHING = (0, 0)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fantomes_training.ppo.selection import draw_by_lot, take_largest
+from fantomes_training.ppo.rollout import draw_by_lot, take_largest
 
 
 def test_lots_see_a_small_steady_gain_that_the_largest_miss():

@@ -16,7 +16,7 @@ from fantomes_training.agents.trained import build_network
 from fantomes_training.config import NetworkConfig, PPOConfig
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.frozen import FrozenAgent, frozen
-from fantomes_training.networks.inference import fast_bf16, run_network
+from fantomes_training.networks.network import fast_bf16, run_network
 from fantomes_training.ppo.optimiser import Optimiser
 from running import TINY, train_tiny
 

@@ -21,7 +21,7 @@ NAMES = {
     "fantomes.layout": "Array Layout Part",
     "fantomes.ludicitude_v0": "GhostTeam env layout",
     "fantomes.game": "Game Options States",
-    "fantomes.adapters.aec": "GameEnv",
+    "fantomes.adapters.pettingzoo": "GameEnv",
     "fantomes.registry": "GAMES",
     "fantomes.replay": "MAX_BYTES MAX_GAMES REPLAY_FORMAT Replay dumps read_replays",
     "fantomes.sb3": "make_vec_env",

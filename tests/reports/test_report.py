@@ -11,9 +11,8 @@ from typer.testing import CliRunner
 from fantomes import FantomesError
 from fantomes_training import train
 from fantomes_training.cli import app
-from fantomes_training.reports.charts import all_charts
 from fantomes_training.reports.page import write_report
-from fantomes_training.reports.plots import _draw
+from fantomes_training.reports.plots import _draw, all_charts
 from fantomes_training.reports.runs import read_groups
 from fantomes_training.reports.table import summarise
 from running import in_process, metrics, train_tiny

@@ -18,10 +18,9 @@ import fantomes_training
 from fantomes.ludicitude.solver import Solver
 from fantomes.replay import read_replays
 from fantomes_training import shipped
-from fantomes_training.web import open_tables
-from fantomes_training.web.guard import MAX_BODY_BYTES
-from fantomes_training.web.server import Server
-from fantomes_training.web.solving import SOLVER_LOCK
+from fantomes_training.web import table as open_tables
+from fantomes_training.web.ludicitude import SOLVER_LOCK
+from fantomes_training.web.server import MAX_BODY_BYTES, Server
 
 PLAY = [sys.executable, "-m", "fantomes_training", "play", "--no-browser"]
 REAL_ROOT = shipped.ROOT

@@ -5,22 +5,22 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from fantomes_training.agents.specs import load_agent
-    from fantomes_training.evaluation.round_robin import tournament
+    from fantomes_training.evaluation.ratings import tournament
     from fantomes_training.evaluation.scores import evaluate
     from fantomes_training.evaluation.solving import solve
-    from fantomes_training.runs.best_response import exploit
-    from fantomes_training.runs.sweeps.sweeping import sweep
+    from fantomes_training.runs.exploit import exploit
     from fantomes_training.runs.training import train
+    from fantomes_training.sweeps import sweep
 
 __all__ = ["evaluate", "exploit", "load_agent", "solve", "sweep", "tournament", "train"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
 _HOMES = {
     "evaluate": "evaluation.scores",
-    "exploit": "runs.best_response",
+    "exploit": "runs.exploit",
     "solve": "evaluation.solving",
-    "sweep": "runs.sweeps.sweeping",
-    "tournament": "evaluation.round_robin",
+    "sweep": "sweeps",
+    "tournament": "evaluation.ratings",
     "load_agent": "agents.specs",
     "train": "runs.training",
 }

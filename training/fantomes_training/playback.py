@@ -10,7 +10,7 @@ from PIL import Image
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, known_name
 from fantomes.replay import read_replays
-from fantomes_training.output.files import write_atomically
+from fantomes_training.output import write_atomically
 
 MAX_GIF_FRAMES = 1000  # Pillow holds them all in memory
 _LAST_FRAME_MS = 3000

@@ -38,8 +38,7 @@ def approach(board: Array) -> tuple[Array, Array, Array, Array]:
 
 def neighbours(board: Array) -> Array:
     behind, left, ahead, right = approach(board)
-    squares: Array = behind | left | ahead | right
-    return squares
+    return behind | left | ahead | right
 
 
 def turn(board: Array) -> Array:
@@ -56,8 +55,7 @@ def lanes_equal(lanes: Array, other: Array) -> Array:
 def lanes_on(board: Array, bits: Array) -> Array:
     """1 in each lane whose value is the number of a bit that is set in `board`."""
     shifted = board.repeat(8) >> bits.view(np.uint8)
-    lanes: Array = shifted.astype(np.uint8).view(np.uint64) & _LOWEST_BITS
-    return lanes
+    return shifted.astype(np.uint8).view(np.uint64) & _LOWEST_BITS
 
 
 def to_lanes(values: Array) -> Array:
@@ -71,14 +69,12 @@ def from_lanes(lanes: Array) -> Array:
 
 def any_bit(words: Array) -> Array:
     """1 where any bit is set, else 0."""
-    ones: Array = np.minimum(words, ONE)
-    return ones
+    return np.minimum(words, ONE)
 
 
 def all_but(chosen: Array) -> Array:
     """A mask of the lanes in which `chosen` has 0 and not 1: times 255, a 1 fills its lane and no other."""
-    mask: Array = ~(chosen * FULL_LANE)
-    return mask
+    return ~(chosen * FULL_LANE)
 
 
 def end_to_end(first: Array, second: Array, third: Array, fourth: Array) -> Array:

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fantomes.drawing import figures
-from fantomes.drawing.palette import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, mix
-from fantomes.drawing.pen import Pen
+from fantomes import drawing as figures
+from fantomes.drawing import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, Pen, mix
 from fantomes.geister import position
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.state import DIRECTIONS, ESCAPE, HEADING, RECENT, GeisterStates, ghost_squares

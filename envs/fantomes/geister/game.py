@@ -9,9 +9,7 @@ from pydantic import Field
 from fantomes.agents import Agent
 from fantomes.game import Game, Options
 from fantomes.geister import observation, position, rules
-from fantomes.geister.bluffer import Bluffer
-from fantomes.geister.heuristic import Heuristic
-from fantomes.geister.runner import Runner
+from fantomes.geister.players import Bluffer, Heuristic, Runner
 from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
 from fantomes.layout import Array
 from fantomes.schema import Whole

@@ -1,11 +1,26 @@
-"""What a Geister player sees, from its own seat."""
+"""What a Geister player sees from its own seat, and the colourings of the enemy's ghosts that agree with it."""
 
 import numpy as np
 
+from fantomes.errors import FantomesError
 from fantomes.game import PLAYING, undecided
 from fantomes.geister import bitboards as bits
-from fantomes.geister.state import BLUE, BLUES, ENEMIES, GHOSTS, MAX_COUNT, ROW, SIDE_WORDS, GeisterStates, fill_boards
+from fantomes.geister.state import (
+    BLUE,
+    BLUES,
+    ENEMIES,
+    GHOSTS,
+    HOME,
+    MAX_COUNT,
+    ROW,
+    SET_UPS,
+    SIDE_WORDS,
+    GeisterStates,
+    fill_boards,
+)
 from fantomes.layout import Array, Layout, Part, pack_bits
+
+# What a Geister player sees, from its own seat.
 
 # One entry per ghost, in the order of the lanes in `state.py`. Ghost k is the one that started on its k-th home square.
 GHOST_PARTS = (
@@ -51,8 +66,7 @@ _NO_ROW, _PLAYING = np.zeros(1, np.uint8), np.array(PLAYING, np.int8)
 def _gone(us: Array, them: Array) -> Array:
     """Looked up by four digits: the numbers of our ghosts, our blues, their ghosts and their blues."""
     counts = np.bitwise_count(np.concatenate([us[GHOSTS : BLUES + 1], them[GHOSTS : BLUES + 1]]))
-    gone: Array = _GONE.take(_BASE_NINE @ counts)
-    return gone
+    return _GONE.take(_BASE_NINE @ counts)
 
 
 def clock(max_plies: int) -> Array:
@@ -97,3 +111,38 @@ def rebuild(observations: Array, enemy_is_blue: Array, max_plies: int) -> Geiste
     ply = np.where(set_up, (them[GHOSTS] != 0) - 2, max_plies - pack_bits(parts["plies_left"])).astype(np.int16)
     ending, winner = undecided(count)
     return GeisterStates((ply % 2).astype(np.int8), ending, winner, ply, us, them)
+
+
+# The colourings of the enemy's ghosts that agree with an observation. There are 70 at most.
+
+COLOURINGS = np.array([np.isin(HOME, blues) for blues in SET_UPS], np.int8)  # (70, 8): 1 where ghost k is blue
+_BLUE_SETS = pack_bits(COLOURINGS).astype(np.uint8)
+
+
+def possible_colourings(observations: Array) -> Array:
+    """(games, 70) bool: the rows of `COLOURINGS` that agree with every colour that the player has seen."""
+    parts = LAYOUT.unpack(observations)
+    blues = pack_bits(parts["enemy_is_blue"]).astype(np.uint8)[:, None]
+    gone = pack_bits((parts["enemy_row"] == 0) & parts["enemy_row"].any(axis=1, keepdims=True)).astype(np.uint8)
+    return _BLUE_SETS & (gone[:, None] | blues) == blues
+
+
+def sample_states(
+    observations: Array, rng: np.random.Generator, weights: Array | None = None, max_plies: int = 300
+) -> GeisterStates:
+    """For each observation of a player to move, a full state that would give it. Pass them to `Batch.set_state`.
+
+    The hidden colours are drawn evenly, or by `weights` of shape (games, 70) over the enemy's set-ups. The seat is
+    not observed, and is taken from the plies played: it is the true one unless the game began from a position text.
+    """
+    observations = np.atleast_2d(observations)
+    if not LAYOUT.unpack(observations)["to_move"].all():
+        raise FantomesError("sample_states takes observations of the player to move")
+    if (pack_bits(LAYOUT.unpack(observations)["plies_left"]) > max_plies).any():
+        raise FantomesError(f"these observations have more than {max_plies} plies left; pass the game's max_plies")
+    totals = np.cumsum(possible_colourings(observations) * (1.0 if weights is None else weights), axis=1)
+    if not (totals[:, -1] > 0).all():
+        raise FantomesError("the weights rule out every colouring that agrees with an observation")
+    picks = (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
+    has_set_up = LAYOUT.unpack(observations)["enemy_row"].any(axis=1, keepdims=True)
+    return rebuild(observations, COLOURINGS[picks] * has_set_up, max_plies)

@@ -4,28 +4,117 @@ import numpy as np
 
 from fantomes.game import MOVE_LIMIT, NOBODY, undecided
 from fantomes.geister import bitboards as bits
-from fantomes.geister import effects
-from fantomes.geister.bitboards import BOARD, ZERO, board_of
-from fantomes.geister.history import record_move
+from fantomes.geister.bitboards import BOARD, EVERY_LANE, ONE, SIX, ZERO, board_of, word
 from fantomes.geister.state import (
     BLUE,
     BLUES,
     BLUES_CAPTURED,
     COLUMN,
+    DIRECTIONS,
     ENEMIES,
     ESCAPE,
     ESCAPES,
     FIRST_SET_UP,
     GHOSTS,
+    HEADING,
     HOME,
     LEFT_EXIT,
+    LINGERS,
+    MAX_COUNT,
+    MOVES,
     NUM_ACTIONS,
+    RECENT,
     REDS_CAPTURED,
     RIGHT_EXIT,
     ROW,
+    SET_UPS,
     GeisterStates,
+    destination,
 )
 from fantomes.layout import Array
+
+# What each action does to a side's boards and lanes, worked out once so that a step only looks it up.
+
+# A ghost's place is 6 * ROW + COLUMN: its square plus 7, or 0 off the board. No ghost is ever on _NO_PLACE.
+_PLACE_OFFSET, _NO_PLACE = 7, 63
+_TO_PLACES = bits.word(_PLACE_OFFSET)
+
+# The rows of EFFECTS. Boards: the squares left and reached, the one reached, and the first again from the other seat.
+# Lanes: the place left, and the place reached as the enemy calls it. Numbers: the steps in row and column, the heading.
+PATH, TARGET, THEIR_PATH, ORIGIN_PLACE, VICTIM_PLACE, ROW_STEP, COLUMN_STEP, NEW_HEADING = range(8)
+
+
+def _effects(action: int) -> list[int]:
+    """A set-up, or a step off the board that is no escape, moves nothing."""
+    target = destination(action) if action < FIRST_SET_UP else None
+    if target is None and action not in ESCAPES:
+        return [0, 0, 0, _NO_PLACE * EVERY_LANE, _NO_PLACE * EVERY_LANE, 0, 0, 0]
+    direction, origin = divmod(action, 36)
+    path = [origin] if target is None else [origin, target]
+    rows, columns = (-6, -1 - origin % 6) if target is None else list(DIRECTIONS.values())[direction]
+    victim_place = _NO_PLACE if target is None else 35 - target + _PLACE_OFFSET
+    return [
+        board_of(path),
+        board_of(path[1:]),
+        board_of(35 - square for square in path),
+        (origin + _PLACE_OFFSET) * EVERY_LANE,
+        victim_place * EVERY_LANE,
+        rows % 2**64,  # sums wrap around, so this subtracts when `rows` is negative
+        columns % 2**64,
+        direction + 1,
+    ]
+
+
+EFFECTS = np.array([_effects(action) for action in range(NUM_ACTIONS)], np.uint64).T.copy()
+
+SET_UP_SIDES = np.zeros((COLUMN + 1, len(SET_UPS)), np.uint64)  # a side's first words after each set-up
+SET_UP_SIDES[GHOSTS] = board_of(HOME)
+SET_UP_SIDES[BLUES] = [board_of(blues) for blues in SET_UPS]
+SET_UP_SIDES[BLUE] = bits.to_lanes(np.array([np.isin(HOME, blues) for blues in SET_UPS]))
+SET_UP_SIDES[ROW], SET_UP_SIDES[COLUMN] = bits.to_lanes(np.array(np.divmod(HOME, 6)) + 1)[:, None]
+
+
+def places_of(side: Array) -> Array:
+    """Each ghost's place, in its lane. No lane overflows, so one product and one sum serve all eight."""
+    return side[ROW] * SIX + side[COLUMN]
+
+
+def ghosts_on(board: Array, places: Array) -> Array:
+    """1 in the lane of each ghost that stands on a square of `board`."""
+    return bits.lanes_on(board << _TO_PLACES, places)
+
+
+# The public history that each move leaves on the mover's ghosts. Colours play no part.
+
+_EXITS = word(board_of([LEFT_EXIT, RIGHT_EXIT]))
+_TWO, _LOW_TWO_BITS, _MAX_COUNT = word(2), word(3 * EVERY_LANE), np.array(MAX_COUNT, np.uint8)
+
+
+def record_move(us: Array, ghost: Array, places: Array, target: Array, heading: Array) -> None:
+    """From the position before the move. `ghost` has 1 in the lane of the one that moves to the board `target`."""
+    beside_enemy = bits.neighbours(us[ENEMIES])
+    in_contact = ghosts_on(beside_enemy, places)
+    approached, captured = ghost * bits.any_bit(beside_enemy & target), ghost * bits.any_bit(us[ENEMIES] & target)
+    moved_from_contact = in_contact & ghost
+    fled, stood = moved_from_contact & ~(approached | captured), in_contact ^ moved_from_contact
+    us[MOVES:LINGERS] += (ghost, approached, fled, stood, captured)
+    if np.count_nonzero(on_exit := us[GHOSTS] & _EXITS):
+        rows = ((on_exit != ZERO) & (target != ZERO)).nonzero()[0]
+        us[LINGERS, rows] += ghosts_on(on_exit[rows], places[rows])
+    _stop_counts_at_their_limit(us[MOVES:])
+    us[RECENT] = _one_move_older(us[RECENT]) | (ghost << _TWO)
+    us[HEADING] = (us[HEADING] & bits.all_but(ghost)) | (ghost * heading)
+
+
+def _stop_counts_at_their_limit(lanes: Array) -> None:
+    counts = lanes.view(np.uint8)
+    counts -= (counts > _MAX_COUNT).view(np.uint8)
+
+
+def _one_move_older(recent: Array) -> Array:
+    """Halve each lane, without the bit that falls in from the next."""
+    return (recent >> ONE) & _LOW_TWO_BITS
+
 
 _IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
 _IS_SET_UP = np.arange(NUM_ACTIONS) >= FIRST_SET_UP
@@ -49,7 +138,7 @@ def legal(states: GeisterStates) -> Array:
 
 
 def step(states: GeisterStates, actions: Array, max_plies: int) -> GeisterStates:
-    us, them, effect = states.mover.copy(), states.waiter.copy(), effects.EFFECTS.take(actions, axis=1)
+    us, them, effect = states.mover.copy(), states.waiter.copy(), EFFECTS.take(actions, axis=1)
     _move(us, effect)
     _capture(us, them, effect)
     _set_up(us, them, actions)
@@ -63,27 +152,27 @@ def _set_up(us: Array, them: Array, actions: Array) -> None:
     games = _IS_SET_UP.take(actions).nonzero()[0]
     if len(games):
         enemies = us[ENEMIES, games]
-        us[: COLUMN + 1, games] = effects.SET_UP_SIDES[:, actions[games] - FIRST_SET_UP]
+        us[: COLUMN + 1, games] = SET_UP_SIDES[:, actions[games] - FIRST_SET_UP]
         us[ENEMIES, games], them[ENEMIES, games] = enemies, _ENEMY_HOME
 
 
 def _move(us: Array, effect: Array) -> None:
     """2 and 4. One ghost goes one square, or off the board."""
-    places, path = effects.places_of(us), effect[effects.PATH]
-    ghost = bits.lanes_equal(places, effect[effects.ORIGIN_PLACE])
-    record_move(us, ghost, places, effect[effects.TARGET], effect[effects.NEW_HEADING])
+    places, path = places_of(us), effect[PATH]
+    ghost = bits.lanes_equal(places, effect[ORIGIN_PLACE])
+    record_move(us, ghost, places, effect[TARGET], effect[NEW_HEADING])
     us[GHOSTS] = us[GHOSTS] ^ path
     us[BLUES] = us[BLUES] ^ path * bits.any_bit(us[BLUE] & ghost)
-    us[ROW : COLUMN + 1] += ghost * effect[effects.ROW_STEP : effects.COLUMN_STEP + 1]
+    us[ROW : COLUMN + 1] += ghost * effect[ROW_STEP : COLUMN_STEP + 1]
 
 
 def _capture(us: Array, them: Array, effect: Array) -> None:
     """3. The enemy sees the move, and loses any ghost on the square that it reaches."""
-    their_path = effect[effects.THEIR_PATH]
+    their_path = effect[THEIR_PATH]
     them[ENEMIES] = them[ENEMIES] ^ their_path
     if np.count_nonzero(them[GHOSTS] & their_path):
-        victim = bits.lanes_equal(effects.places_of(them), effect[effects.VICTIM_PLACE])
-        us[ENEMIES] = us[ENEMIES] & ~effect[effects.PATH]
+        victim = bits.lanes_equal(places_of(them), effect[VICTIM_PLACE])
+        us[ENEMIES] = us[ENEMIES] & ~effect[PATH]
         them[GHOSTS : BLUES + 1] &= ~their_path
         them[ROW : COLUMN + 1] &= bits.all_but(victim)
 

@@ -4,9 +4,8 @@ import numpy as np
 
 from fantomes.agents import legal_pairs
 from fantomes.geister import bitboards as bits
-from fantomes.geister.colourings import COLOURINGS, possible_colourings
 from fantomes.geister.game import Geister
-from fantomes.geister.observation import rebuild
+from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.state import BLUES, FIRST_SET_UP, GHOSTS, LEFT_EXIT, RIGHT_EXIT, GeisterStates, destination
 from fantomes.layout import Array
 

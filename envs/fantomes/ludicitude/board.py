@@ -6,13 +6,14 @@ from functools import cached_property
 from itertools import product
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from fantomes.documents import Written, read_yaml
 from fantomes.errors import FantomesError, brief, unknown
+from fantomes.game import Options
 from fantomes.layout import Array, pack_bits
 from fantomes.schema import Schema, Whole, readable_up_to
 
@@ -105,8 +106,7 @@ class Board:
         moves = [[np.roll(track[::way], by) for way in (1, -1) for by in range(len(track))] for track in TRACKS]
         images = np.array([np.concatenate(parts) for parts in product(*moves)])
         keeps_links = (self.adjacent[images[:, :, None], images[:, None, :]] == self.adjacent).all(axis=(1, 2))
-        kept: Array = images[keeps_links & np.isin(images[:, self.black], self.black).all(axis=1)]
-        return kept
+        return images[keeps_links & np.isin(images[:, self.black], self.black).all(axis=1)]
 
 
 _BLACK = (12, 14, 16, 18)
@@ -130,3 +130,45 @@ def resolve_board(board: object) -> str | BoardFile:
             return board.lower()
         raise FantomesError(f"{unknown('board', board, BOARDS)} Or give the path of a YAML file.")
     return BoardFile.parse(read_yaml(Path(board)), str(board))
+
+
+# Ludicitude's options.
+
+MOST_ROUNDS = 10_000
+
+
+class LudicitudeOptions(Options):
+    board: Annotated[str | BoardFile, BeforeValidator(resolve_board)] = "pinwheel"
+    """`pinwheel`, `cross`, the path of a board file, or such a file's content."""
+    target: Whole = Field(default=2, ge=2, le=3)
+    """The dice that Pacman must place: 2 or 3. With `teleport` it is 3."""
+    teleport: bool = False
+    """Pacman picks a key, and may twice jump between cards that bear it."""
+    capture: Literal["contact", "trap"] = "contact"
+    """`contact`: a ghost may step onto Pacman. `trap`: the ghosts win only by leaving him no move."""
+    view_radius: Whole | None = Field(default=None, ge=2, le=31)
+    """A side sees enemy pawns only within this many links of its own."""
+    hidden_objectives: bool = False
+    """The ghosts see an objective only once its die is placed."""
+    max_rounds: Whole = Field(default=30, ge=1, le=MOST_ROUNDS)
+    """The game is drawn after this many rounds."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_target(cls, data: Any) -> Any:
+        return {key: value for key, value in data.items() if key != "target" or value is not None}
+
+    @model_validator(mode="after")
+    def _teleport_needs_three_dice(self) -> Self:
+        if self.teleport and "target" not in self.model_fields_set:
+            object.__setattr__(self, "target", 3)
+        if self.teleport and self.target != 3:
+            raise ValueError("teleport needs 3 dice; leave target out, or set it to 3")
+        return self
+
+    @property
+    def fully_visible(self) -> bool:
+        return self.view_radius is None and not self.hidden_objectives
+
+    def build_board(self) -> Board:
+        return BOARDS[self.board] if isinstance(self.board, str) else Board.of(self.board.black, self.board.links)

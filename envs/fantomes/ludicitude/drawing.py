@@ -5,17 +5,111 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fantomes.drawing.figures import heading
-from fantomes.drawing.palette import GREY, INK, SAND, SLATE, STONE, WHITE, mix
-from fantomes.drawing.pen import Pen, arc
+from fantomes import drawing as figures
+from fantomes.drawing import (
+    AMBER,
+    BLUE,
+    GOLD,
+    GREEN,
+    GREY,
+    INK,
+    MAGENTA,
+    PAPER,
+    SAND,
+    SLATE,
+    STONE,
+    WHITE,
+    YELLOW,
+    Colour,
+    Pen,
+    arc,
+    heading,
+    mix,
+)
 from fantomes.layout import Array
-from fantomes.ludicitude import figures, position
+from fantomes.ludicitude import position
 from fantomes.ludicitude.board import ALL_CARDS, TRACK_OF, TRACKS, cards_in
 from fantomes.ludicitude.observation import PAWNS
-from fantomes.ludicitude.state import MOVE_PACMAN, PACMAN, LudicitudeStates
+from fantomes.ludicitude.position import COLOUR_LETTERS, SYMBOL_LETTERS
+from fantomes.ludicitude.state import COLOURS, MOVE_PACMAN, PACMAN, SYMBOLS, LudicitudeStates
 
 if TYPE_CHECKING:
     from fantomes.ludicitude.game import Ludicitude
+
+# Ludicitude's cards, dice and pawns, as they are drawn.
+
+CARD_SIZE = 68
+FOG = (176, 178, 192)
+_INKS = {"green": GREEN, "blue": BLUE, "yellow": YELLOW, "magenta": MAGENTA, "black": WHITE}
+
+
+def symbol(pen: Pen, centre: complex, radius: float, name: str, colour: Colour, ground: Colour) -> None:
+    if name == "triangle":
+        figures.triangle(pen, centre, radius, colour)
+    elif name == "square":
+        pen.box(centre, 1.7 * radius * (1 + 1j), colour, radius / 6)
+    elif name == "cross":
+        for arm in (1 + 1j, 1 - 1j):
+            pen.line([centre - 0.66 * radius * arm, centre + 0.66 * radius * arm], colour, radius * 0.52)
+    else:
+        for ring, share in enumerate((1,) if name == "circle" else (1.08, 0.8, 0.55, 0.27)):
+            pen.disc(centre, radius * share, ground if ring % 2 else colour)
+
+
+def card(pen: Pen, centre: complex, number: int, face: str, *, objective: bool, in_sight: bool, taken: bool) -> None:
+    """`face` is two letters, as in position text. Under a pawn, the symbol moves to a corner."""
+    name, colour = SYMBOLS[SYMBOL_LETTERS.index(face[0])], COLOURS[COLOUR_LETTERS.index(face[1])]
+    ground, small_print = (INK, STONE) if colour == "black" else (WHITE, GREY)
+    if not in_sight:
+        ground, small_print = (mix(INK, FOG, 0.25), WHITE) if colour == "black" else (mix(FOG, WHITE, 0.4), SLATE)
+    rim = 9 if objective else 3
+    pen.box(centre, (CARD_SIZE + rim) * (1 + 1j), AMBER if objective else mix(STONE, INK, 0.2), 8 + rim / 2)
+    pen.box(centre, CARD_SIZE * (1 + 1j), ground, 8)
+    if not in_sight:
+        hatch(pen, centre, CARD_SIZE - 8, mix(ground, FOG, 0.2 if colour == "black" else 0.9))
+    symbol(pen, centre + (24 - 24j if taken else 1j), 6.5 if taken else 15, name, _INKS[colour], ground)
+    pen.text(str(number), centre - 30 - 25j, 12, small_print, "midleft")
+    pen.text(face[1].upper(), centre - 30 + 26j, 11, small_print, "midleft")
+
+
+def hatch(pen: Pen, centre: complex, size: float, colour: Colour) -> None:
+    for offset in np.arange(-size + 10, size, 10):
+        low, high = max(offset, 0) - size / 2, min(offset, 0) + size / 2
+        pen.line([centre + complex(low, high), centre + complex(high, low)], colour, 1.6)
+
+
+def die(pen: Pen, centre: complex, placed: bool) -> None:
+    """A die once it is placed, and a star while the objective is open."""
+    if placed:
+        pen.box(centre, 26 + 26j, INK, 7)
+        pen.box(centre, 22 + 22j, GOLD, 5)
+        for pip in (0, 1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j):
+            pen.disc(centre + 5.5 * pip, 2.2, INK)
+    else:
+        pen.shape(centre + arc(0, 1, 0, 324, 10) * np.tile([15, 7], 5), GOLD, INK, 1.6)
+
+
+def key(pen: Pen, centre: complex) -> None:
+    pen.disc(centre, 11.5, PAPER)
+    pen.disc(centre, 10, SLATE)
+    pen.line(centre + np.array([-3, 6, 6 + 3.5j]), WHITE, 2)
+    pen.disc(centre - 3.5, 3.8, WHITE)
+    pen.disc(centre - 3.5, 1.5, SLATE)
+
+
+def pawn(pen: Pen, centre: complex, height: float, agent: int, *, remembered: bool = False) -> None:
+    """A pawn that is only `remembered` is pale, and wears a question mark."""
+    body = (GOLD if agent == PACMAN else SLATE, WHITE)[remembered]
+    edge = GREY if remembered else INK
+    if agent == PACMAN:
+        pen.shape([centre - 0.06 * height, *arc(centre, 0.47 * height, 122, 418)], body, edge, max(1.3, height / 26))
+        pen.disc(centre + height * (0.02 - 0.26j), 0.06 * height, edge)
+    else:
+        figures.ghost(pen, centre, height, body, edge if remembered else FOG)
+        pen.text(f"{agent}{'?' * remembered}", centre + 0.16j * height, 0.38 * height, edge if remembered else WHITE)
+    if remembered and agent == PACMAN:
+        pen.text("?", centre + height * (-0.22 + 0.06j), 0.42 * height, edge)
+
 
 WIDTH, HEIGHT = 736, 816
 _CENTRE, _RADII = 368 + 404j, (306, 195, 84)
@@ -38,14 +132,14 @@ def draw(game: "Ludicitude", state: LudicitudeStates, viewer: int | None) -> Arr
     in_sight = _in_sight(game, state, viewer)
     for card, face in enumerate(text["faces"].split(",")):
         at, objective = _polar(_RADIUS[card], _ANGLE[card]), card in open_cards
-        figures.card(pen, at, card, face, objective=objective, in_sight=card in in_sight, taken=card in pawns)
+        card(pen, at, card, face, objective=objective, in_sight=card in in_sight, taken=card in pawns)
         for place, (agent, remembered) in enumerate(here := pawns.get(card, [])):
             offset = (place - (len(here) - 1) / 2) * (29 if len(here) == 2 else 22)
-            figures.pawn(pen, at + offset + 2j, 42 if len(here) == 1 else 33, agent, remembered=remembered)
+            pawn(pen, at + offset + 2j, 42 if len(here) == 1 else 33, agent, remembered=remembered)
         if objective or card in placed:
-            figures.die(pen, at + 30 + 30j, card in placed)
+            die(pen, at + 30 + 30j, card in placed)
         if card in cards_in(state.key_cards[0]):
-            figures.key(pen, at - 35j)
+            key(pen, at - 35j)
     _notes(pen, game, text)
     _legend(pen, options.teleport, viewer is not None and options.view_radius is not None)
     return pen.pixels()
@@ -95,7 +189,7 @@ def _notes(pen: Pen, game: "Ludicitude", text: dict[str, str]) -> None:
     for number in range(game.options.target):
         pen.box(37 + 74j + 32 * number, 26 + 26j, SAND, 7)
         if number < len(_cards(text["placed"])):
-            figures.die(pen, 37 + 74j + 32 * number, True)
+            die(pen, 37 + 74j + 32 * number, True)
     pen.text(f"{len(_cards(text['placed']))} of {game.options.target} dice", 24 + 102j, 14, GREY, "midleft")
     if game.options.teleport:
         key = "no key yet" if text["key"] == "-" else f"key: {text['key']}"
@@ -114,13 +208,13 @@ def _legend(pen: Pen, teleport: bool, fog: bool) -> None:
     for number, name in enumerate(names):
         at = WIDTH / 2 + 134 * (number - len(names) / 2) + 22 + 774j
         if name == "key card":
-            figures.key(pen, at)
+            key(pen, at)
         elif name == "out of sight":
-            pen.box(at, 26 + 26j, mix(figures.FOG, WHITE, 0.4), 5)
-            figures.hatch(pen, at, 22, figures.FOG)
+            pen.box(at, 26 + 26j, mix(FOG, WHITE, 0.4), 5)
+            hatch(pen, at, 22, FOG)
         elif name == "last seen":
-            figures.pawn(pen, at, 27, PACMAN, remembered=True)
+            pawn(pen, at, 27, PACMAN, remembered=True)
         else:
-            figures.die(pen, at, name == "die placed")
+            die(pen, at, name == "die placed")
         pen.text(name, at + 21, 13, GREY, "midleft")
     pen.text("G green    B blue    Y yellow    M magenta    K black", WIDTH / 2 + 801j, 11, GREY)

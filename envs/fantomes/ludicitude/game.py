@@ -10,11 +10,10 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.ludicitude import position
-from fantomes.ludicitude.dealing import Dealer
-from fantomes.ludicitude.heuristic import Heuristic
+from fantomes.ludicitude.board import LudicitudeOptions
 from fantomes.ludicitude.observation import LAYOUT, Observer
-from fantomes.ludicitude.options import LudicitudeOptions
-from fantomes.ludicitude.rules import Rules
+from fantomes.ludicitude.players import Heuristic
+from fantomes.ludicitude.rules import Dealer, Rules
 from fantomes.ludicitude.solver import Perfect
 from fantomes.ludicitude.state import AGENTS, ENDINGS, NUM_ACTIONS, SIDES, LudicitudeStates
 

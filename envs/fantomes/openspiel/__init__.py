@@ -7,9 +7,8 @@ except ModuleNotFoundError as error:
         'fantomes.openspiel needs OpenSpiel, which is the extra "openspiel": pip install open_spiel', name="pyspiel"
     ) from error
 
-from fantomes.geister.chance import GeisterChance
-from fantomes.ludicitude.chance import LudicitudeChance
 from fantomes.openspiel.bots import AgentBot, BotAgent
+from fantomes.openspiel.chance import GeisterChance, LudicitudeChance
 from fantomes.openspiel.game import register
 
 __all__ = ["AgentBot", "BotAgent"]

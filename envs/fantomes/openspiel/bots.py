@@ -12,8 +12,7 @@ from fantomes.agents import Agent, first_game_number
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
-from fantomes.openspiel.game import SpielGame, SpielState
-from fantomes.openspiel.game_tree import TreeNode
+from fantomes.openspiel.game import SpielGame, SpielState, TreeNode
 from fantomes.openspiel.recall import Turn, recall
 from fantomes.traits import check_fit, role_of
 

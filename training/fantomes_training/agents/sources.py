@@ -52,6 +52,11 @@ class Source(ABC):
     @abstractmethod
     def implied(self) -> Implied: ...
 
+    @property
+    def weights(self) -> dict[str, str]:
+        """The hash of each network in it, by name."""
+        return {}
+
     def takes(self) -> set[str]:
         """The arguments of `load_agent` that have an effect on it."""
         return set()
@@ -87,6 +92,10 @@ class Checkpoint(Source):
 
     def implied(self) -> Implied:
         return Implied(self.manifest.game, self.manifest.options)
+
+    @property
+    def weights(self) -> dict[str, str]:
+        return {self.name: self.manifest.files["weights.safetensors"].sha256[:16]}
 
     def takes(self) -> set[str]:
         return {*Play.model_fields, *([] if self.manifest.network else ["network"])}
@@ -135,7 +144,7 @@ class Zip(Ready):
 
     @cached_property
     def agent(self) -> Agent:  # type: ignore[override]
-        from fantomes_training.agents.stock import load_zip
+        from fantomes_training.agents.sb3_policy import load_zip
 
         return load_zip(user_path(self.name))
 

@@ -16,9 +16,9 @@ from fantomes.schema import lower_keys
 from fantomes.traits import role_of
 from fantomes_training import shipped
 from fantomes_training.agents import sources
-from fantomes_training.agents.finding import checkpoint_folder
+from fantomes_training.agents.checkpoint import checkpoint_folder
 from fantomes_training.agents.imports import IMPORT
-from fantomes_training.agents.own_networks import read_network
+from fantomes_training.agents.own_networks import Networks, read_network
 from fantomes_training.agents.sources import Checkpoint, Loading, Source
 from fantomes_training.games import PROFILES
 
@@ -55,8 +55,8 @@ def load_agent(
     return source.load(choose_game([source], game, options), Loading(own.factory if own else None, play, budget))
 
 
-def load_for(spec: Spec, game: Game[Any]) -> Agent:
-    return read_spec(spec).load(game)
+def load_for(spec: Spec, game: Game[Any], networks: Networks = None) -> Agent:
+    return read_spec(spec, networks).load(game)
 
 
 def is_our_name(spec: Spec) -> bool:
@@ -64,7 +64,7 @@ def is_our_name(spec: Spec) -> bool:
     return isinstance(spec, str) and (spec in _scripted_names() or spec in shipped.checkpoints())
 
 
-def read_spec(spec: Spec) -> Source:
+def read_spec(spec: Spec, networks: Networks = None) -> Source:
     if not isinstance(spec, str | PathLike):
         if not isinstance(spec, Agent):
             raise FantomesError(f"an agent is a name, a path or an object with an `act` method, not {brief(spec)}")

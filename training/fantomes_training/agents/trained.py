@@ -15,8 +15,7 @@ from fantomes_training.agents.own_networks import NetworkNotNamed, flag_for, off
 from fantomes_training.config import NetworkConfig, Play
 from fantomes_training.games import profile_of
 from fantomes_training.networks.agent import NetworkAgent
-from fantomes_training.networks.building import load_weights, own_network
-from fantomes_training.networks.network import Network, NetworkFactory
+from fantomes_training.networks.network import Network, NetworkFactory, load_weights, own_network
 
 
 def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactory | None) -> nn.Module:

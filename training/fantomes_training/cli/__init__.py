@@ -8,17 +8,7 @@ import warnings
 
 import typer
 
-from fantomes_training.cli import (
-    connecting,
-    evaluating,
-    playing,
-    rating,
-    replaying,
-    reporting,
-    solving,
-    sweeping,
-    training,
-)
+from fantomes_training.cli import evaluating, playing, sweeping, training
 from fantomes_training.errors import TrainingError
 
 app = typer.Typer(
@@ -34,13 +24,13 @@ for command in (
     training.config,
     sweeping.sweep,
     evaluating.evaluate,
-    solving.solve,
-    rating.exploit,
-    rating.tournament,
-    reporting.report,
-    replaying.replay,
+    evaluating.solve,
+    evaluating.exploit,
+    evaluating.tournament,
+    sweeping.report,
+    playing.replay,
     playing.play,
-    connecting.connect,
+    playing.connect,
 ):
     app.command()(command)
 

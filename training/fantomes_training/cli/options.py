@@ -1,14 +1,21 @@
-"""Arguments and behaviour that several commands share."""
+"""What several commands share: arguments, and printing results."""
 
+import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
 
 from fantomes_training.errors import Interrupted
+
+# Arguments and behaviour that several commands share.
 
 SPECS = "a shipped name, a folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
 
@@ -52,3 +59,36 @@ def exit_when_interrupted() -> Iterator[None]:
     except Interrupted as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(128 + stop.signal_number) from None
+
+
+# Results on standard output.
+
+
+def print_json(data: Any) -> None:
+    print(json.dumps(data, indent=2))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Cells are shown as they are, never read as markup."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for number, column in enumerate(columns):
+        table.add_column(Text(column), justify="right" if number else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell(value)) for value in row))
+    console = Console()
+    (console if console.is_terminal else Console(width=200)).print(table)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, list):
+        return " to ".join(map(cell, value))
+    return "-" if value is None else f"{value:z.3f}" if isinstance(value, float) else str(value)
+
+
+def describe_setting(subject: str, result: dict[str, Any]) -> str:
+    """A line that says what was measured. It names the rules that are not the game's defaults."""
+    from fantomes import make_game
+
+    defaults = make_game(result["game"]).settings()
+    rules = "".join(f", {key}={json.dumps(value)}" for key, value in result["rules"].items() if value != defaults[key])
+    return f"{subject} at {result['game']}{rules}, seed {result['seed']}\n"

@@ -1,10 +1,11 @@
-"""`fantomes play`."""
+"""`fantomes play`, `replay` and `connect`."""
 
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from rich.console import Console
 
 from fantomes_training.cli import options
 
@@ -32,3 +33,69 @@ def play(
     if not no_browser:
         server.open_browser()
     server.run()
+
+
+# Arrow keys as terminals send them, then as Windows does.
+_FORWARD = ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M")
+_BACK = ("b", "\x7f", "\x1b[D", "\x1bOD", "\xe0K")
+
+
+def replay(
+    file: Annotated[Path, typer.Argument(help="A replay file, as `fantomes evaluate --replays` writes.")],
+    number: Annotated[int, typer.Option("--game", metavar="N", help="Which game of the file, from 1.")] = 1,
+    viewer: Annotated[
+        str | None, typer.Option(help="Show only what this agent saw, such as player_0 or pacman_0.")
+    ] = None,
+    gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the game as a GIF instead.")] = None,
+    fps: Annotated[float, typer.Option(help="The GIF's frames per second.")] = 2,
+) -> None:
+    """Step through a recorded game, or write it as a GIF. In a pipe, print every position."""
+    from fantomes_training.playback import Playback
+
+    playback = Playback(file, number, viewer)
+    if gif is not None:
+        playback.write_gif(gif, fps)
+        print(gif)
+    elif sys.stdin.isatty() and sys.stdout.isatty():
+        _step_through(playback.texts())
+    else:
+        print("\n".join(playback.texts()), end="")
+
+
+def _step_through(frames: list[str]) -> None:
+    step, key, last = 0, "", len(frames) - 1
+    while key != "q":
+        step = {"s": 0, "e": last}.get(key, min(max(step + (key in _FORWARD) - (key in _BACK), 0), last))
+        Console().clear()
+        print(f"{frames[step]}\nEnter or right: next   b or left: back   s: start   e: end   q: quit", flush=True)
+        key = typer.getchar()
+
+
+def connect(
+    agent: options.Agent,
+    port: Annotated[int, typer.Option(help="Usually 10000 for the first player and 10001 for the second.")],
+    host: Annotated[str, typer.Option(help="The server.")] = "127.0.0.1",
+    games: Annotated[int, typer.Option(min=1, help="Games to play, one per connection.")] = 1,
+    seat: Annotated[int | None, typer.Option(min=0, max=1, help="By default 0 on an even port, else 1.")] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(help="Seconds to wait for each line. By default 660, and no limit until the game starts."),
+    ] = None,
+    seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
+    networks: options.Networks = None,
+) -> None:
+    """Play Geister on a tournament server."""
+    from fantomes import make_game
+    from fantomes_training.agents.specs import load_for
+    from fantomes_training.games.geister.client import connect
+
+    player, results = load_for(agent, make_game("geister")), list[str]()
+    if sys.stderr.isatty():
+        print(f"joining {host}:{port} and waiting for the other player; Ctrl-C gives up", file=sys.stderr)
+    try:
+        for result in connect(player, port, host, games=games, seat=seat, timeout=timeout, seed=seed):
+            results.append(result)
+            print(f"game {len(results)}: {result}", file=sys.stderr)
+    finally:
+        if results:
+            print(f"won {results.count('win')}, drew {results.count('draw')}, lost {results.count('loss')}")

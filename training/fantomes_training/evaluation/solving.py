@@ -3,17 +3,54 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from inspect import signature
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from fantomes.agents import Agent, Policy
+import numpy as np
+
+from fantomes.agents import Agent, Policy, RandomAgent
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError
+from fantomes.layout import Array
 from fantomes.registry import game_class, make_game
 from fantomes_training.agents.sources import Source
 from fantomes_training.agents.specs import Spec, read_spec
-from fantomes_training.evaluation.probabilities import probabilities_of
-from fantomes_training.games.solvers import DEFAULT_GAME, SOLVERS
-from fantomes_training.output.provenance import provenance
+from fantomes_training.games.geister import solving
+from fantomes_training.games.ludicitude import solving as census
+from fantomes_training.output import provenance
+
+if TYPE_CHECKING:
+    from fantomes_training.networks.agent import NetworkAgent
+
+# The games that can be solved. A solver's keyword arguments are the choices that its game offers.
+
+SOLVERS: dict[str, Callable[..., dict[str, Any]]] = {"ludicitude": census.solve, "geister": solving.solve}
+DEFAULT_GAME = "ludicitude"
+
+
+# The probabilities that an agent draws its moves from, where one observation fixes them and they can be read.
+
+
+def probabilities_of(agent: Agent) -> Policy | None:
+    """None for an agent that only acts, or whose moves also depend on which game it is playing."""
+    if type(agent) is RandomAgent:
+        return lambda observations, masks: masks / masks.sum(axis=1, keepdims=True)
+    if not hasattr(agent, "network"):  # before the imports, which take seconds
+        return None
+    from fantomes_training.networks.agent import NetworkAgent
+
+    if isinstance(agent, NetworkAgent):
+        plain = type(agent).act is NetworkAgent.act and not getattr(agent, "hunch", 0) and not agent.memory.size
+        return partial(_of_network, agent) if plain else None
+    from fantomes_training.agents.sb3_policy import StockAgent
+
+    return agent.probabilities if isinstance(agent, StockAgent) else None
+
+
+def _of_network(agent: "NetworkAgent", observations: Array, masks: Array) -> Array:
+    shares = agent.predict(observations, masks)[0].astype(np.float64)
+    shares /= shares.max(axis=1, keepdims=True)
+    shares = shares ** (1 / agent.temperature) if agent.temperature else np.eye(masks.shape[1])[shares.argmax(axis=1)]
+    return shares / shares.sum(axis=1, keepdims=True)
 
 
 def solve(

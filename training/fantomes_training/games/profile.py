@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -12,15 +12,111 @@ from fantomes.agents import Agent
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import Watcher
-from fantomes_training.games.charts import Chart
-from fantomes_training.games.opponent import Opponent
-from fantomes_training.games.tutor import Tutor
 
 if TYPE_CHECKING:
-    from torch import nn
+    from torch import Tensor, nn
 
     from fantomes_training.networks.agent import NetworkAgent
+    from fantomes_training.networks.legal_policy import LegalPolicy
     from fantomes_training.networks.network import Network
+
+# A plot of a report, described without drawing it.
+
+
+@dataclass(frozen=True)
+class Chart:
+    name: str  # of its file
+    title: str
+    caption: str
+
+
+@dataclass(frozen=True)
+class Curves(Chart):
+    """One panel per metric, over the steps."""
+
+    panels: Mapping[str, str]  # each metric's title
+    shares: Collection[str] = ()  # the metrics to show as percentages
+    same_scale: bool = False
+    baselines: Mapping[str, str] = field(default_factory=dict)  # by metric, another to draw faintly in its panel
+    baseline_name: str = ""
+
+
+@dataclass(frozen=True)
+class Grid(Chart):
+    """The last value of some shares, laid out as squares, the first row at the foot."""
+
+    cells: Mapping[str, str]  # each metric's label
+    columns: int
+
+
+# The one interface between the PPO loop and whatever the learner plays against.
+
+Figures: TypeAlias = dict[str, float]  # for the run's metrics, by column
+
+
+class Results(NamedTuple):
+    """The games that ended in a rollout."""
+
+    numbers: Array
+    rewards: Array  # the opponent's
+
+
+class Saved(NamedTuple):
+    """A run's state, as named tensors. The names are stored keys."""
+
+    shared: dict[str, Tensor]  # the same on every rank
+    own: dict[str, Tensor]  # this rank's; on resume, empty for a rank that the run did not have before
+
+
+class Opponent:
+    """As it stands, an agent that never changes."""
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        return self.agent.act(observations, action_masks, rng, games=games)
+
+    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
+        return {}
+
+    def after_update(self, results: Results, rng: np.random.Generator) -> Figures:
+        return {}
+
+    def save(self, saved: Saved) -> None:
+        """Add all that `restore` needs for the run to go on exactly."""
+
+    def restore(self, saved: Saved) -> None:
+        pass
+
+
+def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def from_under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name.removeprefix(f"{prefix}/"): tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")
+    }
+
+
+# What lets a game teach the learner directly, beside the rewards.
+
+
+class Tutor:
+    """As it stands, it teaches nothing. It has no saved state: all that it does follows from the steps."""
+
+    def __init__(self, game: Game[Any]) -> None:
+        self.game = game  # training deals its games from this one
+
+    def before_rollout(self, steps: int) -> None:
+        """`steps` are this rank's."""
+
+    def losses(self, observations: Array, policy: LegalPolicy, values: Tensor) -> dict[str, Tensor]:
+        """By name, as `Profile.loss_weights` has them."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from torch import nn
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes_training.networks.inference import Prediction, fast_bf16, run_network
 from fantomes_training.networks.legal_policy import LegalPolicy
 from fantomes_training.networks.memory import Memory
+from fantomes_training.networks.network import Prediction, fast_bf16, run_network
 from fantomes_training.networks.recurrence import Recall, memory_size
 
 
@@ -35,8 +35,7 @@ class NetworkAgent:
             raise FantomesError("this agent has memory, so it needs `games`: one id per row, for its game and seat")
         policy = self._policy(self._checked(observations), action_masks, games)
         temperature = np.where(policy.among(self.game.secret_actions), np.float32(1), self.temperature)
-        actions: Array = policy.actions[policy.sample(rng, temperature)]
-        return actions
+        return policy.actions[policy.sample(rng, temperature)]
 
     def predict(self, observations: Array, action_masks: Array, games: Array | None = None) -> tuple[Array, Array]:
         """The network's own policy at temperature 1, (batch, actions), and the mover's value, (batch,).

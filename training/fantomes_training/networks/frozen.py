@@ -10,8 +10,7 @@ from torch import Tensor, nn
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.networks.agent import NetworkAgent
-from fantomes_training.networks.inference import Prediction, fast_bf16
-from fantomes_training.networks.network import Network
+from fantomes_training.networks.network import Network, Prediction, fast_bf16
 
 _FEW = 4  # rows
 
@@ -53,8 +52,7 @@ class _PackedLinear(nn.Module):
         self.bias = None if layer.bias is None else layer.bias.detach().bfloat16()
 
     def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = torch.ops.mkldnn._linear_pointwise.default(x.bfloat16(), self.weight, self.bias, "none", [], "")
-        return y
+        return torch.ops.mkldnn._linear_pointwise.default(x.bfloat16(), self.weight, self.bias, "none", [], "")
 
 
 class FrozenAgent(NetworkAgent):

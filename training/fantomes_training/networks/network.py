@@ -7,9 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from fantomes.agents import legal_pairs
+from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes_training.networks.recurrence import Recall, Recurrence
+from fantomes_training.networks.legal_policy import LegalPolicy
+from fantomes_training.networks.recurrence import Recall, Recurrence, memory_size
 from fantomes_training.networks.shape import NetworkShape
 
 # A user's network: called with the observation's size and the number of actions. Its module takes float
@@ -99,8 +102,7 @@ class Network(nn.Module):
             recall = recall or Recall(torch.zeros(len(features), self.memory_size))
             seen = (features, symmetry) if recall.observations is None else self.features(recall.observations)
             embedded = embedded + self.memory(*seen, recall, len(features))
-        hidden: Tensor = self.norm(self.blocks(embedded))
-        return hidden
+        return self.norm(self.blocks(embedded))
 
     def bounded_value(self, critic: Tensor) -> Tensor:
         return torch.tanh(self.value(critic.relu()).float()[:, 0]) * self.config.value_bound
@@ -113,3 +115,103 @@ class Network(nn.Module):
 
     def index(self, indices: Array) -> Tensor:
         return torch.from_numpy(indices).to(self.embed.weight.device)
+
+
+# Making a user's network, and filling any network with weights, each with a check.
+
+
+def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
+    size, name = game.layout.size, getattr(factory, "__name__", type(factory).__name__)
+    try:
+        network = factory(size, game.num_actions)
+    except TypeError as error:
+        raise FantomesError(f"cannot make the network as {name}(observation_size, num_actions): {error}") from error
+    if not isinstance(network, nn.Module) or not list(network.parameters()):
+        raise FantomesError(f"{name} is not a network: it must return a torch.nn.Module with parameters")
+    if not isinstance(remembered := memory_size(network), int) or remembered < 0:
+        raise FantomesError(f"{name}.memory_size must be a whole number, not {brief(remembered)}")
+    state = [(2, remembered)] if remembered else []
+    try:
+        with torch.no_grad():
+            output = network.eval()(torch.zeros(2, size), *map(torch.zeros, state))
+    except (RuntimeError, TypeError, ValueError, IndexError) as error:
+        raise FantomesError(f"{name} fails on {game.name} observations of shape (batch, {size}): {error}") from error
+    shapes = [tuple(getattr(part, "shape", ())) for part in output] if isinstance(output, tuple) else []
+    if shapes not in ([(2, game.num_actions), values, *state] for values in [(2,), (2, 1)]):
+        third = f", then its state, (batch, {remembered})" if remembered else "; with a memory_size, also its state"
+        raise FantomesError(
+            f"a network returns (logits, values) of shapes (batch, {game.num_actions}) and (batch,){third}"
+        )
+    return network
+
+
+def load_weights(network: nn.Module, weights: dict[str, torch.Tensor], source: object) -> None:
+    wanted = {name: list(tensor.shape) for name, tensor in network.state_dict().items()}
+    given = {name: list(tensor.shape) for name, tensor in weights.items()}
+    for name in sorted(wanted | given):
+        if wanted.get(name) != given.get(name):
+            raise FantomesError(
+                f"{source}: its weights are for another network: "
+                f"{name} is {given.get(name, 'absent')} there and {wanted.get(name, 'absent')} here"
+            )
+    network.load_state_dict(weights)
+
+
+# Running a built-in or a user's network on numpy observations.
+
+
+class Prediction(NamedTuple):
+    policy: LegalPolicy
+    values: Tensor
+    losses: Mapping[str, Tensor]
+
+
+def run_network(
+    network: nn.Module,
+    observations: Array,
+    masks: Array,
+    bf16: bool,
+    secrets: Array | None = None,
+    recall: Recall | None = None,
+    **per_row: Array,
+) -> Prediction:
+    """The results are float32. `per_row` has any further arguments of a game's own `Network.read`.
+
+    A network with memory moves `recall` on. Without one, its memory starts blank.
+    """
+    device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
+    if bf16 and secrets is None and not torch.is_grad_enabled():
+        observations, per_row = padded(observations), {name: padded(array) for name, array in per_row.items()}
+    is_frozen = isinstance(network, Network) and network.is_frozen
+    with torch.inference_mode() if is_frozen else torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+        if isinstance(network, Network):
+            observations = np.require(observations, np.int8, ["C", "W"])
+            logits, critic, symmetry, losses = network.read(observations, secrets, recall, **per_row)
+            values = network.bounded_value(critic)
+            columns = network.turned_actions.take(symmetry.astype(np.intp).take(rows) * masks.shape[1] + actions)
+        else:
+            logits, values = _run_own(network, observations, recall, device)
+            columns, losses = actions, {}
+    legal_logits = logits.reshape(-1).gather(0, torch.from_numpy(rows * masks.shape[1] + columns).to(device))
+    policy = LegalPolicy(rows, actions, legal_logits.float(), masks.shape)
+    return Prediction(policy, values.float().reshape(-1)[: len(masks)], losses)
+
+
+def _run_own(network: nn.Module, observations: Array, recall: Recall | None, device: torch.device) -> list[Tensor]:
+    if not (size := memory_size(network)):
+        return list(network(torch.tensor(observations, device=device).float()))
+    recall = recall or Recall(torch.zeros(len(observations), size))
+    seen = observations if recall.observations is None else recall.observations
+    return recall.unroll(network, torch.tensor(seen, device=device).float())
+
+
+def padded(rows: Array) -> Array:
+    """To one of eight sizes per doubling. Torch compiles and keeps a bf16 kernel for each batch size that it meets."""
+    step = 1 << max(3, len(rows).bit_length() - 4)
+    return np.resize(rows, (-(-len(rows) // step) * step, *np.shape(rows)[1:]))
+
+
+def fast_bf16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return bool(torch.cuda.is_bf16_supported())
+    return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())

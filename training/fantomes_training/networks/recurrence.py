@@ -12,8 +12,7 @@ _LEAST_NOTICED = 64  # so that a small memory does not also get a narrow view of
 
 
 def memory_size(network: nn.Module) -> int:
-    size: int = getattr(network, "memory_size", 0)
-    return size
+    return getattr(network, "memory_size", 0)
 
 
 class Recall:
@@ -83,8 +82,7 @@ class Recurrence(nn.Module):
         """(rows, width), where `rows` counts any padding of the batch."""
         turns = torch.from_numpy(symmetry).to(features.device, torch.int64)
         (states,) = recall.unroll(self._step, self.notice(features).relu_().float(), turns)
-        told: Tensor = self.tell(nn.functional.pad(states, (0, 0, 0, rows - len(states))))
-        return told
+        return self.tell(nn.functional.pad(states, (0, 0, 0, rows - len(states))))
 
     def _step(self, noticed: Tensor, turns: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         turned = self.cell(noticed, state.gather(1, self.order.index_select(0, turns)))

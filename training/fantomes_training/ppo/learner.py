@@ -11,14 +11,12 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
 from fantomes_training.games import profile_of
-from fantomes_training.games.tutor import Tutor
-from fantomes_training.networks.inference import Prediction, run_network
+from fantomes_training.games.profile import Tutor
+from fantomes_training.networks.network import Prediction, run_network
 from fantomes_training.networks.recurrence import Recall
-from fantomes_training.ppo.minibatches import minibatches
 from fantomes_training.ppo.optimiser import Optimiser
 from fantomes_training.ppo.ranks import Ranks
-from fantomes_training.ppo.rollout import Rollout
-from fantomes_training.ppo.selection import draw_by_lot, take_largest
+from fantomes_training.ppo.rollout import Rollout, draw_by_lot, minibatches, take_largest
 
 
 class Learner:

@@ -7,16 +7,14 @@ from fantomes.game import States
 from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.errors import TrainingError
-from fantomes_training.games.opponent import Figures, Opponent, Results
+from fantomes_training.games.profile import Figures, Opponent, Results
 from fantomes_training.networks.frozen import frozen_copies
-from fantomes_training.networks.inference import run_network
 from fantomes_training.networks.memory import Memory
-from fantomes_training.networks.network import Network
+from fantomes_training.networks.network import Network, run_network
 from fantomes_training.networks.recurrence import Recall, memory_size
 from fantomes_training.ppo.learner import Learner
-from fantomes_training.ppo.returns import advantages_per_side
 from fantomes_training.ppo.rewards import TrainingRewards
-from fantomes_training.ppo.rollout import Rollout
+from fantomes_training.ppo.rollout import Rollout, advantages_per_side
 
 
 class Hooks:

@@ -1,9 +1,16 @@
-"""The decisions made between two updates."""
+"""The decisions made between two updates: their advantages, which to learn from, and their minibatches."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fantomes.layout import Array
+from fantomes_training.networks.network import padded
+from fantomes_training.networks.recurrence import Recall
+
+# The decisions made between two updates.
 
 
 @dataclass
@@ -27,3 +34,117 @@ class Rollout:
             f if f is None else f.reshape(count, *f.shape[2:]).take(rows, axis=0) for f in vars(self).values()
         )
         return Rollout(*fields)
+
+
+# Advantages in a game of two sides that take turns in any order.
+
+
+def advantages_per_side(
+    values: Array, sides: Array, rewards: Array, dones: Array, gamma: float, gae_lambda: float
+) -> Array:
+    """Generalised advantage estimates, (steps, games), along each side's own decisions.
+
+    `values` and `sides` are (steps + 1, games): who decides at each step, and the value of the position to that side.
+    `rewards` is (steps, games, 2), by side. A decision is paid all that its side receives until its next decision, so
+    the loser is paid even when the game ends on the winner's move. Nothing is bootstrapped past `dones`. Where the
+    rollout stops mid-game, the side that is not to move takes minus the value of the side that is.
+    """
+    steps, count = dones.shape
+    next_value = np.where(np.arange(2) == sides[-1, :, None], 1, -1).astype(np.float32) * values[-1, :, None]
+    next_advantage, received = np.zeros((2, count, 2), np.float32)
+    advantages, games = np.zeros((steps, count), np.float32), np.arange(count)
+    for step in reversed(range(steps)):
+        ended, mover = dones[step], (games, sides[step])
+        next_value[ended] = next_advantage[ended] = received[ended] = 0
+        received += rewards[step]
+        td_error = received[mover] + gamma * next_value[mover] - values[step]
+        advantages[step] = td_error + gamma * gae_lambda * next_advantage[mover]
+        next_value[mover], next_advantage[mover], received[mover] = values[step], advantages[step], 0
+    return advantages
+
+
+def advantages_per_game(
+    games: Array, values: Array, finished: Array, rewards: Array, gamma: float, gae_lambda: float
+) -> tuple[Array, Array]:
+    """The same for a list of one side's decisions, oldest first, each with its game's number and its value.
+
+    The games in `finished` paid `rewards`. The last decision of any other game serves only to bootstrap from, so this
+    returns the places in the list that have an advantage, and those advantages.
+    """
+    order = games.argsort(kind="stable")
+    numbers, lengths = np.unique(games, return_counts=True)
+    _, ended, paid = np.intersect1d(numbers, finished, assume_unique=True, return_indices=True)
+    steps, count = int(lengths.max()), len(numbers)
+    dones, payments = np.zeros((steps, count), bool), np.zeros((steps, count, 2), np.float32)
+    dones[-1, ended], payments[-1, ended, 0] = True, rewards[paid]
+    column = np.arange(count).repeat(lengths)  # a game to a column, with its last decision at the foot
+    step = steps + 1 + np.arange(len(games)) - (lengths.cumsum() + dones[-1])[column]
+    table = np.zeros((steps + 1, count), np.float32)
+    table[step, column] = values[order]
+    advantages = advantages_per_side(table, np.zeros(table.shape, np.int64), payments, dones, gamma, gae_lambda)
+    known = step < steps
+    return order[known], advantages[step[known], column[known]]
+
+
+# Which decisions of a rollout to learn from. Both ways return rows, and weights whose mean is 1.
+
+_FLOOR = 0.3  # of the mean advantage, added to each: even a decision that went as expected has a chance
+
+
+def _count(advantages: Array, share: float) -> int:
+    return max(1, round(len(advantages) * share))
+
+
+def take_largest(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Quick at first, but blind to small steady gains."""
+    rows = np.arange(len(advantages))
+    if dropped := len(rows) - _count(advantages, share):
+        rows = np.argpartition(abs(advantages), dropped)[dropped:]
+    return rows, np.ones(len(rows), np.float32)
+
+
+def draw_by_lot(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Priority sampling (Duffield et al., 2007): weighted sums over the rows estimate sums over all decisions."""
+    sizes = abs(advantages) + _FLOOR * abs(advantages).mean() + 1e-8
+    priorities = np.append(sizes / (1 - rng.random(len(sizes))), 0)
+    order = np.argpartition(-priorities, count := _count(advantages, share))
+    rows, threshold = order[:count], priorities[order[count]]
+    weights = np.maximum(1, threshold / sizes[rows])
+    return rows, (weights / weights.mean()).astype(np.float32)
+
+
+# The kept decisions of a rollout, dealt into minibatches of equal size.
+
+
+def minibatches(
+    rollout: Rollout, rows: Array, count: int, rng: np.random.Generator
+) -> Iterator[tuple[Array, Recall | None]]:
+    """Each is some places in `rows`. With memory, a seat's decisions in a game stay together, and come with their past.
+
+    That past has the decisions that were not kept too, so gradients reach whatever the rollout has seen.
+    """
+    if not rollout.memories.size:
+        yield from ((batch, None) for batch in np.array_split(rng.permutation(len(rows)), count))
+        return
+    ids, sequence = np.unique(rollout.ids.ravel(), return_inverse=True)
+    place = np.full(len(sequence), -1)
+    place[rows] = np.arange(len(rows))
+    order = rng.permutation(len(ids))[sequence].argsort(kind="stable")
+    ends = [kept[-1] + 1 for kept in np.array_split(np.flatnonzero(place[order] >= 0), count)]
+    observations, memories = (each.reshape(len(sequence), -1) for each in (rollout.observations, rollout.memories))
+    for piece in np.split(order, ends)[:-1]:
+        packing, counts = _pack(sequence[piece], place[piece] >= 0)
+        packed = piece[packing]
+        wanted, before = np.flatnonzero(place[packed] >= 0), memories[packed[: counts[0]]]
+        skipping = (padded(observations[packed]), wanted) if len(wanted) < len(packed) else ()
+        yield place[packed[wanted]], Recall(before, counts, *skipping)
+
+
+def _pack(sequence: Array, kept: Array) -> tuple[Array, list[int]]:
+    """From sequences laid end to end to a `Recall`'s order and counts. Each is cut after its last kept decision."""
+    begins = np.diff(sequence, prepend=-1) != 0
+    starts, number = np.flatnonzero(begins), begins.cumsum() - 1
+    step = np.arange(len(sequence)) - starts[number]
+    length = np.maximum.reduceat((step + 1) * kept, starts)[number]
+    needed = np.flatnonzero(step < length)
+    return needed[np.lexsort((-length[needed], step[needed]))], np.bincount(step[needed]).tolist()

@@ -10,9 +10,8 @@ from jinja2 import Environment, PackageLoader
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief
 from fantomes_training.config import as_word
-from fantomes_training.output.files import write_atomically
-from fantomes_training.reports.charts import all_charts
-from fantomes_training.reports.plots import FORMATS, draw_plots
+from fantomes_training.output import write_atomically
+from fantomes_training.reports.plots import FORMATS, all_charts, draw_plots
 from fantomes_training.reports.runs import Runs, read_groups
 from fantomes_training.reports.table import rows_of
 

@@ -13,10 +13,57 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
+from fantomes.game import COMMON_ENDINGS
 from fantomes.registry import GAMES
-from fantomes_training.games.charts import Chart, Curves, Grid
-from fantomes_training.reports.charts import all_charts
+from fantomes_training.config import PPOConfig
+from fantomes_training.games import PROFILES
+from fantomes_training.games.profile import Chart, Curves, Grid
 from fantomes_training.reports.runs import Group
+
+# The plots that a report may have: those of any game, then each game's own.
+
+_LOSSES = ("policy_loss", "value_loss", "entropy", "approx_kl", "explained_variance")
+_RESULTS = Chart("results", "How the last evaluation ended", "The share of its games, by result and by ending.")
+
+
+def all_charts() -> list[Chart]:
+    sides = [side for game in GAMES.values() for side in game.roles or game.agents]
+    scores = {"eval/score": "score"} | {f"eval/score_as/{side}": f"score as {side}" for side in sides}
+    wins = [ending for game in GAMES.values() for ending in game.endings if ending not in COMMON_ENDINGS]
+    endings = {f"games/{ending}": ending.replace("_", " ") for ending in wins}
+    losses = [*_LOSSES, *(name for profile in PROFILES.values() for name in profile.loss_weights(PPOConfig()))]
+    draws = {"eval/draws": "draws in evaluation", "games/move_limit": "draws in training"}
+    return [
+        Curves(
+            "scores",
+            "Scores",
+            "Each checkpoint against the evaluation opponent. A win is 1 point and a draw is half.",
+            scores,
+        ),
+        Curves(
+            "losses",
+            "Losses",
+            "What each update minimises, and how far it moves the policy.",
+            {f"train/{name}": name.replace("_", " ") for name in losses},
+        ),
+        Curves(
+            "endings",
+            "How training games end",
+            "The share of the finished games that each kind of win decided.",
+            endings,
+            shares=endings,
+        ),
+        _RESULTS,
+        Curves(
+            "draws",
+            "Draws",
+            "A game is drawn when it reaches the move limit.",
+            draws | {"games/finished": "training games finished in each rollout"},
+            shares=draws,
+        ),
+        *(chart for profile in PROFILES.values() for chart in profile.charts),
+    ]
+
 
 FORMATS = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # with the metadata to drop
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")  # after Okabe and Ito

@@ -11,14 +11,13 @@ import numpy as np
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
-from fantomes_training.agents.checkpoint import read_manifest
-from fantomes_training.agents.finding import CONFIG, stage_folders
+from fantomes_training.agents.checkpoint import CONFIG, read_manifest, stage_folders
 from fantomes_training.config import Config, as_assignments
 from fantomes_training.evaluation.seeds import mean_and_margin
 from fantomes_training.runs.folder import RunFolder, stored_config
 from fantomes_training.runs.metrics import read_metrics
 from fantomes_training.runs.origin import read_origin
-from fantomes_training.runs.sweeps.folder import SweepFolder, holds_a_sweep
+from fantomes_training.sweeps.folder import SweepFolder, holds_a_sweep
 
 _MAX_POINTS = 300
 _MOST_KEYS_IN_A_NAME = 3

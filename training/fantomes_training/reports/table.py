@@ -8,8 +8,7 @@ from typing import Any
 
 from fantomes_training.config import as_word
 from fantomes_training.evaluation.seeds import difference_interval, seeds_interval
-from fantomes_training.output.provenance import provenance
-from fantomes_training.output.spreadsheet import as_text
+from fantomes_training.output import as_text, provenance
 from fantomes_training.reports.runs import Group, Runs, read_groups
 
 _ENOUGH_SEEDS = 5  # with fewer, finding no difference says little

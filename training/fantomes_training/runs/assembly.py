@@ -16,18 +16,16 @@ from fantomes_training.agents.own_networks import BUILT_IN, NetworkNotNamed
 from fantomes_training.agents.trained import build_network, network_maker
 from fantomes_training.config import Config, PPOConfig
 from fantomes_training.games import profile_of
-from fantomes_training.games.opponent import Opponent
+from fantomes_training.games.profile import Opponent
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.frozen import FrozenAgent
-from fantomes_training.networks.inference import fast_bf16
-from fantomes_training.ppo.league.past_selves import PastSelves
-from fantomes_training.ppo.league.pool import Pool, by_share, in_turn
-from fantomes_training.ppo.league.practice import Practice
-from fantomes_training.ppo.league.rivals import Rival
+from fantomes_training.networks.network import fast_bf16
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
+from fantomes_training.ppo.pool import PastSelves, Pool, by_share, in_turn
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rewards import TrainingRewards
+from fantomes_training.ppo.rivals import Practice, Rival
 from fantomes_training.runs.machine import check_memory, find_device
 from fantomes_training.runs.origin import Given
 

@@ -9,11 +9,11 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback, CallbackList
 from stable_baselines3.common.logger import Logger
 
-from fantomes.adapters.sb3 import VersusVecEnv
 from fantomes.layout import Array
+from fantomes.sb3 import VersusVecEnv
 from fantomes_training.agents.sb3_policy import NetworkPolicy
 from fantomes_training.config import Config
-from fantomes_training.games.opponent import Figures
+from fantomes_training.games.profile import Figures
 from fantomes_training.ppo.loop import PPO, Hooks
 from fantomes_training.runs.origin import Given
 

@@ -13,10 +13,16 @@ import filelock
 import yaml
 
 from fantomes.errors import FantomesError
-from fantomes_training.agents.checkpoint import MANIFEST, is_intact, read_manifest
-from fantomes_training.agents.finding import CHECKPOINTS, CONFIG, saved_checkpoints
+from fantomes_training.agents.checkpoint import (
+    CHECKPOINTS,
+    CONFIG,
+    MANIFEST,
+    is_intact,
+    read_manifest,
+    saved_checkpoints,
+)
 from fantomes_training.config import Config, Play, load_config
-from fantomes_training.output.files import PARTIAL, write_atomically, write_folder
+from fantomes_training.output import PARTIAL, write_atomically, write_folder
 
 MAY_CHANGE_ON_RESUME = (
     "total_steps",

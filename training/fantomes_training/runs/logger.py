@@ -6,7 +6,7 @@ from typing import Any
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 from torch.utils.tensorboard import SummaryWriter
 
-from fantomes_training.output.spreadsheet import as_text
+from fantomes_training.output import as_text
 from fantomes_training.runs.metrics import MetricsWriter
 
 

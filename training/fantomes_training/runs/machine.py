@@ -1,6 +1,11 @@
-"""What a run needs of its machine: memory, threads and a device."""
+"""What a run needs of its machine: memory, threads, a device and a disk, and the signals that stop it."""
 
+import errno
 import os
+import signal
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +15,14 @@ import psutil
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes_training.config import Config
+from fantomes_training.errors import TrainingError
 
 if TYPE_CHECKING:
     import torch
 
     from fantomes_training.ppo.ranks import Ranks
+
+# What a run needs of its machine: memory, threads and a device.
 
 _BASE_MEMORY = 500 * 2**20  # Python and torch
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -82,3 +90,34 @@ def find_device(name: str, ranks: "Ranks") -> "torch.device":
         return torch.zeros(1, device=name).add(1).cpu().to(name).device
     except (RuntimeError, AssertionError, ImportError):
         raise FantomesError(f"device: {brief(name)} is not available to this torch; use cpu") from None
+
+
+# What stops a run from outside: signals, and a disk that cannot be written.
+
+
+@contextmanager
+def deferred_signals() -> Iterator[list[int]]:
+    """Note Ctrl-C and SIGTERM in a list, to be acted on between two updates."""
+    received: list[int] = []
+    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+    handlers = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
+    try:
+        yield received
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextmanager
+def explained_disk_errors(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise TrainingError(
+                f"cannot write to {folder}: the disk is full ({error.strerror}). "
+                "The last checkpoint is intact; free some space and go on with --resume"
+            ) from error
+        if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
+            raise FantomesError(f"cannot write to {folder}: {error.strerror}; choose another --out") from error
+        raise

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from fantomes.documents import read_text
 from fantomes.errors import FantomesError, brief
-from fantomes_training.output.files import write_atomically
+from fantomes_training.output import write_atomically
 
 METRICS = "metrics.csv"
 _MAX_BYTES = 256 * 1024 * 1024

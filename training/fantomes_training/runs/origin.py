@@ -19,7 +19,7 @@ from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import WEIGHTS
 from fantomes_training.agents.sources import Checkpoint
 from fantomes_training.config import Config
-from fantomes_training.output.files import write_atomically
+from fantomes_training.output import write_atomically
 from fantomes_training.ppo.rewards import Reward
 
 if TYPE_CHECKING:

@@ -23,18 +23,16 @@ from fantomes_training.config import Config
 from fantomes_training.errors import Abandoned, Interrupted
 from fantomes_training.evaluation.scores import measure
 from fantomes_training.games import profile_of
-from fantomes_training.networks.building import load_weights
-from fantomes_training.networks.network import Network
-from fantomes_training.output.progress import ProgressBar
+from fantomes_training.networks.network import Network, load_weights
+from fantomes_training.output import ProgressBar
 from fantomes_training.ppo.loop import PPO
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.runs import assembly, snapshot
 from fantomes_training.runs.callbacks import Callbacks
 from fantomes_training.runs.folder import RunFolder
 from fantomes_training.runs.logger import open_logger
-from fantomes_training.runs.machine import prepare_heap, thread_count
+from fantomes_training.runs.machine import deferred_signals, explained_disk_errors, prepare_heap, thread_count
 from fantomes_training.runs.origin import Given, check_same_origin, describe_origin, read_origin, weights_behind
-from fantomes_training.runs.stopping import deferred_signals, explained_disk_errors
 
 
 def run_config(

@@ -11,7 +11,7 @@ from torch import Tensor
 
 from fantomes.agents import BLOCK, first_game_number
 from fantomes.layout import Array
-from fantomes_training.games.opponent import Saved, from_under, under
+from fantomes_training.games.profile import Saved, from_under, under
 from fantomes_training.networks.memory import Memory, memories_in
 from fantomes_training.ppo.loop import PPO
 
@@ -58,5 +58,4 @@ def _memories(ppo: PPO) -> dict[str, Memory]:
 
 def _ids_in_play(ppo: PPO) -> Array:
     seats = len(ppo.versus.game.agents)
-    ids: Array = (ppo.versus.numbers[:, None] * seats + np.arange(seats)).ravel()
-    return ids
+    return (ppo.versus.numbers[:, None] * seats + np.arange(seats)).ravel()

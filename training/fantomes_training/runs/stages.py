@@ -8,17 +8,16 @@ from pathlib import Path
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
-from fantomes_training.agents.finding import STAGE, stage_folders, stage_number
+from fantomes_training.agents.checkpoint import STAGE, stage_folders, stage_number
 from fantomes_training.agents.trained import carry_over
 from fantomes_training.config import Config, stage_configs
 from fantomes_training.games import profile_of
-from fantomes_training.output.progress import ProgressBar
+from fantomes_training.output import ProgressBar
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.runs.assembly import configured_agent, under_key
 from fantomes_training.runs.folder import RunFolder
-from fantomes_training.runs.machine import check_memory
+from fantomes_training.runs.machine import check_memory, explained_disk_errors
 from fantomes_training.runs.origin import Given, named_agents
-from fantomes_training.runs.stopping import explained_disk_errors
 
 
 def run_stages(folder: RunFolder, run: Callable[..., bool], stage: int | None, resume: bool, progress: bool) -> None:

@@ -12,8 +12,7 @@ from fantomes.agents import Agent
 from fantomes.batch import check_count
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
-from fantomes_training.agents.checkpoint import MANIFEST
-from fantomes_training.agents.finding import CONFIG, saved_checkpoints
+from fantomes_training.agents.checkpoint import CONFIG, MANIFEST, saved_checkpoints
 from fantomes_training.agents.own_networks import Networks, offering
 from fantomes_training.config import Config, ConfigSource, config_path, load_config, stage_configs
 from fantomes_training.config.idle import warn_of_idle_keys

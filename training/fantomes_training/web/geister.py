@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fantomes.agents import Agent
-from fantomes.geister.colourings import COLOURINGS, possible_colourings
 from fantomes.geister.game import Geister
-from fantomes.geister.observation import rebuild
+from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.position import name_move, name_square
 from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
 from fantomes.layout import Array, pack_bits
@@ -146,8 +145,7 @@ class GeisterPresenter(Presenter):
         colourings = COLOURINGS[possible_colourings(judged.observation)[0]]
         states = rebuild(judged.observation.repeat(len(colourings), axis=0), colourings, self.game.options.max_plies)
         from_its_seat = self.game.observe(replace(states, mover=states.waiter, waiter=states.mover))
-        mean: Array = np.mean(agent.beliefs(from_its_seat), axis=0)
-        return mean
+        return np.mean(agent.beliefs(from_its_seat), axis=0)
 
 
 def _believers(agents: Mapping[int, Agent]) -> dict[int, Agent]:

@@ -11,9 +11,8 @@ from fantomes.registry import GAMES, game_class, make_game
 from fantomes.replay import MAX_BYTES, read_replays
 from fantomes_training.agents.specs import Spec
 from fantomes_training.web.presenter import Json
-from fantomes_training.web.puzzles import puzzles
-from fantomes_training.web.recordings import RecordedTable
 from fantomes_training.web.roster import Roster
+from fantomes_training.web.study import RecordedTable, puzzles
 from fantomes_training.web.variants import PRESENTERS, Variants
 
 

@@ -14,7 +14,7 @@ from fantomes.traits import role_of
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
-from fantomes_training.web.solving import sharing_the_solver
+from fantomes_training.web.ludicitude import sharing_the_solver
 
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits

@@ -7,8 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fantomes.geister.endgames.graph import NOWHERE
-from fantomes.geister.endgames.tree import Tree
+from fantomes.geister.endgames.tree import NOWHERE, Tree
 
 # What a strategy is sure of against each enemy colouring, summed over the side's own colourings. One strategy must
 # serve against them all, so every one that no other beats everywhere is kept.

@@ -8,10 +8,10 @@ from torch import nn
 
 from fantomes.errors import FantomesError
 from fantomes.game import Game
-from fantomes.geister.colourings import COLOURINGS
+from fantomes.geister.observation import COLOURINGS
 from fantomes.layout import Array
-from fantomes_training.games.geister.hunches import hunches, manner
 from fantomes_training.games.geister.network import GeisterNetwork
+from fantomes_training.games.geister.noise import hunches, manner
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.legal_policy import LegalPolicy
 
@@ -30,8 +30,7 @@ class GeisterAgent(NetworkAgent):
 
     def beliefs(self, observations: Array) -> Array:
         """(batch, 8): the chance that each enemy ghost is blue. Each row sums to 4."""
-        chances: Array = (self.colourings(observations) @ COLOURINGS).clip(0, 1)
-        return chances
+        return (self.colourings(observations) @ COLOURINGS).clip(0, 1)
 
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
         if not self.hunch:

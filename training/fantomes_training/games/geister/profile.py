@@ -10,12 +10,10 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.game import Geister
 from fantomes.match import Watcher
-from fantomes_training.games.geister.bluff import Bluff
-from fantomes_training.games.geister.charts import CHARTS
+from fantomes_training.games.geister.evolution import best_style
+from fantomes_training.games.geister.figures import CHARTS, Bluff
 from fantomes_training.games.geister.keys import NetworkKeys, PlayKeys, PoolKeys, PPOKeys
-from fantomes_training.games.geister.styles.evolution import best_style
-from fantomes_training.games.opponent import Opponent
-from fantomes_training.games.profile import Compound, Profile
+from fantomes_training.games.profile import Compound, Opponent, Profile
 
 if TYPE_CHECKING:
     from torch import nn
@@ -64,13 +62,13 @@ class GeisterProfile(Profile):
         return GeisterAgent(network, game, play.temperature, play.hunch)
 
     def pool_member(self, agent: Agent, pool: PoolKeys) -> Opponent:
-        from fantomes_training.games.geister.whims import Whimsical
+        from fantomes_training.games.geister.noise import Whimsical
         from fantomes_training.networks.agent import NetworkAgent
 
         return Whimsical(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else Opponent(agent)
 
     def own_opponent(self, game: Game[Any], learner: Agent, pool: Any) -> tuple[Opponent, float] | None:
-        from fantomes_training.games.geister.styles.league import League
+        from fantomes_training.games.geister.league import League
 
         return (League(game, learner, pool.share * pool.styles), pool.styles) if pool.styles else None
 

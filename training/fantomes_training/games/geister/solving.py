@@ -7,10 +7,9 @@ from typing import Any
 
 from fantomes.agents import Agent, Policy
 from fantomes.errors import FantomesError
-from fantomes.geister.endgames import Endgame, Equilibrium, shipped_endgames
-from fantomes.geister.endgames.deals import Deals
-from fantomes.geister.endgames.endgame import DEFAULT_GAMES, DEFAULT_GAP, check_games
+from fantomes.geister.endgames import DEFAULT_GAMES, DEFAULT_GAP, Endgame, Equilibrium, check_games, shipped_endgames
 from fantomes.geister.endgames.equilibrium import check_gap
+from fantomes.geister.endgames.positions import Deals
 from fantomes.geister.position import name_move, name_square
 
 Report = Callable[[float], None]

@@ -13,15 +13,14 @@ from fantomes.game import Game
 from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACK_OF, Board
 from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.players import GhostTeam
 from fantomes.ludicitude.solver import Perfect
 from fantomes.ludicitude.state import COLOURS
-from fantomes.ludicitude.team import GhostTeam
 from fantomes.match import Watcher
 from fantomes.traits import role_of
 from fantomes_training.games.ludicitude.keys import NetworkKeys, PPOKeys
-from fantomes_training.games.ludicitude.value_kept import ValueKept
-from fantomes_training.games.profile import Compound, Profile
-from fantomes_training.games.tutor import Tutor
+from fantomes_training.games.ludicitude.solving import ValueKept
+from fantomes_training.games.profile import Compound, Profile, Tutor
 
 if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
@@ -55,7 +54,7 @@ class LudicitudeProfile(Profile):
         return {"solver_loss": ppo.solver_coef}
 
     def tutor(self, game: Ludicitude, ppo: PPOKeys, seed: int) -> Tutor:
-        from fantomes_training.games.ludicitude.tutor import SolverTutor
+        from fantomes_training.games.ludicitude.distillation import SolverTutor
 
         return SolverTutor(game, ppo, seed) if ppo.solver_coef else Tutor(game)
 

@@ -1,18 +1,105 @@
 """`search:SPEC`: exact look-ahead, then minimax on the network's values over the lines that are still open."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, legal_pairs
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError
+from fantomes.game import NOBODY
 from fantomes.layout import Array
+from fantomes.ludicitude.board import MOST_ROUNDS
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
-from fantomes.ludicitude.options import MOST_ROUNDS
-from fantomes.ludicitude.state import JUMP
+from fantomes.ludicitude.state import JUMP, MOVE_GHOST_1, PLAYER_OF, SIDES, LudicitudeStates
 from fantomes.traits import role_of
-from fantomes_training.games.ludicitude.lookahead import PROVEN, Lookahead, is_clear
 from fantomes_training.networks.agent import NetworkAgent
+
+# Every line of play from one position, as far as a budget goes. Lines that meet are followed once.
+
+WON = 1e12  # less the decisions that it takes, so that a quicker win is worth more
+PROVEN = WON / 2  # no network's value comes near it
+
+
+class Layer(NamedTuple):
+    """Positions that are as many decisions away, and their moves. Values are to the side that looks ahead."""
+
+    states: LudicitudeStates
+    ours: bool  # whether that side decides here
+    rows: Array  # (moves,) the position of each move, in order
+    actions: Array  # (moves,)
+    results: Array  # (moves,) the value of a move that ends the game
+    children: Array  # (moves,) the next layer's position, or -1 where the game ends
+
+    def move_values(self, next_values: Array) -> Array:
+        return np.append(next_values, 0)[self.children] + self.results
+
+    def best(self, move_values: Array) -> Array:
+        starts = np.flatnonzero(np.diff(self.rows, prepend=-1))
+        return (np.maximum if self.ours else np.minimum).reduceat(move_values, starts)
+
+
+class Lookahead:
+    def __init__(self, game: Ludicitude, root: LudicitudeStates, budget: int) -> None:
+        """Tries at most `budget` moves after the root's own, and stops as soon as the choice is clear."""
+        self.game, self.side, self.frontier = game, SIDES[root.player[0]], root
+        self.layers: list[Layer] = []
+        while len(self.frontier):
+            rows, actions = self._moves()
+            budget -= len(rows) * bool(self.layers)
+            if budget < 0:
+                break
+            self._deepen(rows, actions)
+            if self.layers[-1].results.any() and is_clear(self.proofs()[0]):
+                break
+
+    def proofs(self) -> list[Array]:
+        """By layer, each move's value: beyond PROVEN where a side can force a win, and otherwise 0."""
+        values, by_layer = np.zeros(len(self.frontier)), []
+        for layer in reversed(self.layers):
+            by_layer.append(layer.move_values(values))
+            values = layer.best(by_layer[-1])
+        return by_layer[::-1]
+
+    def _moves(self) -> tuple[Array, Array]:
+        """Where only some positions offer a jump, the others wait with action -1, so that the lines keep in step."""
+        masks, jumping = self.game.action_mask(self.frontier), self.frontier.phase == JUMP
+        if not jumping.any():
+            return legal_pairs(masks)
+        rows, columns = legal_pairs(np.column_stack([~jumping, masks * jumping[:, None]]))
+        return rows, columns - 1
+
+    def _deepen(self, rows: Array, actions: Array) -> None:
+        states, waiting = self.frontier, np.flatnonzero(actions < 0)
+        mover = SIDES[PLAYER_OF[states.phase.min()]]
+        after = self.game.step(states.select(rows), np.maximum(actions, 0))
+        after.assign(waiting, states.select(rows[waiting]))
+        # A side that can win at once has no use for its other moves.
+        wins = after.winner == mover
+        kept = np.flatnonzero(wins | (np.bincount(rows[wins], minlength=len(states)) == 0)[rows])
+        winner, playing = after.winner[kept], after.ending[kept] == 0
+        results = np.where(winner == self.side, 1, -1) * (winner != NOBODY) * (WON - len(self.layers))
+        children = np.full(len(kept), -1)
+        _, first, children[playing] = np.unique(_codes(after)[kept[playing]], return_index=True, return_inverse=True)
+        self.layers.append(Layer(states, bool(mover == self.side), rows[kept], actions[kept], results, children))
+        self.frontier = after.select(kept[playing][first])
+
+
+def is_clear(values: Array) -> bool:
+    """Whether one of these moves is proven to win, or at most one is not proven to lose."""
+    return bool(values.max() > PROVEN or np.count_nonzero(values > -PROVEN) <= 1)
+
+
+def _codes(states: LudicitudeStates) -> Array:
+    """A number for each position of one deal and round. The ghosts are alike, except between their two moves."""
+    first, second, pacman = states.pawns
+    swap = (first > second) & (states.phase != MOVE_GHOST_1)
+    codes: Array = states.placed
+    for part in (np.where(swap, second << 5 | first, first << 5 | second), pacman << 3 | states.phase):
+        codes = codes << 10 | part
+    return codes << 6 | states.key << 2 | states.jumps
+
 
 DEFAULT_BUDGET = 40_000
 _MOVES_PER_VALUE = 25  # the network's value of a position takes about as long as so many moves

@@ -1,0 +1,100 @@
+"""How an agent bluffs and how well colours are read: the figures of an evaluation, and their plots in a report."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.geister.bitboards import from_lanes
+from fantomes.geister.game import Geister
+from fantomes.geister.observation import COLOURINGS, possible_colourings
+from fantomes.geister.state import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
+from fantomes.layout import Array
+from fantomes.match import Match, Watcher
+from fantomes.traits import Believer, as_believer
+from fantomes_training.games.profile import Curves, Grid
+
+# How an agent bluffs, and how well colours are read.
+
+_GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled
+
+
+class Bluff(Watcher):
+    """Figures for the first agent. If it has beliefs, they measure the guessing in both directions."""
+
+    def __init__(self, game: Geister, agent: Agent) -> None:
+        self._game, self._reader = game, as_believer(agent)
+        self._set_ups = np.zeros(len(COLOURINGS))
+        self._sums: Counter[str] = Counter()
+        self._counts: Counter[str] = Counter()
+
+    def _note(self, name: str, values: Array) -> None:
+        self._sums[name] += values.sum().item()
+        self._counts[name] += len(values)
+
+    def watch(self, numbers: Array, states: GeisterStates, actions: Array, by_first: Array) -> None:
+        ply = states.ply[0]  # the games of a batch are in step
+        if ply < 0:
+            np.add.at(self._set_ups, actions[by_first & (actions >= FIRST_SET_UP)] - FIRST_SET_UP, 1)
+            return
+        own, moves = states.select(by_first), actions[by_first]
+        red = (own.mover[BLUES] >> (moves % 36).astype(np.uint64)) & 1 == 0
+        self._note("red_when_sent_forward", red[(moves >= 12) & (moves < 36)])  # a step into or in the far half
+        self._note("red_when_offered", red[self._game.step(own, moves).waiter[APPROACHES] != own.mover[APPROACHES]])
+        if self._reader is not None and ply % _GUESS_EVERY == 0:
+            self._guess(self._reader, states, by_first)
+
+    def _guess(self, reader: Believer, states: GeisterStates, by_first: Array) -> None:
+        """The log-loss per hidden ghost, in nats, of the beliefs and of counting captures alone."""
+        observations = self._game.observe(states)
+        possible = possible_colourings(observations)
+        counted = possible @ COLOURINGS.astype(np.float32) / possible.sum(axis=1, keepdims=True)
+        blue, hidden = from_lanes(states.waiter[BLUE]) == 1, from_lanes(states.waiter[ROW]) > 0
+        for method, chances in (("belief", reader.beliefs(observations)), ("counting", counted)):
+            loss = -np.log(np.where(blue, chances, 1 - chances).clip(1e-9))
+            self._note(f"enemy_colours_by_{method}", loss[hidden & by_first[:, None]])
+            self._note(f"own_colours_by_{method}", loss[hidden & ~by_first[:, None]])
+
+    def figures(self, match: Match) -> dict[str, Any]:
+        shares = self._set_ups / max(1, self._set_ups.sum())
+        figures: dict[str, Any] = {name: self._sums[name] / count for name, count in self._counts.items() if count}
+        figures["set_up_bits"] = abs(float((shares * np.log2(shares.clip(1e-12))).sum()))
+        figures["blue_on_square"] = dict(zip(map(str, HOME), (shares @ COLOURINGS).tolist(), strict=True))
+        return {"bluff": figures}
+
+
+# Geister's plots in a report, from the figures of `bluff.py`.
+
+_REDS = {
+    "eval/bluff/red_when_sent_forward": "red, of the ghosts sent forward",
+    "eval/bluff/red_when_offered": "red, of the ghosts offered for capture",
+}
+_WHOSE = ("enemy", "own")
+CHARTS = (
+    Grid(
+        "set-ups",
+        "Set-ups",
+        "How often each home square held a blue ghost in the last evaluation, front row on top. "
+        "At 50% a square gives nothing away.",
+        {f"eval/bluff/blue_on_square/{square}": str(square) for square in HOME},
+        columns=4,
+    ),
+    Curves(
+        "bluff",
+        "Bluff",
+        "Near 50% red, a ghost's boldness says nothing of its colour.",
+        _REDS | {"eval/bluff/set_up_bits": "variety of set-ups (bits, up to 6.13)"},
+        shares=_REDS,
+    ),
+    Curves(
+        "reading",
+        "Reading colours",
+        "The log-loss per hidden ghost, in nats, of the agent's beliefs and of counting captures alone. "
+        "Below counting on enemy colours, it reads its opponent; below counting on its own, it can be read.",
+        {f"eval/bluff/{whose}_colours_by_belief": f"{whose} colours, by belief" for whose in _WHOSE},
+        same_scale=True,
+        baselines={f"eval/bluff/{w}_colours_by_belief": f"eval/bluff/{w}_colours_by_counting" for w in _WHOSE},
+        baseline_name="by counting alone",
+    ),
+)

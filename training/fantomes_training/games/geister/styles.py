@@ -1,0 +1,269 @@
+"""Styles: a family of scripted players. A style is a vector of weights on the features of a move."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fantomes.agents import BLOCK, best_actions, legal_pairs
+from fantomes.geister.observation import COLOURINGS, LAYOUT
+from fantomes.geister.players import IS_ESCAPE, ORIGIN, STEPS, TARGET
+from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT
+from fantomes.layout import Array
+
+# The facts about a batch of legal moves that the features of a style are made of.
+
+FORWARD, RIGHT, BACK, LEFT = range(4)
+_EXITS, _CORNERS = [LEFT_EXIT, RIGHT_EXIT], [0, 5]  # the enemy leaves by the corners
+_OFF_BOARD = 36
+_STEPS_FROM = np.vstack([STEPS, np.full(36, 12, np.int8)])  # a ghost off the board is far from every square
+
+
+class Moves:
+    """The pairs of `legal_pairs`. The last axis of every attribute runs over them."""
+
+    def __init__(self, observations: Array, rows: Array, actions: Array) -> None:
+        parts = LAYOUT.unpack(observations)
+        own, enemies = _squares(parts, "own"), _squares(parts, "enemy")
+        enemies = np.where(enemies == _OFF_BOARD, _OFF_BOARD, 35 - enemies)
+        self.origin, self.target, self.direction = ORIGIN[actions], TARGET[actions], actions // 36
+        start, end = 37 * rows + self.origin, 37 * rows + self.target
+        mover, victim = 8 * rows + _ghost_on(own).take(start), 8 * rows + _ghost_on(enemies).take(end)
+
+        self.blue = parts["own_is_blue"].take(mover)
+        self.moved_last = parts["own_recent"].take(mover) >= 4
+        self.last_direction = parts["own_heading"].take(mover) - 1  # -1 if it has not moved
+        self.victim_approached = parts["enemy_approaches"].take(victim) > 0
+        self.victim_fled = parts["enemy_flights"].take(victim) > 0
+        self.reds_taken = parts["gone"][:, 3].sum(axis=1)[rows]
+        self.ghosts_gone = parts["gone"].sum(axis=(1, 2))[rows]
+
+        to_enemy, to_own = _STEPS_FROM[enemies.T].min(axis=0), _STEPS_FROM[own.T].min(axis=0)
+        self.enemy_before, self.enemy_after = to_enemy[rows, self.origin], to_enemy[rows, self.target]
+        self.captures = self.enemy_after == 0
+        self.friends_after = (_STEPS_FROM == 1)[own.T].sum(axis=0, dtype=np.int8)[rows, self.target] - 1
+
+        # Steps to each of two squares, as (2, moves).
+        self.exits_before, self.exits_after = _steps(_EXITS, self.origin), _steps(_EXITS, self.target)
+        self.corners_before, self.corners_after = _steps(_CORNERS, self.origin), _steps(_CORNERS, self.target)
+        self.enemy_to_exits = to_enemy.T[_EXITS].take(rows, axis=1)
+        self.enemy_to_corners = to_enemy.T[_CORNERS].take(rows, axis=1)
+        self.own_to_corners = to_own.T[_CORNERS].take(rows, axis=1)
+
+
+def _squares(parts: dict[str, Array], side: str) -> Array:
+    """(games, 8): each ghost's square in its owner's frame."""
+    row, column = parts[f"{side}_row"], parts[f"{side}_column"]
+    return np.where(row > 0, 6 * row + column - 7, _OFF_BOARD)
+
+
+def _ghost_on(squares: Array) -> Array:
+    """(games, 37): the number of the ghost on each square, and 0 where there is none."""
+    ghosts = np.zeros((len(squares), _OFF_BOARD + 1), np.int8)
+    np.put_along_axis(ghosts, squares, np.arange(8), axis=1)
+    return ghosts
+
+
+def _steps(goals: list[int], squares: Array) -> Array:
+    return STEPS[goals].take(squares, axis=1)
+
+
+# What a style can like or dislike about a move.
+
+_ENEMY_HALF = 18  # its first square
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    words: str  # complete "Its reds often ..." for a liking, and "Its reds seldom ..." for a dislike
+    holds: Callable[[Moves], Array]
+    usual: tuple[float, float] = (0, 0)  # the weights for reds and blues that random styles lie around
+    spread: float = 1  # how far from those they stray
+
+
+def _for_either(by_corner: Array) -> Array:
+    return by_corner[0] | by_corner[1]
+
+
+def _nears_exit(moves: Moves) -> Array:
+    return moves.exits_after.min(axis=0) < moves.exits_before.min(axis=0)
+
+
+def _runs_free(moves: Moves) -> Array:
+    return _for_either((moves.exits_after < moves.exits_before) & (moves.exits_after + 1 < moves.enemy_to_exits))
+
+
+def _threatened_guard(moves: Moves) -> Array:
+    """(2, moves): whether the mover is the nearest ghost to a corner that an enemy is about to win the race to."""
+    nearest = moves.corners_before == moves.own_to_corners
+    return nearest & (moves.enemy_to_corners <= np.minimum(moves.own_to_corners + 1, 4))
+
+
+def _reverses(moves: Moves) -> Array:
+    return moves.last_direction == (moves.direction + 2) % 4
+
+
+FEATURES = (
+    Feature("move", "move", lambda m: m.origin >= 0, spread=3),
+    Feature("advance", "advance", lambda m: m.direction == FORWARD),
+    Feature("retreat", "step back", lambda m: m.direction == BACK),
+    Feature("left", "step left", lambda m: m.direction == LEFT),
+    Feature("right", "step right", lambda m: m.direction == RIGHT),
+    Feature("rush", "head for the exits", _nears_exit, spread=1.5),
+    Feature(
+        "finish", "press on to an exit from the enemy's half", lambda m: _nears_exit(m) & (m.origin >= _ENEMY_HALF)
+    ),
+    Feature("free run", "run for an unguarded exit", _runs_free, (0, 8), 2),
+    Feature("cross", "move in the enemy's half", lambda m: m.target >= _ENEMY_HALF),
+    Feature("develop", "move out from the back row", lambda m: (m.origin < 6) & (m.target >= 6)),
+    Feature("persist", "move twice in a row", lambda m: m.moved_last),
+    Feature("wait", "wait by stepping to and fro", lambda m: m.moved_last & _reverses(m)),
+    Feature(
+        "feint",
+        "feint, by stepping up to an enemy and back",
+        lambda m: (m.enemy_before == 1) & (m.direction == BACK) & _reverses(m) & ~m.captures,
+    ),
+    Feature("hunt", "close in on enemies", lambda m: m.enemy_after < m.enemy_before),
+    Feature("contact", "seek contact", lambda m: m.enemy_after == 1),
+    Feature("flee", "flee from contact", lambda m: (m.enemy_before == 1) & (m.enemy_after > 1)),
+    Feature("escort", "step beside a friend", lambda m: m.friends_after > 0),
+    Feature("capture", "capture", lambda m: m.captures, (2, 2), 3),
+    Feature("take bold", "capture ghosts that have sought contact", lambda m: m.captures & m.victim_approached),
+    Feature("take timid", "capture ghosts that have fled", lambda m: m.captures & m.victim_fled),
+    Feature("gamble", "capture with three reds taken", lambda m: m.captures & (m.reds_taken == 3), (-6, -6), 3),
+    Feature(
+        "intercept",
+        "capture ghosts on or beside their own corners",
+        lambda m: m.captures & (m.corners_after.min(axis=0) <= 1),
+        (3, 3),
+        2,
+    ),
+    Feature(
+        "save", "capture a ghost that could leave", lambda m: m.captures & (m.corners_after.min(axis=0) == 0), (12, 12)
+    ),
+    Feature(
+        "guard",
+        "take up guard beside their own corners",
+        lambda m: (m.corners_after.min(axis=0) <= 1) & (m.corners_before.min(axis=0) > 1),
+    ),
+    Feature(
+        "cover",
+        "race an intruder to their own corner",
+        lambda m: _for_either(_threatened_guard(m) & (m.corners_after < m.corners_before)),
+        (1, 1),
+    ),
+    Feature(
+        "desert",
+        "leave a threatened corner",
+        lambda m: _for_either(_threatened_guard(m) & (m.corners_after > m.corners_before)),
+        (-2, -2),
+    ),
+)
+
+# What the ghosts of one colour may be for, as additions to the usual weights. Random styles start from these.
+ROLES: dict[str, dict[str, float]] = {
+    "runner": {"rush": 3, "finish": 1, "persist": 0.5},
+    "raider": {"rush": 2, "contact": 2, "capture": 3},
+    "hunter": {"hunt": 2, "advance": 1, "capture": 4},
+    "bait": {"advance": 1, "hunt": 1, "contact": 2, "capture": -4},
+    "sneak": {"rush": 1.5, "contact": -3, "flee": 3},
+    "keeper": {"move": -4, "capture": 7, "guard": 1},
+    "hider": {"move": -4, "contact": -2, "flee": 7, "intercept": 4},
+}
+
+
+def features_of(moves: Moves) -> Array:
+    """(moves, features) bool."""
+    return np.array([feature.holds(moves) for feature in FEATURES]).T
+
+
+# A family of scripted players. A style is a vector of weights, and a population has one style in each row.
+#
+# A style plays the move whose features weigh most, give or take some noise, and leaves the board whenever it can.
+# It has weights for each colour in each of two plans, and changes plan once enough ghosts are captured.
+
+_PLANS = slice(0, 4 * len(FEATURES))
+SET_UP = slice(_PLANS.stop, _PLANS.stop + len(HOME))  # the liking for a blue on each home square
+PATIENCE = SET_UP.stop  # how late the plan changes
+STYLE_SIZE = PATIENCE + 1
+_NOISE = 0.2
+
+_USUAL = np.transpose([feature.usual for feature in FEATURES])
+_ROLE_WEIGHTS = np.array([[role.get(feature.name, 0) for feature in FEATURES] for role in ROLES.values()])
+# By weight, what it is inherited with: the four weights of a feature go together, and so does the set-up.
+_GENE = np.concatenate([np.tile(np.arange(len(FEATURES)), 4), np.full(len(HOME), len(FEATURES)), [len(FEATURES) + 1]])
+
+
+class Styles:
+    """A population as one agent. Games 0 and 1 get the first style, 2 and 3 the second, and so on round."""
+
+    def __init__(self, styles: Array) -> None:
+        self.styles = np.atleast_2d(styles)
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        numbers = np.zeros(len(observations), np.int64) if games is None else game_numbers(games)
+        return choose(self.styles[numbers // 2 % len(self.styles)], observations, action_masks, rng)
+
+
+def game_numbers(games: Array) -> Array:
+    """From the ids that `act` is given, each game's number within its match or run."""
+    return games // 2 % BLOCK
+
+
+def choose(styles: Array, observations: Array, action_masks: Array, rng: np.random.Generator) -> Array:
+    """The action of each row's own style."""
+    rows, actions = legal_pairs(action_masks)
+    moves = Moves(observations, rows, actions)
+    plan = moves.ghosts_gone >= captures_to_change_plan(styles)[rows]
+    weights = plans_of(styles).reshape(-1, len(FEATURES)).take(4 * rows + 2 * plan + moves.blue, axis=0)
+    scores = np.einsum("mf,mf->m", weights, features_of(moves).astype(np.float32, order="C"))
+    set_ups = np.flatnonzero(actions >= FIRST_SET_UP)
+    scores[set_ups] = (styles[rows[set_ups], SET_UP] * COLOURINGS[actions[set_ups] - FIRST_SET_UP]).sum(axis=1)
+    scores = np.where(IS_ESCAPE[actions], np.inf, scores + _NOISE * rng.gumbel(size=len(rows)))
+    return best_actions(rows, actions, scores, action_masks.shape)
+
+
+def plans_of(styles: Array) -> Array:
+    """A view of the weights as (..., plan, colour, feature), with red first."""
+    return styles[..., _PLANS].reshape(*styles.shape[:-1], 2, 2, len(FEATURES))
+
+
+def captures_to_change_plan(styles: Array) -> Array:
+    """The captures, by both sides together, after which the second plan holds."""
+    return 1 + (3 * abs(styles[..., PATIENCE])).astype(np.int64)
+
+
+def random_styles(count: int, rng: np.random.Generator) -> Array:
+    """Each colour gets a role by lot, in half of the styles a new one for the second plan, and then noise."""
+    roles = rng.integers(len(ROLES), size=(count, 2, 2))
+    roles[:, 1] = np.where(rng.random((count, 1)) < 0.5, roles[:, 0], roles[:, 1])
+    styles = np.zeros((count, STYLE_SIZE), np.float32)
+    plans_of(styles)[:] = _USUAL + _ROLE_WEIGHTS[roles]
+    styles[:, SET_UP] = rng.standard_normal((count, 1)) * (np.array(HOME) >= 6)  # blues in front, or behind
+    styles[:, PATIENCE] = rng.standard_normal(count)
+    return mutated(styles, 0.25, rng)
+
+
+def mutated(styles: Array, share: float, rng: np.random.Generator) -> Array:
+    """With noise on a `share` of the genes. Part of it is common to both colours or both plans, like a habit."""
+    count, features = len(styles), len(FEATURES)
+    noise = rng.standard_normal((count, STYLE_SIZE))
+    common, by_colour = rng.standard_normal((count, 1, 1, features)), rng.standard_normal((count, 1, 2, features))
+    spreads = [feature.spread for feature in FEATURES]
+    plans_of(noise)[:] = (0.6 * common + 0.8 * by_colour + 0.5 * plans_of(noise)) * spreads
+    mutants: Array = styles + noise * _some_genes(count, share, rng)
+    return mutants.astype(np.float32)
+
+
+def crossed(parents: Array, count: int, rng: np.random.Generator) -> Array:
+    """`count` children, each of two parents drawn by lot."""
+    mothers, fathers = parents[rng.integers(len(parents), size=(2, count))]
+    return np.where(_some_genes(count, 0.5, rng), mothers, fathers)
+
+
+def _some_genes(count: int, share: float, rng: np.random.Generator) -> Array:
+    """(count, STYLE_SIZE) bool: the weights of a random `share` of the genes."""
+    return rng.random((count, _GENE.max() + 1))[:, _GENE] < share

@@ -1,1 +1,0 @@
-"""Files, spreadsheet cells and progress: how anything leaves the package."""
