@@ -9,6 +9,7 @@ from fantomes.errors import FantomesError, known_name
 from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game
 from fantomes.replay import MAX_BYTES, read_replays
+from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec
 from fantomes_training.web.presenter import Json
 from fantomes_training.web.roster import Roster
@@ -35,11 +36,12 @@ class Lobby:
         rules: Mapping[str, Any],
         position: str | None,
         replay: str | PathLike[str] | None,
+        networks: Networks,
     ) -> None:
         """`rules` and `position` are for `game`, on which the menu opens. All is checked now."""
         game = _implied_game(rules, position) if game is None else game_class(game).name
         self._first = game or next(iter(PRESENTERS))
-        self.roster, self._variants = Roster(agents, game), {}
+        self.roster, self._variants = Roster(agents, game, networks), {}
         for name in PRESENTERS:
             own_rules, own_position = (rules, position) if name == self._first else ({}, None)
             self._variants[name] = Variants(make_game(name, **own_rules), own_position, self.roster.rules(name))

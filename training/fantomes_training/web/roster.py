@@ -13,6 +13,7 @@ from fantomes.registry import GAMES, make_game
 from fantomes.traits import role_of
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
+from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.web.ludicitude import sharing_the_solver
 
@@ -45,9 +46,10 @@ class Offer:
 class Roster:
     """The user's own agents, then the shipped checkpoints, then the scripted players."""
 
-    def __init__(self, specs: Sequence[Spec] = (), game: str | None = None) -> None:
+    def __init__(self, specs: Sequence[Spec] = (), game: str | None = None, networks: Networks = None) -> None:
         """Each of `specs` is loaded once, so that a mistake shows now. `game` is for those that imply none."""
-        self._offers = [*(offer for spec in specs for offer in _own(spec, game)), *_shipped()]
+        self._networks = networks
+        self._offers = [*(offer for spec in specs for offer in _own(spec, game, networks)), *_shipped()]
 
     def offers(self, game: Game[Any], seat: int) -> list[Offer]:
         """The agents that can take a seat. Those that fit the rules come first, and the very first is the default."""
@@ -66,7 +68,7 @@ class Roster:
         offers = {offer.name: offer for offer in self.offers(game, seat)}
         if name not in offers:
             raise FantomesError(unknown("agent for this seat and these rules", name, offers))
-        return sharing_the_solver(load_for(offers[name].spec, game))
+        return sharing_the_solver(load_for(offers[name].spec, game, self._networks))
 
     def adviser(self, game: Game[Any], seat: int) -> str:
         """The agent that gives hints: the solver if it can, else the best that comes with the package."""
@@ -86,8 +88,8 @@ class Roster:
         return {offer.name: offer.options for offer in self._offers if offer.game == game and offer.options}
 
 
-def _own(spec: Spec, name: str | None) -> Iterator[Offer]:
-    source = read_spec(spec)
+def _own(spec: Spec, name: str | None, networks: Networks) -> Iterator[Offer]:
+    source = read_spec(spec, networks)
     if source.implied().game is None:
         games, options = [make_game(each) for each in ([name] if name else GAMES)], None
     else:

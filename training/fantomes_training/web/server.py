@@ -24,6 +24,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from fantomes.errors import FantomesError, brief
 from fantomes.replay import MAX_BYTES as MAX_REPLAY_BYTES
 from fantomes.replay import dumps
+from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec
 from fantomes_training.web.lobby import Lobby
 from fantomes_training.web.presenter import Json
@@ -256,8 +257,9 @@ class Server:
         rules: Mapping[str, Any] | None = None,
         position: str | None = None,
         replay: str | PathLike[str] | None = None,
+        networks: Networks = None,
     ) -> None:
-        app = create_app(Lobby(game, agents, rules or {}, position, replay))
+        app = create_app(Lobby(game, agents, rules or {}, position, replay, networks))
         config = uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=1)
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(port)
         self.url = f"http://{HOST}:{self._socket.getsockname()[1]}"
