@@ -3,7 +3,7 @@
 import itertools
 import secrets
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias, runtime_checkable
+from typing import Protocol, TypeAlias, TypeGuard, runtime_checkable
 
 import numpy as np
 
@@ -28,6 +28,11 @@ class Agent(Protocol):
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         """One action per row. `games` has an id per row, unique to a game and a seat, for agents with memory."""
+
+
+def is_agent(candidate: object) -> TypeGuard[Agent]:
+    """Use this, not `isinstance`, which since Python 3.12 misses a wrapper that delegates through `__getattr__`."""
+    return callable(getattr(candidate, "act", None))
 
 
 # For each byte, the places of its set bits, highest first.

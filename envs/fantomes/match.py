@@ -11,7 +11,6 @@ from fantomes.batch import check_count
 from fantomes.errors import FantomesError
 from fantomes.game import NOBODY, Game, States
 from fantomes.layout import Array
-from fantomes.traits import LimitsBatch
 
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 4096
@@ -52,9 +51,7 @@ def play_match(
         raise FantomesError(f"a match has at most {MAX_GAMES:,} games")
     deal_rng, *rngs = np.random.default_rng(check_count("seed", seed, least=0)).spawn(3)
     match = Match(np.arange(count) % 2 if side is None else np.full(count, side), game.deal(count, deal_rng))
-    at_once = min(
-        [_GAMES_AT_ONCE, *(agent.games_at_once for agent in (first, second) if isinstance(agent, LimitsBatch))]
-    )
+    at_once = min(_GAMES_AT_ONCE, *(getattr(agent, "games_at_once", _GAMES_AT_ONCE) for agent in (first, second)))
     first_number = first_game_number()
     for start in range(0, count, at_once):
         numbers = np.arange(start, min(start + at_once, count))

@@ -2,29 +2,13 @@
 
 import warnings
 from collections.abc import Mapping
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, Protocol, cast
 
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
 
 
-@runtime_checkable
-class MadeForGame(Protocol):
-    game: Game[Any]  # with the options that it was made for
-
-
-@runtime_checkable
-class PlaysOneRole(Protocol):
-    role: str | None  # one of `Game.roles`; None if it plays both
-
-
-@runtime_checkable
-class LimitsBatch(Protocol):
-    games_at_once: int  # the most games that a match should play side by side
-
-
-@runtime_checkable
 class Believer(Protocol):
     @property
     def has_beliefs(self) -> bool: ...
@@ -34,15 +18,19 @@ class Believer(Protocol):
 
 
 def game_of(agent: object) -> Game[Any] | None:
-    return agent.game if isinstance(agent, MadeForGame) and isinstance(agent.game, Game) else None
+    """Its `game`: the one that it was made for, with those options."""
+    game = getattr(agent, "game", None)
+    return game if isinstance(game, Game) else None
 
 
 def role_of(agent: object, game: Game[Any]) -> str | None:
-    return agent.role if isinstance(agent, PlaysOneRole) and agent.role in game.roles else None
+    """Its `role`, if it plays only one of `game.roles`."""
+    role = getattr(agent, "role", None)
+    return role if role in game.roles else None
 
 
 def as_believer(agent: object) -> Believer | None:
-    return agent if isinstance(agent, Believer) and agent.has_beliefs else None
+    return cast(Believer, agent) if getattr(agent, "has_beliefs", False) and hasattr(agent, "beliefs") else None
 
 
 def check_fit(agent: object, game: Game[Any], name: str) -> None:

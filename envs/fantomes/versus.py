@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, RandomAgent, first_game_number, random_actions
+from fantomes.agents import Agent, RandomAgent, first_game_number, is_agent, random_actions
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING, Game, States
@@ -115,7 +115,7 @@ class Versus:
 def _resolve(game: Game[Any], opponent: str | Agent, side: int | None) -> Agent:
     if isinstance(opponent, str):
         return game.scripted(opponent)
-    if not isinstance(opponent, Agent):
+    if not is_agent(opponent):
         raise FantomesError(f"an opponent is a scripted player's name or has an `act` method; got {brief(opponent)}")
     check_fit(opponent, game, "this opponent")
     role = role_of(opponent, game)

@@ -56,7 +56,7 @@ def symbol(pen: Pen, centre: complex, radius: float, name: str, colour: Colour, 
             pen.disc(centre, radius * share, ground if ring % 2 else colour)
 
 
-def card(pen: Pen, centre: complex, number: int, face: str, *, objective: bool, in_sight: bool, taken: bool) -> None:
+def _card(pen: Pen, centre: complex, number: int, face: str, *, objective: bool, in_sight: bool, taken: bool) -> None:
     """`face` is two letters, as in position text. Under a pawn, the symbol moves to a corner."""
     name, colour = SYMBOLS[SYMBOL_LETTERS.index(face[0])], COLOURS[COLOUR_LETTERS.index(face[1])]
     ground, small_print = (INK, STONE) if colour == "black" else (WHITE, GREY)
@@ -132,7 +132,7 @@ def draw(game: "Ludicitude", state: LudicitudeStates, viewer: int | None) -> Arr
     in_sight = _in_sight(game, state, viewer)
     for card, face in enumerate(text["faces"].split(",")):
         at, objective = _polar(_RADIUS[card], _ANGLE[card]), card in open_cards
-        card(pen, at, card, face, objective=objective, in_sight=card in in_sight, taken=card in pawns)
+        _card(pen, at, card, face, objective=objective, in_sight=card in in_sight, taken=card in pawns)
         for place, (agent, remembered) in enumerate(here := pawns.get(card, [])):
             offset = (place - (len(here) - 1) / 2) * (29 if len(here) == 2 else 22)
             pawn(pen, at + offset + 2j, 42 if len(here) == 1 else 33, agent, remembered=remembered)
@@ -192,8 +192,8 @@ def _notes(pen: Pen, game: "Ludicitude", text: dict[str, str]) -> None:
             die(pen, 37 + 74j + 32 * number, True)
     pen.text(f"{len(_cards(text['placed']))} of {game.options.target} dice", 24 + 102j, 14, GREY, "midleft")
     if game.options.teleport:
-        key = "no key yet" if text["key"] == "-" else f"key: {text['key']}"
-        pen.text(key, WIDTH - 24 + 74j, 16, INK, "midright")
+        words = "no key yet" if text["key"] == "-" else f"key: {text['key']}"
+        pen.text(words, WIDTH - 24 + 74j, 16, INK, "midright")
         pen.text(f"jumps left: {text['jumps']}", WIDTH - 24 + 98j, 14, GREY, "midright")
     unknown = ["objectives hidden"] if text["open"] == "?" else []
     for agent, place in enumerate(text["pawns"].split(",")):

@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 import pyspiel
 
-from fantomes.agents import Agent, first_game_number
+from fantomes.agents import Agent, first_game_number, is_agent
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
@@ -28,7 +28,7 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
 
     def __init__(self, agent: Agent, seed: int | None = None) -> None:
         super().__init__()
-        if not isinstance(agent, Agent):
+        if not is_agent(agent):
             raise FantomesError(f"AgentBot takes an agent, such as load_agent returns, not {brief(agent)}")
         self._agent, self._rng, self._number = agent, make_rng(seed), first_game_number()
         self.restart()
