@@ -26,7 +26,6 @@ from fantomes.geister.endgames.tree import NOWHERE, Tree
 from fantomes.geister.game import MOST_PLIES, Geister
 from fantomes.layout import Array
 from fantomes.schema import Schema, Whole, readable_up_to
-from fantomes.traits import LimitsBatch
 
 __all__ = ["Endgame", "Equilibrium", "shipped_endgames"]
 
@@ -74,7 +73,7 @@ def sample_strategy(
     An information set that no game reaches gets even probabilities.
     """
     counts = [np.zeros(level.legal.shape, REAL) for level in tree.turns(0)]
-    at_once, first_number = agent.games_at_once if isinstance(agent, LimitsBatch) else _AT_ONCE, first_game_number()
+    at_once, first_number = getattr(agent, "games_at_once", _AT_ONCE), first_game_number()
     for start in range(0, games, at_once):
         stop = min(start + at_once, games)
         _count_moves(tree, agent, first_number + np.arange(start, stop), rng, counts)
