@@ -13,7 +13,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
-from fantomes.replay import MAX_BYTES, Replay, dumps, read_replays
+from fantomes.replay import MAX_BYTES, Replay, dumps, loads, read_replays
 from fantomes_training import evaluate
 from fantomes_training.cli import app
 from fantomes_training.cli import playing as replaying
@@ -160,7 +160,9 @@ def test_any_file_plays_or_gives_one_clear_error(tmp_path_factory, content):
     except FantomesError as error:
         assert str(error).startswith(str(path)) and "\n" not in str(error)
     else:
-        assert all(len(replay.states()) == len(replay.actions) + 1 for replay in replays)
+        for number, replay in enumerate(replays, 1):
+            assert replay.game.status(replay.states()[-1]) in Playback(path, number).texts()[-1]
+            assert loads(dumps([replay]))[0].actions == replay.actions
 
 
 def test_in_a_pipe_every_position_is_printed():
@@ -207,9 +209,24 @@ def test_the_ghosts_are_not_told_of_a_jump(tmp_path):
     assert "[2/3] pacman_0: card 16" in pacman[2]
 
 
-def test_a_name_cannot_drive_the_terminal(tmp_path):
-    path = save(tmp_path, Replay(JUMPING.game, JUMPING.start, [], ["\x1b[2J", "b"]))
-    assert "\x1b" not in Playback(path).texts()[0]
+def test_a_name_is_shown_as_typed_but_cannot_drive_the_terminal(tmp_path):
+    path = save(tmp_path, Replay(JUMPING.game, JUMPING.start, [], ["\x1b[2Jé", "λ\u3000[b]\xa0"]))
+    assert "?[2Jé as ghosts against λ\u3000[b]\xa0 as pacman" in Playback(path).texts()[0]
+
+
+def test_a_gif_replaces_only_one_of_ours_or_an_empty_file(tmp_path):
+    playback, path = Playback(SAMPLE, 2), tmp_path / "game.gif"
+    Image.new("P", (4, 4)).save(path)
+    for theirs in (path.read_bytes(), b"notes"):
+        path.write_bytes(theirs)
+        with pytest.raises(FantomesError, match="not a GIF that fantomes wrote"):
+            playback.write_gif(path)
+        assert path.read_bytes() == theirs
+    path.write_bytes(b"")
+    for fps in (2, 4):
+        playback.write_gif(path, fps)
+        with Image.open(path) as gif:
+            assert gif.info["duration"] == 1000 / fps
 
 
 def test_a_gif_has_each_position_as_the_viewer_saw_it(tmp_path):

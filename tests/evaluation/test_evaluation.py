@@ -1,7 +1,10 @@
 import csv
+import hashlib
 import json
 import subprocess
 import sys
+from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -11,7 +14,7 @@ from fantomes.agents import RandomAgent
 from fantomes_training import evaluate, load_agent, solve, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
 from fantomes_training.evaluation.scores import interval
-from running import fantomes
+from running import fantomes, in_process
 
 
 class Spy(RandomAgent):
@@ -22,6 +25,22 @@ class Spy(RandomAgent):
         for game, observation in zip(games.tolist(), observations, strict=True):
             self.seen.setdefault(game, []).append(observation)
         return super().act(observations, action_masks, rng)
+
+
+@dataclass
+class Clumsy:
+    """As a dataclass, it cannot be hashed."""
+
+    def act(self, observations, action_masks, rng, games=None):
+        return action_masks.argmin(axis=1)
+
+
+class Delegating:
+    def __init__(self, inner):
+        self.inner = inner
+
+    def __getattr__(self, name):
+        return getattr(self.inner, name)
 
 
 def test_counts_add_up_seats_alternate_and_the_seed_decides():
@@ -90,15 +109,71 @@ def test_bluff_figures_of_a_player_who_sends_only_reds_from_one_set_up():
 def test_ratings_recover_known_strengths():
     true = np.array([-200.0, 0, 50, 150])
     games = 10**6 * (1 - np.eye(4))
-    assert fit_ratings(games / (1 + 10 ** ((true - true[:, None]) / 400)), games)[0] == pytest.approx(true, abs=0.01)
-    ratings, margins = fit_ratings(np.array([[0, 50], [50, 0]]), np.array([[0, 100], [100, 0]]))
+    assert fit_ratings(games / (1 + 10 ** ((true - true[:, None]) / 400)), games, [None] * 4)[0] == pytest.approx(
+        true, abs=0.01
+    )
+    ratings, margins = fit_ratings(np.array([[0, 50], [50, 0]]), np.array([[0, 100], [100, 0]]), [None] * 2)
     assert (ratings[0], margins[0]) == pytest.approx((0, 1.96 * 173.72 / (2 * 25.25**0.5)), abs=0.01)
-    assert np.isfinite(fit_ratings(np.array([[0, 9], [0, 0]]), np.array([[0, 9], [9, 0]]))).all()
+    assert np.isfinite(fit_ratings(np.array([[0, 9], [0, 0]]), np.array([[0, 9], [9, 0]]), [None] * 2)).all()
 
 
 def test_tournament_rates_each_side_of_ludicitude():
     rows = tournament(["random", "heuristic", "perfect"], games=100)
     assert [row["agent"] for row in rows] == ["perfect", "heuristic", "random"] * 2
+    assert [sum(row["rating"] for row in side) for side in (rows[:3], rows[3:])] == pytest.approx([0, 0], abs=1e-6)
+    assert in_process("tournament", "random", "heuristic", "--game", "ludicitude", "--games", 2).count("rating") == 2
+
+
+def test_a_rating_does_not_depend_on_which_side_the_game_favours():
+    roles, games = ["ghosts"] * 2 + ["pacman"] * 2, 10**6 * np.kron([[0, 1], [1, 0]], np.ones((2, 2)))
+    true = np.array([250.0, 350, -20, 20])
+    ratings = fit_ratings(games / (1 + 10 ** ((true - true[:, None]) / 400)), games, roles)[0]
+    assert ratings == pytest.approx([-50, 50, -20, 20], abs=0.01)
+
+
+def test_forfeits_of_either_side_are_counted():
+    (ours,), (theirs,) = (evaluate(*pair, game="geister", games=6) for pair in permutations([Clumsy(), "random"]))
+    assert [(result["forfeits"], result["opponent_forfeits"]) for result in (ours, theirs)] == [(6, 0), (0, 6)]
+    rows = tournament([Clumsy(), "random", "heuristic"], game="geister", games=6)
+    assert {row["agent"]: row["forfeits"] for row in rows} == {"Clumsy": 12, "random": 0, "heuristic": 0}
+
+
+@pytest.mark.parametrize(
+    "words", ["evaluate {} --against random", "evaluate random --against {}", "tournament random {}"]
+)
+def test_forfeits_are_said_above_the_scores(words):
+    spec = f"{__name__}:Clumsy"
+    text = in_process(*words.format(spec).split(), "--game", "geister", "--games", 6)
+    assert text.index(f"{spec} forfeited 6 of 6 games") < text.index("score")
+    assert "forfeited" not in in_process(*words.format("heuristic").split(), "--game", "geister", "--games", 6)
+
+
+def test_the_headline_says_which_side_each_score_is_for():
+    lines = in_process("evaluate", "random", "--against", "pacman", "--against", "ghosts", "--games", 2).splitlines()
+    assert [(line.split()[0], line.split()[-1]) for line in lines[4:6]] == [("pacman", "ghosts"), ("ghosts", "pacman")]
+
+
+def test_results_record_the_weights_that_they_met(geister_run):
+    digest = hashlib.sha256((geister_run / "latest" / "weights.safetensors").read_bytes()).hexdigest()
+    spec = str(geister_run / "latest")
+    endgame = {"position": "....b./.B...R/..r.../....../....../...... 0", "plies": 1}
+    results = [*evaluate("random", spec, games=2), *tournament([spec, "random"], games=2), solve(agent=spec, **endgame)]
+    assert all(result["weights"] == {spec: digest[:16]} for result in results)
+    assert "weights" not in in_process("evaluate", spec, "--games", 2).replace(spec, "")
+
+
+def test_an_agent_that_delegates_keeps_its_game_and_beliefs():
+    agent = load_agent("geister")
+    plain, wrapped = (evaluate(each, "random", games=4)[0] for each in (agent, Delegating(agent)))
+    assert wrapped["bluff"] == plain["bluff"]
+    assert "enemy_colours_by_belief" in wrapped["bluff"]
+
+
+def test_a_name_is_shown_as_it_was_typed(geister_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / (name := "[bold]λ_0.8 :smile:")).symlink_to(geister_run / "latest")
+    assert in_process("evaluate", name, "--against", name, "--games", 2).count(name) == 3
+    assert name in in_process("tournament", name, "random", "--games", 2)
 
 
 def test_tournament_rates_a_runs_checkpoints_and_csv_cells_stay_text(geister_run, tmp_path):

@@ -14,14 +14,14 @@ from fantomes.geister.endgames import Endgame
 from fantomes.sb3 import make_vec_env
 from fantomes_training import load_agent, solve
 from fantomes_training.cli import app
-from fantomes_training.evaluation.solving import probabilities_of
+from fantomes_training.games.solving import probabilities_of
 
 RUN = "...R../....../....Bb/....../...r../...... 0"  # docs/endgames.md works its figures out
 SHORT = {"game": "geister", "position": "....b./.B...R/..r.../....../....../...... 0", "plies": 3}
 
 
 def command(*words):
-    result = CliRunner().invoke(app, ["solve", "--game", "geister", *map(str, words)], catch_exceptions=False)
+    result = CliRunner().invoke(app, ["solve", *map(str, words)], catch_exceptions=False)
     return result.stdout
 
 
@@ -87,9 +87,25 @@ def test_an_agent_with_hunches_or_only_moves_is_sampled_and_the_command_says_so(
     assert "sampled" not in command("--position", RUN, "--plies", 3, "--agent", "random")
 
 
+def test_any_agent_with_probabilities_is_scored_exactly():
+    class Even:
+        def act(self, observations, action_masks, rng, games=None):
+            raise AssertionError("it was sampled")
+
+        def probabilities(self, observations, action_masks):
+            return action_masks / action_masks.sum(axis=1, keepdims=True)
+
+    assert solve(**SHORT, agent=Even()) == solve(**SHORT, agent="random") | {"agent": "Even"}
+
+
+@pytest.mark.parametrize("cards", ["[1, 5, 10, 22]", "(1, 5, 10, 22)", "{1,5,10,22}", "1 5 10 22,"])
+def test_objectives_are_read_as_people_type_them(cards):
+    assert json.loads(command("--objectives", cards, "--json")) == solve(objectives=[1, 5, 10, 22])
+
+
 def test_one_call_scores_an_agent_on_every_shipped_endgame():
     shares = []
-    result = solve(game="geister", shipped=True, agent="random", gap=0.01, report=shares.append)
+    result = solve(shipped=True, agent="random", gap=0.01, report=shares.append)
     losses = [endgame["agent_loss"] for endgame in result["endgames"]]
     assert len(losses) == 12
     assert min(losses) > 0.1
@@ -100,10 +116,12 @@ def test_one_call_scores_an_agent_on_every_shipped_endgame():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"plies": 3}, "--plies does not apply to ludicitude; .* --game geister"),
-        ({"agent": "random"}, "--agent does not apply to ludicitude"),
+        ({"game": "Ludicitude", "plies": 0}, "--plies does not apply to ludicitude, only to geister"),
+        ({"position": "pawns=0,20,16 open=1,5,10,22", "agent": "random"}, "--agent does not apply to ludicitude"),
+        ({"game": "ludicitude", "position": RUN}, "only to geister"),
+        ({**SHORT, "gap": 0}, "gap"),
         ({**SHORT, "every_deal": True}, "--all does not apply to geister"),
-        ({"game": "geister", "position": RUN}, "both --position and --plies"),
+        ({"position": RUN}, "both --position and --plies"),
         ({**SHORT, "shipped": True}, "--shipped alone"),
         ({**SHORT, "rules": {"max_plies": 3}}, "--plies sets its length"),
         ({**SHORT, "games": 10}, "name one with --agent"),

@@ -3,7 +3,7 @@
 import socket
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import combinations
 from types import SimpleNamespace
 
@@ -122,7 +122,8 @@ def script(*replies):
     def handler(link):
         for reply in replies:
             link.sendall(reply)
-            link.recv(100)
+            with suppress(ConnectionResetError):  # the client may leave with some of it unread
+                link.recv(100)
 
     return handler
 

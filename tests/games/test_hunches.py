@@ -1,3 +1,5 @@
+import hashlib
+
 import numpy as np
 import pytest
 import torch
@@ -6,6 +8,7 @@ from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
+from fantomes_training.games.geister import noise
 from fantomes_training.games.geister.noise import hunches, manner
 from fantomes_training.networks.network import run_network
 from running import UPDATE, train_tiny, weights
@@ -24,6 +27,12 @@ def turns():
             seen.append((rows, observations[rows], masks[rows]))
         states = GAME.play(states, agent.act(observations, masks, rng))
     return [np.concatenate(part) for part in zip(*seen, strict=True)]
+
+
+def test_numpy_still_draws_the_noise_that_shipped_agents_were_measured_with():
+    """If a new numpy fails this, store the tables that an older one draws, and read them instead."""
+    tables = noise._SQUARES, noise._CONTACT, noise._CAPTURE, noise._LEANINGS, noise._EAGERNESS
+    assert hashlib.sha256(b"".join(table.round(4).tobytes() for table in tables)).hexdigest()[:16] == "a514f5b77a43337d"
 
 
 def test_hunches_last_for_a_game_and_differ_between_games_and_set_ups(turns):

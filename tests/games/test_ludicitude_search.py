@@ -9,6 +9,7 @@ from fantomes.ludicitude.solver import WIN, Retrograde, Solver, solver_for
 from fantomes.ludicitude.state import MOVE_PACMAN, PACMAN
 from fantomes_training import evaluate, load_agent
 from fantomes_training.games.ludicitude.search import PROVEN, Lookahead, Search
+from running import UPDATE, train_tiny
 
 RULES = [{}, {"capture": "trap", "board": "cross"}, {"teleport": True}]
 
@@ -91,6 +92,15 @@ def test_the_networks_values_avoid_a_blunder_that_is_too_deep_to_prove():
     plain, searching = (a.act(game.observe(state), game.action_mask(state), rng)[0] for a in (search.agent, search))
     assert not Lookahead(game, state, search.budget).proofs()[0][actions == plain]
     assert results[plain] < results[searching]
+
+
+@pytest.mark.parametrize("game", ["ludicitude", "geister"])
+def test_a_network_with_memory_is_asked_only_for_its_real_turns(game, tmp_path):
+    run = train_tiny(tmp_path / "run", {"game": game, "network.memory": 8, "total_steps": UPDATE})
+    search = load_agent(f"search:{run}", budget=2000)
+    search.agent.predict = search.agent.beliefs = lambda *_, **__: pytest.fail("it was read with a blank memory")
+    (result,) = evaluate(search, "heuristic", games=2)
+    assert "enemy_colours_by_belief" not in result.get("bluff", {})
 
 
 def test_it_plays_the_game_rules_and_role_of_its_agent():

@@ -121,9 +121,8 @@ def test_tactics_stay_within_their_budget_and_claim_no_false_win(monkeypatch, no
 
 
 def test_search_makes_a_weak_network_stronger(geister_run):
-    alone, searching = (
-        evaluate(load_agent(spec, budget=120), "random", games=24)[0] for spec in (geister_run, f"search:{geister_run}")
-    )
+    agents = geister_run, load_agent(f"search:{geister_run}", budget=120)
+    alone, searching = (evaluate(agent, "random", games=24)[0] for agent in agents)
     assert searching["score"] > alone["score"] + 0.15
     assert "illegal_move" not in searching["endings"]["losses"]
 

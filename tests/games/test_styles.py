@@ -1,5 +1,6 @@
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,26 +16,34 @@ from fantomes_training import exploit
 from fantomes_training.cli import app
 from fantomes_training.games.geister import evolution
 from fantomes_training.games.geister import league as league_module
-from fantomes_training.games.geister.evolution import Effort, describe, evolve
+from fantomes_training.games.geister.evolution import Effort, evolve
+from fantomes_training.games.geister.figures import CHARTS
 from fantomes_training.games.geister.league import SEARCH_EVERY, League
 from fantomes_training.games.geister.styles import (
     FEATURES,
+    PATIENCE,
     SET_UP,
     STYLE_SIZE,
     Moves,
     Styles,
+    describe,
     features_of,
     plans_of,
     random_styles,
 )
 from fantomes_training.games.profile import Saved
 from fantomes_training.ppo.pool import by_share
-from running import UPDATE, metrics, train_tiny, weights
+from running import UPDATE, in_process, metrics, train_tiny, weights
 
 GAME, SHORT_GAME = make_game("geister"), make_game("geister", max_plies=6)
 NAMES = [feature.name for feature in FEATURES]
 START = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
 TINY = Effort(generations=2, children=8, qualifiers=4, qualifier_pairs=1, parents=3, final_pairs=1)
+
+
+class Clumsy:
+    def act(self, observations, action_masks, rng, games=None):
+        return action_masks.argmin(axis=1)
 
 
 def rng(seed=0):
@@ -122,24 +131,26 @@ def test_random_styles_play_only_legal_moves():
     assert match.results.mean() > 0
 
 
-def test_a_red_rush_is_described_as_one():
-    style = style_with(reds={"move": 9, "rush": 3, "capture": 9})
-    style[SET_UP] = [9, 9, 9, 9, 0, 0, 0, 0]
-    text = " ".join(describe(style, GAME.scripted("random"), make_game("geister", max_plies=20)))
-    for words in ("none of its blues in the front row (100%", "reds often head for the exits", "blues seldom move"):
-        assert words in text
-    assert "After" not in text
+def test_a_style_is_described_by_its_largest_weights():
+    style = style_with(reds={"rush": 3, "capture": -9}, plans=0) + style_with(blues={"move": 5}, plans=1)
+    style[SET_UP] = [9, 0, 0, 9, 0, 9, 9, 0]
+    set_up, reds_before, _, _, blues_after = describe(style)
+    assert set_up.endswith("blues on b1, e1, c2, d2.")
+    assert reds_before.startswith("Before capture 1, its reds: capture -9.0, rush +3.0,")
+    assert blues_after.startswith("After capture 1, its blues: move +5.0,")
+    style[PATIENCE] = 4  # more captures than a game can have
+    assert [sentence[:8] for sentence in describe(style)[1:]] == ["All game"] * 2
 
 
-def test_a_liking_that_never_shows_is_not_described():
-    style = style_with(reds={"move": 20}, blues={"advance": 5})
-    assert not any("blues often advance" in sentence for sentence in describe(style, game=SHORT_GAME))
+def test_the_reports_grid_names_the_home_squares_as_the_page_does():
+    cells = CHARTS[0].cells
+    assert list(cells.values()) == ["b1", "c1", "d1", "e1", "b2", "c2", "d2", "e2"]
+    assert next(iter(cells)) == "eval/bluff/blue_on_square/1"
 
 
-def test_a_change_of_plan_is_described():
-    style = style_with(reds={"rush": 9, "capture": 20}, plans=0) + style_with(blues={"move": 9}, plans=1)
-    text = " ".join(describe(style, game=make_game("geister", max_plies=30)))
-    assert "After the first capture, its blues often move (100% of their chances, from 0%)" in text
+def test_the_manual_explains_every_feature():
+    page = (Path(__file__).parents[2] / "docs" / "evaluation.md").read_text("utf-8")
+    assert [name for name in NAMES if f"`{name}`" not in page] == []
 
 
 def test_evolution_finds_a_style_that_beats_the_runner():
@@ -235,7 +246,7 @@ def test_styles_get_their_share_of_every_pool_members_games():
 
 
 def test_exploit_with_styles_scores_describes_and_records_the_best_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(evolution, "_FULL_EFFORT", Effort(3, 24, 8, 2, 3, 4))
+    monkeypatch.setattr(evolution, "Effort", lambda: Effort(3, 24, 8, 2, 3, 4))
     words = (
         f"exploit random --game geister --with Styles --rule max_plies=60 --games 40 --seed 3 --replays {tmp_path}/r"
     )
@@ -244,6 +255,12 @@ def test_exploit_with_styles_scores_describes_and_records_the_best_one(tmp_path,
     assert 0.5 < result["interval"][0] <= result["score"]
     assert result["description"][0] in CliRunner().invoke(app, words.split()).stdout
     assert [sorted(replay.players) for replay in read_replays(tmp_path / "r")] == [["found by styles", "random"]] * 40
+
+
+def test_exploit_says_when_the_agent_forfeits(monkeypatch):
+    monkeypatch.setattr(evolution, "Effort", lambda: TINY)
+    text = in_process("exploit", f"{__name__}:Clumsy", "--game", "geister", "--with", "styles", "--games", 4)
+    assert "Clumsy forfeited 4 of 4 games" in text
 
 
 def test_styles_are_refused_for_a_game_that_has_none():

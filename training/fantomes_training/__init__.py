@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from fantomes_training.agents.specs import load_agent
     from fantomes_training.evaluation.ratings import tournament
-    from fantomes_training.evaluation.scores import evaluate
-    from fantomes_training.evaluation.solving import solve
+    from fantomes_training.evaluation.scores import evaluate, solve
     from fantomes_training.runs.exploit import exploit
     from fantomes_training.runs.training import train
     from fantomes_training.sweeps import sweep
@@ -18,7 +17,7 @@ __all__ = ["evaluate", "exploit", "load_agent", "solve", "sweep", "tournament", 
 _HOMES = {
     "evaluate": "evaluation.scores",
     "exploit": "runs.exploit",
-    "solve": "evaluation.solving",
+    "solve": "evaluation.scores",
     "sweep": "sweeps",
     "tournament": "evaluation.ratings",
     "load_agent": "agents.specs",

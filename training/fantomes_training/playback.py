@@ -1,8 +1,10 @@
 """One recorded game as a series of frames: text for a terminal, or a GIF."""
 
+import re
 from io import BytesIO
 from os import PathLike
-from typing import Any, Protocol, runtime_checkable
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -14,13 +16,8 @@ from fantomes_training.output import write_atomically
 
 MAX_GIF_FRAMES = 1000  # Pillow holds them all in memory
 _LAST_FRAME_MS = 3000
-
-
-@runtime_checkable
-class _NamesMoves(Protocol):
-    """A game in which what people call a move depends on the position."""
-
-    def name_move(self, state: Any, action: int) -> str: ...
+_SIGNATURE = b"written by fantomes replay"  # a GIF's comment, which comes within its first KiB
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # what could drive a terminal, or cannot be printed
 
 
 class Playback:
@@ -33,17 +30,17 @@ class Playback:
         replay = replays[number - 1]
         game = self._game = replay.game
         self._viewer = None if viewer is None else game.agents.index(known_name("viewer", viewer, game.agents))
-        names = [name if name.isprintable() else ascii(name) for name in replay.players]
+        names = [_CONTROL.sub("?", name) for name in replay.players]
         sides = " against ".join(f"{n} as {role}" for n, role in zip(names, game.roles or game.agents, strict=False))
         self._title = f"game {number} of {len(replays)}: {sides}"
 
         states = replay.states()
+        name_move = getattr(game, "name_move", lambda state, action: game.describe(action))  # if the position matters
         self._frames: list[tuple[str, Any]] = [("start", states[0])]
         for before, action, after in zip(states, replay.actions, states[1:], strict=False):
             mover = before.player[0]
             if self._viewer is None or game.sides[mover] == game.sides[self._viewer]:
-                move = game.name_move(before, action) if isinstance(game, _NamesMoves) else game.describe(action)
-                self._frames.append((f"{game.agents[mover]}: {move}", after))
+                self._frames.append((f"{game.agents[mover]}: {name_move(before, action)}", after))
             elif after.player[0] != mover or after is states[-1]:  # how many decisions an enemy had may be secret
                 self._frames.append((f"{game.agents[mover]} has played", after))
 
@@ -60,6 +57,8 @@ class Playback:
             raise FantomesError(f"{path}: the name of a GIF must end in .gif")
         if not path.parent.is_dir():
             raise FantomesError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.exists() and not (path.is_file() and _is_ours_or_empty(path)):
+            raise FantomesError(f"{path} exists and is not a GIF that fantomes wrote; choose another name")
         if not 0.1 <= fps <= 50:
             raise FantomesError(f"fps is from 0.1 to 50, not {fps}")
         if len(states) > MAX_GIF_FRAMES:
@@ -70,5 +69,12 @@ class Playback:
         images = (Image.fromarray(self._game.draw_image(state, self._viewer)) for state in states)
         first, *others = (image.quantize(palette=palette, dither=Image.Dither.NONE) for image in images)
         durations = [round(1000 / fps)] * len(others) + [_LAST_FRAME_MS]
-        first.save(gif := BytesIO(), "GIF", save_all=True, append_images=others, duration=durations, loop=0)
+        gif = BytesIO()
+        first.save(gif, "GIF", save_all=True, append_images=others, duration=durations, loop=0, comment=_SIGNATURE)
         write_atomically(path, gif.getvalue())
+
+
+def _is_ours_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(1024)
+    return not head or (head.startswith(b"GIF") and _SIGNATURE in head)

@@ -9,6 +9,10 @@ from rich.console import Console
 
 from fantomes_training.cli import options
 
+# Arrow keys as terminals send them, then as Windows does.
+_FORWARD = ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M")
+_BACK = ("b", "\x7f", "\x1b[D", "\x1bOD", "\xe0K")
+
 
 def play(
     game: Annotated[str | None, typer.Argument(help="The game that the menu opens on: geister or ludicitude.")] = None,
@@ -27,17 +31,13 @@ def play(
     from fantomes_training.config import parse_assignments
     from fantomes_training.web.server import Server
 
-    server = Server(game, port, agents or (), rules=parse_assignments(rules), position=position, replay=replay)
+    changes = parse_assignments(rules)
+    server = Server(game, port, agents or (), rules=changes, position=position, replay=replay, networks=networks)
     print(server.url, flush=True)
     print("Press Ctrl+C to stop.", file=sys.stderr)
     if not no_browser:
         server.open_browser()
     server.run()
-
-
-# Arrow keys as terminals send them, then as Windows does.
-_FORWARD = ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M")
-_BACK = ("b", "\x7f", "\x1b[D", "\x1bOD", "\xe0K")
 
 
 def replay(
@@ -78,8 +78,7 @@ def connect(
     games: Annotated[int, typer.Option(min=1, help="Games to play, one per connection.")] = 1,
     seat: Annotated[int | None, typer.Option(min=0, max=1, help="By default 0 on an even port, else 1.")] = None,
     timeout: Annotated[
-        float | None,
-        typer.Option(help="Seconds to wait for each line. By default 660, and no limit until the game starts."),
+        float | None, typer.Option(help="Seconds of silence to bear. By default 660, in a game.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
     networks: options.Networks = None,
@@ -89,7 +88,7 @@ def connect(
     from fantomes_training.agents.specs import load_for
     from fantomes_training.games.geister.client import connect
 
-    player, results = load_for(agent, make_game("geister")), list[str]()
+    player, results = load_for(agent, make_game("geister"), networks), list[str]()
     if sys.stderr.isatty():
         print(f"joining {host}:{port} and waiting for the other player; Ctrl-C gives up", file=sys.stderr)
     try:

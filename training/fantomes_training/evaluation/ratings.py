@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
@@ -15,16 +14,15 @@ from fantomes.match import play_match
 from fantomes.traits import role_of
 from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
+from fantomes_training.agents.own_networks import Networks
+from fantomes_training.evaluation.scores import Z_95, forfeits
 from fantomes_training.output import provenance
 
-# Elo ratings from a round robin, by the Bradley-Terry model.
-
 _ELO = 400 / np.log(10)
-Z_95 = 1.959964  # standard deviations in a 95% margin
 
 
-def fit_ratings(points: Array, games: Array) -> tuple[Array, Array]:
-    """Ratings with a mean of 0, and their 95% margins. `points[i, j]` is what i scored in `games[i, j]` against j.
+def fit_ratings(points: Array, games: Array, roles: Sequence[str | None]) -> tuple[Array, Array]:
+    """Ratings with a mean of 0 in each role, and their 95% margins. i scored `points[i, j]` in `games[i, j]` against j.
 
     Each pair that met is given one more game, a draw, so that a player who won everything has a finite rating.
     """
@@ -36,10 +34,9 @@ def fit_ratings(points: Array, games: Array) -> tuple[Array, Array]:
         weights = games * expected * (1 - expected)
         covariance = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, rcond=1e-10)
         strengths += (covariance @ (points - games * expected).sum(axis=1)).clip(-1, 1)
-    return _ELO * (strengths - strengths.mean()), Z_95 * _ELO * np.sqrt(covariance.diagonal())
-
-
-# `tournament`: every agent against every other, with ratings.
+    alike = np.array([[role == other for other in roles] for role in roles])
+    centred = np.eye(len(roles)) - alike / alike.sum(axis=1)  # which side the game favours says nothing of a player
+    return _ELO * centred @ strengths, Z_95 * _ELO * np.sqrt((centred @ covariance @ centred).diagonal())
 
 
 def tournament(
@@ -49,55 +46,59 @@ def tournament(
     rules: Mapping[str, Any] | None = None,
     games: int = 400,
     seed: int = 0,
+    network: Networks = None,
 ) -> list[dict[str, Any]]:
     """One row per player, best first. A run folder enters each of its checkpoints.
 
-    Where the sides differ, an agent is rated once for each side that it can play, and meets only
-    the other side. Compare ratings within a side.
+    Where the sides differ, an agent enters once for each side that it can play. It meets the other side, and is rated
+    among its own.
     """
     if isinstance(agents, str | PathLike):
         raise FantomesError(f"a tournament takes a list of agents, not {brief(agents)}")
-    entrants = list(map(specs.read_spec, dict.fromkeys(entrant for spec in agents for entrant in _entrants(spec))))
-    if not entrants:
+    entrants = [entrant for spec in agents for entrant in _entrants(spec)]
+    distinct = {str(each) if isinstance(each, str | PathLike) else id(each): each for each in entrants}
+    sources = [specs.read_spec(each, network) for each in distinct.values()]
+    if not sources:
         raise FantomesError("a tournament needs at least two agents")
-    played = specs.choose_game(entrants, game, rules)
-    players: list[tuple[str, Agent, str | None]] = []
-    for source in entrants:
-        agent = source.load(played)
-        own = role_of(agent, played)
-        roles: Sequence[str | None] = [own] if own else played.roles or [None]
-        players += [(source.name, agent, role) for role in roles]
+    played, players = specs.choose_game(sources, game, rules), []
+    for name, source in zip(_numbered([source.name for source in sources]), sources, strict=True):
+        own = role_of(agent := source.load(played), played)
+        players += [(name, agent, role) for role in ([own] if own else played.roles or [None])]
+    names, loaded, roles = zip(*players, strict=True)
 
-    names = [(name, role) for name, _, role in players]  # objects of one class would share a column of `against`
-    players = [
-        (f"{name} {names[: i + 1].count((name, role))}" if names.count((name, role)) > 1 else name, agent, role)
-        for i, (name, agent, role) in enumerate(players)
-    ]
-
-    points, counts = np.zeros((2, len(players), len(players)))
-    for (i, (_, first, role)), (j, (_, second, other_role)) in combinations(enumerate(players), 2):
-        if role is None or role != other_role:
-            side = None if role is None else played.roles.index(role)
-            won = (play_match(played, first, second, side, games, seed).results + 1).sum() / 2
+    points, counts, forfeited = np.zeros((3, len(players), len(players)))
+    for i, j in combinations(range(len(players)), 2):
+        if roles[i] is None or roles[i] != roles[j]:
+            side = None if roles[i] is None else played.roles.index(roles[i])
+            match = play_match(played, loaded[i], loaded[j], side, games, seed)
+            won = (match.results + 1).sum() / 2
             points[i, j], points[j, i], counts[i, j], counts[j, i] = won, games - won, games, games
+            forfeited[i, j], forfeited[j, i] = forfeits(match).values()
     if not counts.any():
         raise FantomesError("a tournament needs at least two agents that can play each other")
 
-    ratings, margins = fit_ratings(points, counts)
+    ratings, margins = fit_ratings(points, counts, roles)
     rows = [
         {
-            "agent": name,
-            "role": role,
+            "agent": names[i],
+            "role": roles[i],
             "rating": float(ratings[i]),
             "interval": [float(ratings[i] - margins[i]), float(ratings[i] + margins[i])],
             "games": int(counts[i].sum()),
             "score": float(points[i].sum() / counts[i].sum()),
-            "against": {players[j][0]: float(points[i, j] / games) for j in np.flatnonzero(counts[i])},
+            "forfeits": int(forfeited[i].sum()),
+            "against": {names[j]: float(points[i, j] / games) for j in np.flatnonzero(counts[i])},
+            "weights": {name: digest for source in sources for name, digest in source.weights.items()},
             **provenance(played, seed),
         }
-        for i, (name, _, role) in enumerate(players)
+        for i in range(len(players))
     ]
     return sorted(rows, key=lambda row: (row["role"] or "", -row["rating"]))
+
+
+def _numbered(names: list[str]) -> list[str]:
+    """Objects of one class have one name, and would share a column of `against`."""
+    return [f"{name} {names[: i + 1].count(name)}" if names.count(name) > 1 else name for i, name in enumerate(names)]
 
 
 def _entrants(spec: specs.Spec) -> Sequence[specs.Spec]:

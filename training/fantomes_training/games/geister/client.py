@@ -5,7 +5,6 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,19 +17,16 @@ from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuil
 from fantomes.geister.state import BLUE, FIRST_SET_UP, GeisterStates, ghost_squares
 from fantomes.layout import Array
 
-# The text of the Geister tournament protocol, and a game followed from the boards that a server sends.
-
 LETTERS = "EFGHABCD"  # by ghost: the protocol names the front row first
 _BOARD = re.compile(r"(?:[0-5]{2}[RB]|99[rb]){8}(?:[0-5]{2}[urb]|99[rb]){8}", re.IGNORECASE)
+_RESULTS = {"WON:": "win", "LST:": "loss", "DRW:": "draw"}
+_LONGEST_LINE = 200
+_CONNECTING, _FIRST_PATIENCE, _RETRY_EVERY = 30.0, 3.0, 0.1  # seconds
+_LONGEST_MOVE = 660.0  # seconds: the server lets a player spend 600 plus 10 on one move
 
 
-@dataclass(frozen=True)
-class Board:
-    squares: Array  # (2, 8): the receiver's ghosts, then the enemy's, each in its owner's frame; -1 if captured
-    blue: Array  # (2, 8) bool, where the board says so
-
-
-def parse_board(text: str) -> Board:
+def parse_board(text: str) -> tuple[Array, Array]:
+    """Each ghost's square in its owner's frame, or -1, and whether it is shown as blue. Both are (2, 8), ours first."""
     if not _BOARD.fullmatch(text):
         raise FantomesError(f"the server sent a garbled board: {brief(text)}")
     squares, blue = np.full((2, 8), -1), np.zeros((2, 8), bool)
@@ -41,7 +37,7 @@ def parse_board(text: str) -> Board:
             if x != "9":
                 square = 6 * (5 - int(y)) + int(x)
                 squares[side, ghost] = 35 - square if side else square
-    return Board(squares, blue)
+    return squares, blue
 
 
 class Follower:
@@ -68,23 +64,21 @@ class Follower:
 
     def follow(self, text: str) -> None:
         """Catch up with the board of a `MOV?` line."""
-        game, board = self._game, parse_board(text)
+        game, (squares, blue) = self._game, parse_board(text)
         if self._pending >= FIRST_SET_UP:  # the board tells who moved first
             first = self._set_up([self._pending, FIRST_SET_UP])
-            if _matches(first, board)[0]:
+            if _matches(first, squares, blue)[0]:
                 self._state = first
                 return
             before = self._set_up([FIRST_SET_UP, self._pending])
         else:
-            observation, captured = self.view()[0], board.squares[1] < 0
-            agree = possible_colourings(observation)[0] & (COLOURINGS[:, captured] == board.blue[1, captured]).all(
-                axis=1
-            )
+            observation, captured = self.view()[0], squares[1] < 0
+            agree = possible_colourings(observation)[0] & (COLOURINGS[:, captured] == blue[1, captured]).all(axis=1)
             corrected = rebuild(observation, COLOURINGS[agree.argmax()][None], game.options.max_plies)
             before = game.step(corrected, np.array([self._pending]))
         actions = np.flatnonzero(game.action_mask(before)[0])
         after = game.play(before.select(np.zeros_like(actions)), actions)
-        found = np.flatnonzero(_matches(after, board))
+        found = np.flatnonzero(_matches(after, squares, blue))
         if not len(found):
             raise FantomesError(f"the server sent a board that no legal move leads to: {brief(text)}")
         self._state = after.select(found[0])
@@ -96,59 +90,12 @@ class Follower:
         return state
 
 
-def _matches(states: GeisterStates, board: Board) -> Array:
-    """Which of the states are in play, with the receiver to move, and look like `board`."""
-    squares = np.stack([ghost_squares(states.mover), ghost_squares(states.waiter)], axis=1)
-    blue = np.stack([from_lanes(states.mover[BLUE]), from_lanes(states.waiter[BLUE])], axis=1)
-    shown = (board.squares < 0) | [[True], [False]]
-    same: Array = ((squares == board.squares) & ((blue == board.blue) | ~shown)).all(axis=(1, 2))
-    same &= states.ending == 0
-    return same
-
-
-# `connect`: play on a Geister tournament server.
-
-_RESULTS = {"WON:": "win", "LST:": "loss", "DRW:": "draw"}
-_LONGEST_LINE = 200
-_CONNECTING, _FIRST_PATIENCE, _RETRY_EVERY = 30.0, 3.0, 0.1  # seconds
-_LONGEST_MOVE = 660.0  # seconds: the server lets a player spend 600 plus 10 on one move
-
-
-class _Dropped(FantomesError):
-    pass
-
-
-class _Connection:
-    def __init__(self, link: socket.socket, timeout: float | None) -> None:
-        self._link, self.timeout, self._received = link, timeout, b""
-        link.setsockopt(
-            socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1
-        )  # so that even a wait with no limit ends with the host
-
-    def send(self, line: str) -> None:
-        try:
-            self._link.sendall(line.encode() + b"\r\n")
-        except OSError as error:
-            raise _Dropped(f"the server dropped the connection: {error.strerror}") from None
-
-    def read(self) -> str:
-        """The next line, however the network joined or split it."""
-        deadline = time.monotonic() + (self.timeout or 0)
-        while b"\n" not in self._received:
-            if len(self._received) > _LONGEST_LINE:
-                raise FantomesError(f"the server sent a garbled line, with no end: {brief(self._received)}")
-            try:
-                self._link.settimeout(self.timeout and max(deadline - time.monotonic(), 1e-3))
-                data = self._link.recv(4096)
-            except OSError as error:
-                if isinstance(error, TimeoutError) and error.errno is None:  # our limit, not the network's
-                    raise FantomesError(f"the server was silent for {self.timeout:g} s; see --timeout") from None
-                data = b""
-            if not data:
-                raise _Dropped("the server dropped the connection before the game was over")
-            self._received += data
-        line, _, self._received = self._received.partition(b"\n")
-        return line.decode("latin-1").strip()
+def _matches(states: GeisterStates, squares: Array, blue: Array) -> Array:
+    """Which of the states are in play, with the receiver to move, and look like this board."""
+    placed = np.stack([ghost_squares(states.mover), ghost_squares(states.waiter)], axis=1) == squares
+    coloured = np.stack([from_lanes(states.mover[BLUE]), from_lanes(states.waiter[BLUE])], axis=1) == blue
+    hidden = (squares >= 0) & [[False], [True]]
+    return (placed & (coloured | hidden)).all(axis=(1, 2)) & (states.ending == 0)
 
 
 def connect(
@@ -164,56 +111,73 @@ def connect(
     """Play `games`, one per connection, and yield `win`, `draw` or `loss` after each.
 
     `seat` matters only to the set-up's observation. By default an even port, such as 10000, is the first player's.
-    `timeout` limits the wait for each line. By default we wait as the server does: without limit for the other player
-    to join, then for as long as its clock allows.
+    `timeout` limits each silence of the server. By default we wait as the server does: without limit for the other
+    player to join, then for as long as its clock allows.
     """
     if (timeout is not None and not 0 < timeout <= 86_400) or not 0 < port < 2**16:
         raise FantomesError("the timeout should be above 0 and at most a day, and the port from 1 to 65535")
     game, rng, first = Geister(), make_rng(seed), first_game_number()
     for number in range(check_count("games", games)):
-        with ExitStack() as stack:
-            patience = timeout or _LONGEST_MOVE
-            connection = _join(stack, host, port, timeout, patience if number else min(patience, _FIRST_PATIENCE))
-            result = _play(
-                connection, Follower(game, port % 2 if seat is None else seat), agent, rng, 2 * (first + number)
-            )
+        patience = timeout or _LONGEST_MOVE
+        follower = Follower(game, port % 2 if seat is None else seat)
+        with _join(host, port, timeout, patience if number else min(patience, _FIRST_PATIENCE)) as link:
+            try:
+                result = _play(link, follower, agent, rng, 2 * (first + number))
+            except (ConnectionError, TimeoutError) as error:
+                raise FantomesError(f"the server dropped the connection before the game was over: {error}") from None
         yield result
 
 
-def _join(stack: ExitStack, host: str, port: int, timeout: float | None, patience: float) -> _Connection:
+def _join(host: str, port: int, timeout: float | None, patience: float) -> socket.socket:
     """Connect and wait for `SET?`. Between games a server may refuse or drop a connection, so try for a while."""
     deadline = time.monotonic() + patience
     while True:
         try:
-            link = stack.enter_context(socket.create_connection((host, port), timeout or _CONNECTING))
-            connection = _Connection(link, timeout)
-            if (line := connection.read()) != "SET?":
-                raise FantomesError(f"the server's greeting is garbled: expected SET?, got {brief(line)}")
-            return connection
+            with ExitStack() as on_failure:
+                link = on_failure.enter_context(socket.create_connection((host, port), timeout or _CONNECTING))
+                link.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)  # so that a dead host ends the wait
+                link.settimeout(timeout)
+                if (line := _read(link)) != "SET?":
+                    raise FantomesError(f"the server's greeting is garbled: expected SET?, got {brief(line)}")
+                on_failure.pop_all()
+                return link
         except (socket.gaierror, UnicodeError):
             raise FantomesError(f"unknown host {brief(host)}") from None
-        except (OSError, _Dropped) as error:
-            stack.close()
+        except OSError as error:
             if time.monotonic() > deadline:
                 raise FantomesError(f"cannot join a game at {host}:{port}: {error}. Is the server running?") from None
             time.sleep(_RETRY_EVERY)
 
 
-def _play(connection: _Connection, follower: Follower, agent: Agent, rng: np.random.Generator, number: int) -> str:
+def _read(link: socket.socket) -> str:
+    """The next line. With no buffer, what follows it stays in the socket."""
+    try:
+        with link.makefile("rb", buffering=0) as stream:
+            line = stream.readline(_LONGEST_LINE)
+    except TimeoutError as error:
+        if error.errno is not None:  # the network's limit, not ours
+            raise
+        raise FantomesError(f"the server was silent for {link.gettimeout():g} s; see --timeout") from None
+    if len(line) < _LONGEST_LINE and not line.endswith(b"\n"):
+        raise ConnectionError("it hung up")
+    return line.decode("latin-1").strip()
+
+
+def _play(link: socket.socket, follower: Follower, agent: Agent, rng: np.random.Generator, number: int) -> str:
     while True:
         observation, mask = follower.view()
         action = int(np.asarray(agent.act(observation, mask, rng, games=np.array([number])))[0])
         if action not in np.flatnonzero(mask):
             raise FantomesError(f"the agent chose the illegal action {action}")
-        connection.send(command := follower.command(action))
-        line = connection.read()
-        if line == "NG":
+        command = follower.command(action)
+        link.sendall(f"{command}\r\n".encode())
+        if (line := _read(link)) == "NG":
             raise FantomesError(f"the server refused {command}")
         if line in ("OK", "OKR", "OKB"):  # the colour is taken from the next board, which is always right
-            line = connection.read()
+            line = _read(link)
         if line[:4] in _RESULTS:
             return _RESULTS[line[:4]]
         if not line.startswith("MOV?"):
             raise FantomesError(f"the server sent a garbled line: {brief(line)}")
         follower.follow(line[4:])
-        connection.timeout = connection.timeout or _LONGEST_MOVE  # both players are here, so the clocks run
+        link.settimeout(link.gettimeout() or _LONGEST_MOVE)  # both players are here, so the clocks run

@@ -9,13 +9,12 @@ from fantomes.agents import Agent
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings
+from fantomes.geister.position import name_square
 from fantomes.geister.state import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher
 from fantomes.traits import Believer, as_believer
 from fantomes_training.games.profile import Curves, Grid
-
-# How an agent bluffs, and how well colours are read.
 
 _GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled
 
@@ -64,8 +63,6 @@ class Bluff(Watcher):
         return {"bluff": figures}
 
 
-# Geister's plots in a report, from the figures of `bluff.py`.
-
 _REDS = {
     "eval/bluff/red_when_sent_forward": "red, of the ghosts sent forward",
     "eval/bluff/red_when_offered": "red, of the ghosts offered for capture",
@@ -75,9 +72,9 @@ CHARTS = (
     Grid(
         "set-ups",
         "Set-ups",
-        "How often each home square held a blue ghost in the last evaluation, front row on top. "
-        "At 50% a square gives nothing away.",
-        {f"eval/bluff/blue_on_square/{square}": str(square) for square in HOME},
+        "How often each home square held a blue ghost in the last evaluation, named from player_0's seat, with the "
+        "front row on top. At 50% a square gives nothing away.",
+        {f"eval/bluff/blue_on_square/{square}": name_square(square, 0) for square in HOME},
         columns=4,
     ),
     Curves(

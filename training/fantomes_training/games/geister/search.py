@@ -16,8 +16,13 @@ from fantomes.layout import Array
 from fantomes.traits import as_believer
 from fantomes_training.games.geister.agent import GeisterAgent
 
-# What moves are worth, by letting a network play on for both sides in the worlds that it believes in.
-
+DEFAULT_BUDGET = 720
+_CANDIDATES = 6
+_PLIES = 4  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
+_UNLIKELY = 0.002  # a move with less probability than this is no candidate
+_NOISE = 0.2  # a move this close to the best in value is as good: so few rollouts cannot tell them apart
+_TRUST = 0.05  # each further loss of this much makes a move e times less likely
+_STATES_AT_ONCE = 4096
 _DOUBT = 0.15  # the share of the worlds drawn evenly: a stranger's tells are not the network's own
 _STRANGER = 1.0  # the temperature of the imagined opponent, whose habits are not the network's either
 
@@ -33,9 +38,8 @@ def draw_worlds(
     totals = np.cumsum(weights * possible, axis=1)
     steps = (np.arange(count) + rng.random((len(totals), 1))) / count * totals[:, -1:]
     picks = (totals[:, None] <= steps[..., None]).sum(axis=2).ravel()
-    return sample_states(
-        observations.repeat(count, axis=0), rng, np.eye(totals.shape[1])[picks], game.options.max_plies
-    )
+    colourings = np.eye(totals.shape[1])[picks]
+    return sample_states(observations.repeat(count, axis=0), rng, colourings, game.options.max_plies)
 
 
 def roll_out(
@@ -60,7 +64,8 @@ def roll_out(
         if not len(live):
             break
         observations = game.observe(states)
-        distinct, copies = _distinct(observations)
+        whole_rows = np.ascontiguousarray(observations).view(f"V{observations.shape[1]}")[:, 0]  # quicker than axis=0
+        _, distinct, copies = np.unique(whole_rows, return_index=True, return_inverse=True)
         policy, estimates = agent.predict(observations[distinct], game.action_mask(states.select(distinct)))
         if ply == plies - 1:
             values[live] = estimates[copies]
@@ -73,21 +78,6 @@ def roll_out(
     return values
 
 
-def _distinct(observations: Array) -> tuple[Array, Array]:
-    """The first row of each different observation, and for every row its place among those."""
-    rows = np.ascontiguousarray(observations).view(np.dtype((np.void, observations.shape[1])))[:, 0]
-    return np.unique(rows, return_index=True, return_inverse=True)[1:]
-
-
-DEFAULT_BUDGET = 720
-_CANDIDATES = 6
-_PLIES = 4  # in each rollout, the candidate included; even, so that it ends on the searcher's turn
-_UNLIKELY = 0.002  # a move with less probability than this is no candidate
-_NOISE = 0.2  # a move this close to the best in value is as good: so few rollouts cannot tell them apart
-_TRUST = 0.05  # each further loss of this much makes a move e times less likely
-_STATES_AT_ONCE = 4096
-
-
 class Search:
     """`budget` is the most positions that the network looks at for each move.
 
@@ -95,16 +85,14 @@ class Search:
     """
 
     def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
-        if not isinstance(game, Geister):
-            raise FantomesError(f"search plays geister, not {game.name}")
         self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
         # Looking ahead under the longest limit serves any: the plies left come from the observation.
-        self._rules = Geister(observability=game.options.observability, max_plies=MOST_PLIES)
+        self._rules = Geister(**game.settings() | {"max_plies": MOST_PLIES})
         self.has_beliefs = as_believer(agent) is not None
 
     def beliefs(self, observations: Array) -> Array:
         if (believer := as_believer(self.agent)) is None:
-            raise FantomesError("only the built-in Geister network has beliefs")
+            raise FantomesError("a search has beliefs only from the built-in Geister network, without memory")
         return believer.beliefs(observations)
 
     def act(

@@ -1,26 +1,33 @@
-"""Styles: a family of scripted players. A style is a vector of weights on the features of a move."""
+"""Styles: a family of scripted players. A style is a vector of weights, and a population has one in each row.
+
+A style plays the move whose features weigh most, give or take some noise, and leaves the board whenever it can.
+It has weights for each colour in each of two plans, and changes plan once enough ghosts are captured.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from fantomes.agents import BLOCK, best_actions, legal_pairs
 from fantomes.geister.observation import COLOURINGS, LAYOUT
 from fantomes.geister.players import IS_ESCAPE, ORIGIN, STEPS, TARGET
+from fantomes.geister.position import name_square
 from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT
 from fantomes.layout import Array
 
-# The facts about a batch of legal moves that the features of a style are made of.
-
 FORWARD, RIGHT, BACK, LEFT = range(4)
 _EXITS, _CORNERS = [LEFT_EXIT, RIGHT_EXIT], [0, 5]  # the enemy leaves by the corners
+_ENEMY_HALF = 18  # its first square
 _OFF_BOARD = 36
 _STEPS_FROM = np.vstack([STEPS, np.full(36, 12, np.int8)])  # a ghost off the board is far from every square
+_NOISE = 0.2
+_WEIGHTS_DESCRIBED = 6
+_MOST_CAPTURES = 12  # in a game that goes on
 
 
 class Moves:
-    """The pairs of `legal_pairs`. The last axis of every attribute runs over them."""
+    """The facts that features are made of, for the pairs of `legal_pairs`. The last axis of each runs over them."""
 
     def __init__(self, observations: Array, rows: Array, actions: Array) -> None:
         parts = LAYOUT.unpack(observations)
@@ -32,7 +39,7 @@ class Moves:
 
         self.blue = parts["own_is_blue"].take(mover)
         self.moved_last = parts["own_recent"].take(mover) >= 4
-        self.last_direction = parts["own_heading"].take(mover) - 1  # -1 if it has not moved
+        self.reverses = parts["own_heading"].take(mover) - 1 == (self.direction + 2) % 4  # heading 0: it never moved
         self.victim_approached = parts["enemy_approaches"].take(victim) > 0
         self.victim_fled = parts["enemy_flights"].take(victim) > 0
         self.reds_taken = parts["gone"][:, 3].sum(axis=1)[rows]
@@ -44,8 +51,9 @@ class Moves:
         self.friends_after = (_STEPS_FROM == 1)[own.T].sum(axis=0, dtype=np.int8)[rows, self.target] - 1
 
         # Steps to each of two squares, as (2, moves).
-        self.exits_before, self.exits_after = _steps(_EXITS, self.origin), _steps(_EXITS, self.target)
-        self.corners_before, self.corners_after = _steps(_CORNERS, self.origin), _steps(_CORNERS, self.target)
+        ends = self.origin, self.target
+        self.exits_before, self.exits_after = (STEPS[_EXITS].take(squares, axis=1) for squares in ends)
+        self.corners_before, self.corners_after = (STEPS[_CORNERS].take(squares, axis=1) for squares in ends)
         self.enemy_to_exits = to_enemy.T[_EXITS].take(rows, axis=1)
         self.enemy_to_corners = to_enemy.T[_CORNERS].take(rows, axis=1)
         self.own_to_corners = to_own.T[_CORNERS].take(rows, axis=1)
@@ -64,26 +72,13 @@ def _ghost_on(squares: Array) -> Array:
     return ghosts
 
 
-def _steps(goals: list[int], squares: Array) -> Array:
-    return STEPS[goals].take(squares, axis=1)
+class Feature(NamedTuple):
+    """What a style can like or dislike about a move. `docs/evaluation.md` puts each into words."""
 
-
-# What a style can like or dislike about a move.
-
-_ENEMY_HALF = 18  # its first square
-
-
-@dataclass(frozen=True)
-class Feature:
     name: str
-    words: str  # complete "Its reds often ..." for a liking, and "Its reds seldom ..." for a dislike
-    holds: Callable[[Moves], Array]
+    holds: Callable[[Moves], Array | np.bool]
     usual: tuple[float, float] = (0, 0)  # the weights for reds and blues that random styles lie around
     spread: float = 1  # how far from those they stray
-
-
-def _for_either(by_corner: Array) -> Array:
-    return by_corner[0] | by_corner[1]
 
 
 def _nears_exit(moves: Moves) -> Array:
@@ -91,7 +86,7 @@ def _nears_exit(moves: Moves) -> Array:
 
 
 def _runs_free(moves: Moves) -> Array:
-    return _for_either((moves.exits_after < moves.exits_before) & (moves.exits_after + 1 < moves.enemy_to_exits))
+    return ((moves.exits_after < moves.exits_before) & (moves.exits_after + 1 < moves.enemy_to_exits)).any(axis=0)
 
 
 def _threatened_guard(moves: Moves) -> Array:
@@ -100,65 +95,33 @@ def _threatened_guard(moves: Moves) -> Array:
     return nearest & (moves.enemy_to_corners <= np.minimum(moves.own_to_corners + 1, 4))
 
 
-def _reverses(moves: Moves) -> Array:
-    return moves.last_direction == (moves.direction + 2) % 4
-
-
 FEATURES = (
-    Feature("move", "move", lambda m: m.origin >= 0, spread=3),
-    Feature("advance", "advance", lambda m: m.direction == FORWARD),
-    Feature("retreat", "step back", lambda m: m.direction == BACK),
-    Feature("left", "step left", lambda m: m.direction == LEFT),
-    Feature("right", "step right", lambda m: m.direction == RIGHT),
-    Feature("rush", "head for the exits", _nears_exit, spread=1.5),
-    Feature(
-        "finish", "press on to an exit from the enemy's half", lambda m: _nears_exit(m) & (m.origin >= _ENEMY_HALF)
-    ),
-    Feature("free run", "run for an unguarded exit", _runs_free, (0, 8), 2),
-    Feature("cross", "move in the enemy's half", lambda m: m.target >= _ENEMY_HALF),
-    Feature("develop", "move out from the back row", lambda m: (m.origin < 6) & (m.target >= 6)),
-    Feature("persist", "move twice in a row", lambda m: m.moved_last),
-    Feature("wait", "wait by stepping to and fro", lambda m: m.moved_last & _reverses(m)),
-    Feature(
-        "feint",
-        "feint, by stepping up to an enemy and back",
-        lambda m: (m.enemy_before == 1) & (m.direction == BACK) & _reverses(m) & ~m.captures,
-    ),
-    Feature("hunt", "close in on enemies", lambda m: m.enemy_after < m.enemy_before),
-    Feature("contact", "seek contact", lambda m: m.enemy_after == 1),
-    Feature("flee", "flee from contact", lambda m: (m.enemy_before == 1) & (m.enemy_after > 1)),
-    Feature("escort", "step beside a friend", lambda m: m.friends_after > 0),
-    Feature("capture", "capture", lambda m: m.captures, (2, 2), 3),
-    Feature("take bold", "capture ghosts that have sought contact", lambda m: m.captures & m.victim_approached),
-    Feature("take timid", "capture ghosts that have fled", lambda m: m.captures & m.victim_fled),
-    Feature("gamble", "capture with three reds taken", lambda m: m.captures & (m.reds_taken == 3), (-6, -6), 3),
-    Feature(
-        "intercept",
-        "capture ghosts on or beside their own corners",
-        lambda m: m.captures & (m.corners_after.min(axis=0) <= 1),
-        (3, 3),
-        2,
-    ),
-    Feature(
-        "save", "capture a ghost that could leave", lambda m: m.captures & (m.corners_after.min(axis=0) == 0), (12, 12)
-    ),
-    Feature(
-        "guard",
-        "take up guard beside their own corners",
-        lambda m: (m.corners_after.min(axis=0) <= 1) & (m.corners_before.min(axis=0) > 1),
-    ),
-    Feature(
-        "cover",
-        "race an intruder to their own corner",
-        lambda m: _for_either(_threatened_guard(m) & (m.corners_after < m.corners_before)),
-        (1, 1),
-    ),
-    Feature(
-        "desert",
-        "leave a threatened corner",
-        lambda m: _for_either(_threatened_guard(m) & (m.corners_after > m.corners_before)),
-        (-2, -2),
-    ),
+    Feature("move", lambda m: m.origin >= 0, spread=3),
+    Feature("advance", lambda m: m.direction == FORWARD),
+    Feature("retreat", lambda m: m.direction == BACK),
+    Feature("left", lambda m: m.direction == LEFT),
+    Feature("right", lambda m: m.direction == RIGHT),
+    Feature("rush", _nears_exit, spread=1.5),
+    Feature("finish", lambda m: _nears_exit(m) & (m.origin >= _ENEMY_HALF)),
+    Feature("free run", _runs_free, (0, 8), 2),
+    Feature("cross", lambda m: m.target >= _ENEMY_HALF),
+    Feature("develop", lambda m: (m.origin < 6) & (m.target >= 6)),
+    Feature("persist", lambda m: m.moved_last),
+    Feature("wait", lambda m: m.moved_last & m.reverses),
+    Feature("feint", lambda m: (m.enemy_before == 1) & (m.direction == BACK) & m.reverses & ~m.captures),
+    Feature("hunt", lambda m: m.enemy_after < m.enemy_before),
+    Feature("contact", lambda m: m.enemy_after == 1),
+    Feature("flee", lambda m: (m.enemy_before == 1) & (m.enemy_after > 1)),
+    Feature("escort", lambda m: m.friends_after > 0),
+    Feature("capture", lambda m: m.captures, (2, 2), 3),
+    Feature("take bold", lambda m: m.captures & m.victim_approached),
+    Feature("take timid", lambda m: m.captures & m.victim_fled),
+    Feature("gamble", lambda m: m.captures & (m.reds_taken == 3), (-6, -6), 3),
+    Feature("intercept", lambda m: m.captures & (m.corners_after.min(axis=0) <= 1), (3, 3), 2),
+    Feature("save", lambda m: m.captures & (m.corners_after.min(axis=0) == 0), (12, 12)),
+    Feature("guard", lambda m: (m.corners_after.min(axis=0) <= 1) & (m.corners_before.min(axis=0) > 1)),
+    Feature("cover", lambda m: (_threatened_guard(m) & (m.corners_after < m.corners_before)).any(axis=0), (1, 1)),
+    Feature("desert", lambda m: (_threatened_guard(m) & (m.corners_after > m.corners_before)).any(axis=0), (-2, -2)),
 )
 
 # What the ghosts of one colour may be for, as additions to the usual weights. Random styles start from these.
@@ -172,22 +135,10 @@ ROLES: dict[str, dict[str, float]] = {
     "hider": {"move": -4, "contact": -2, "flee": 7, "intercept": 4},
 }
 
-
-def features_of(moves: Moves) -> Array:
-    """(moves, features) bool."""
-    return np.array([feature.holds(moves) for feature in FEATURES]).T
-
-
-# A family of scripted players. A style is a vector of weights, and a population has one style in each row.
-#
-# A style plays the move whose features weigh most, give or take some noise, and leaves the board whenever it can.
-# It has weights for each colour in each of two plans, and changes plan once enough ghosts are captured.
-
 _PLANS = slice(0, 4 * len(FEATURES))
 SET_UP = slice(_PLANS.stop, _PLANS.stop + len(HOME))  # the liking for a blue on each home square
 PATIENCE = SET_UP.stop  # how late the plan changes
 STYLE_SIZE = PATIENCE + 1
-_NOISE = 0.2
 
 _USUAL = np.transpose([feature.usual for feature in FEATURES])
 _ROLE_WEIGHTS = np.array([[role.get(feature.name, 0) for feature in FEATURES] for role in ROLES.values()])
@@ -208,9 +159,14 @@ class Styles:
         return choose(self.styles[numbers // 2 % len(self.styles)], observations, action_masks, rng)
 
 
-def game_numbers(games: Array) -> Array:
-    """From the ids that `act` is given, each game's number within its match or run."""
-    return games // 2 % BLOCK
+def game_numbers(games: Array, ids_per_game: int = 2) -> Array:
+    """From the ids that `act` is given, each game's number within its match or run, which a resume keeps."""
+    return np.asarray(games) // ids_per_game % BLOCK
+
+
+def features_of(moves: Moves) -> Array:
+    """(moves, features) bool."""
+    return np.array([feature.holds(moves) for feature in FEATURES]).T
 
 
 def choose(styles: Array, observations: Array, action_masks: Array, rng: np.random.Generator) -> Array:
@@ -236,8 +192,22 @@ def captures_to_change_plan(styles: Array) -> Array:
     return 1 + (3 * abs(styles[..., PATIENCE])).astype(np.int64)
 
 
+def describe(style: Array) -> list[str]:
+    """Its favourite set-up, and the largest weights of each colour in each plan."""
+    blues = ", ".join(name_square(HOME[place], 0) for place in np.sort(np.argsort(-style[SET_UP])[:4]))
+    sentences = [f"As player_0 it likes its blues on {blues}."]
+    captures = captures_to_change_plan(style)
+    phases = [f"Before capture {captures}", f"After capture {captures}"] if captures <= _MOST_CAPTURES else ["All game"]
+    for when, plan in zip(phases, plans_of(style), strict=False):
+        for colour, weights in zip(("reds", "blues"), plan, strict=True):
+            largest = np.argsort(-abs(weights), kind="stable")[:_WEIGHTS_DESCRIBED]
+            named = ", ".join(f"{FEATURES[feature].name} {weights[feature]:+.1f}" for feature in largest)
+            sentences.append(f"{when}, its {colour}: {named}.")
+    return sentences
+
+
 def random_styles(count: int, rng: np.random.Generator) -> Array:
-    """Each colour gets a role by lot, in half of the styles a new one for the second plan, and then noise."""
+    """Each colour gets a random role, in half of the styles a new one for the second plan, and then noise."""
     roles = rng.integers(len(ROLES), size=(count, 2, 2))
     roles[:, 1] = np.where(rng.random((count, 1)) < 0.5, roles[:, 0], roles[:, 1])
     styles = np.zeros((count, STYLE_SIZE), np.float32)
@@ -254,12 +224,11 @@ def mutated(styles: Array, share: float, rng: np.random.Generator) -> Array:
     common, by_colour = rng.standard_normal((count, 1, 1, features)), rng.standard_normal((count, 1, 2, features))
     spreads = [feature.spread for feature in FEATURES]
     plans_of(noise)[:] = (0.6 * common + 0.8 * by_colour + 0.5 * plans_of(noise)) * spreads
-    mutants: Array = styles + noise * _some_genes(count, share, rng)
-    return mutants.astype(np.float32)
+    return (styles + noise * _some_genes(count, share, rng)).astype(np.float32)
 
 
 def crossed(parents: Array, count: int, rng: np.random.Generator) -> Array:
-    """`count` children, each of two parents drawn by lot."""
+    """`count` children, each of two random parents."""
     mothers, fathers = parents[rng.integers(len(parents), size=(2, count))]
     return np.where(_some_genes(count, 0.5, rng), mothers, fathers)
 

@@ -16,8 +16,9 @@ from fantomes.ludicitude.state import JUMP, MOVE_GHOST_1, PLAYER_OF, SIDES, Ludi
 from fantomes.traits import role_of
 from fantomes_training.networks.agent import NetworkAgent
 
-# Every line of play from one position, as far as a budget goes. Lines that meet are followed once.
-
+DEFAULT_BUDGET = 40_000
+_MOVES_PER_VALUE = 25  # the network's value of a position takes about as long as so many moves
+_NOISE = 0.05  # a move this close to the best in value is as good
 WON = 1e12  # less the decisions that it takes, so that a quicker win is worth more
 PROVEN = WON / 2  # no network's value comes near it
 
@@ -41,6 +42,8 @@ class Layer(NamedTuple):
 
 
 class Lookahead:
+    """Every line of play from one position, as far as a budget goes. Lines that meet are followed once."""
+
     def __init__(self, game: Ludicitude, root: LudicitudeStates, budget: int) -> None:
         """Tries at most `budget` moves after the root's own, and stops as soon as the choice is clear."""
         self.game, self.side, self.frontier = game, SIDES[root.player[0]], root
@@ -95,15 +98,10 @@ def _codes(states: LudicitudeStates) -> Array:
     """A number for each position of one deal and round. The ghosts are alike, except between their two moves."""
     first, second, pacman = states.pawns
     swap = (first > second) & (states.phase != MOVE_GHOST_1)
-    codes: Array = states.placed
+    codes = states.placed
     for part in (np.where(swap, second << 5 | first, first << 5 | second), pacman << 3 | states.phase):
         codes = codes << 10 | part
     return codes << 6 | states.key << 2 | states.jumps
-
-
-DEFAULT_BUDGET = 40_000
-_MOVES_PER_VALUE = 25  # the network's value of a position takes about as long as so many moves
-_NOISE = 0.05  # a move this close to the best in value is as good
 
 
 class Search:
@@ -129,7 +127,8 @@ class Search:
             lookahead = Lookahead(self._rules, states.select(row), self.budget)
             proofs = lookahead.proofs()
             values = proofs[0]
-            if isinstance(self.agent, NetworkAgent) and not is_clear(values):
+            # A network with memory cannot value a position without the turns that led to it.
+            if isinstance(self.agent, NetworkAgent) and not self.agent.memory.size and not is_clear(values):
                 values = self._estimates(self.agent, lookahead, proofs)
             masks[row] = 0  # beside a win at once, the other moves are not even listed
             masks[row, lookahead.layers[0].actions] = values >= values.max() - _NOISE
