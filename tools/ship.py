@@ -3,34 +3,35 @@
 python tools/ship.py runs/ludicitude-cross pacman-cross ghosts-cross
 
 A name that starts with a role plays only that role. The first name holds the weights, and the others share them.
+The weights that a name had move to `checkpoints/retired/`, where whatever was stored against them finds them.
 """
 
 import argparse
+from pathlib import Path
 
 from fantomes.registry import GAMES
 from fantomes_training import shipped
-from fantomes_training.agents import checkpoint
-from fantomes_training.agents.specs import open_checkpoint
+from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint, encode, find_checkpoint
 from fantomes_training.output import write_folder
 
 parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("source")
+parser.add_argument("source", type=Path)
 parser.add_argument("names", nargs="+")
 arguments = parser.parse_args()
 
-for name, folder in shipped.checkpoints().items():
-    if name not in arguments.names and checkpoint.read_manifest(folder).weights_in in arguments.names:
+new, holder = Checkpoint.open(find_checkpoint(arguments.source)), arguments.names[0]
+weights, offered = new.read(WEIGHTS), {name: Checkpoint.open(path) for name, path in shipped.checkpoints().items()}
+for name, old in offered.items():
+    if name not in arguments.names and old.manifest.weights_in in arguments.names:
         parser.error(f"{name} shares the weights that this would replace; name it too")
 
-source, holder = open_checkpoint(arguments.source), arguments.names[0]
-manifest = source.manifest
-weights = checkpoint.read_file(source.folder, manifest, checkpoint.WEIGHTS)
 for name in arguments.names:
-    role = next((role for role in GAMES[manifest.game].roles if name.startswith(role)), manifest.role)
-    stored = (
-        {"format_version": 1, "weights_in": None} if name == holder else {"format_version": 2, "weights_in": holder}
-    )
-    files = checkpoint.encode(manifest.model_copy(update={"role": role, **stored}), {checkpoint.WEIGHTS: weights})
+    if (old := offered.get(name)) and old.hash != new.hash:
+        (retired := shipped.ROOT / "checkpoints" / "retired").mkdir(exist_ok=True)
+        old.folder.rename(retired / f"{name}-{old.hash[:8]}")
+    role = next((role for role in GAMES[new.manifest.game].roles if name.startswith(role)), new.manifest.role)
+    manifest = new.manifest.model_copy(update={"role": role, "weights_in": None if name == holder else holder})
+    files = encode(manifest, {WEIGHTS: weights})
     if name != holder:
-        del files[checkpoint.WEIGHTS]
+        del files[WEIGHTS]
     write_folder(shipped.ROOT / "checkpoints" / name, files)

@@ -62,7 +62,7 @@ def test_a_cnn_is_resumed_evaluated_exploited_and_rated_from_the_command_line(ru
 @pytest.mark.parametrize("first", ["builtin", "cnn:wide"])
 def test_its_checkpoints_serve_in_the_pool_of_another_network(run, first, tmp_path):
     pool = {"opponent": "pool", "pool": {"agents": [str(run)], "rivals": [str(run)], "practice": 1, "whims": 1.0}}
-    with pytest.raises(FantomesError, match=r"pool.agents: .* add --network cnn:Net .* --network builtin"):
+    with pytest.raises(FantomesError, match=r"pool.agents: .* add --network cnn:Net"):
         train_tiny(tmp_path / "run", SHORT | pool, network=first)
     trained = train_tiny(tmp_path / "run", SHORT | pool, network=[first, cnn.Net])
     assert isinstance(load_agent(trained, network=first).network, cnn.Net) == (first != "builtin")
@@ -81,7 +81,7 @@ def test_a_checkpoint_gives_the_flag_to_add_and_imports_nothing(run, tmp_path):
     with pytest.raises(FantomesError, match="add --network this:Other"):
         in_process("evaluate", renamed(run, tmp_path / "a", "this:Other"), *NET)
     assert "this" not in sys.modules
-    with pytest.raises(FantomesError, match="add --network cnn:Net"):  # the last command's offer has ended
+    with pytest.raises(FantomesError, match="add --network cnn:Net"):
         load_agent(run)
     with pytest.raises(FantomesError, match="network_name"):
         load_agent(renamed(run, tmp_path / "b", "cnn:Net; echo"))

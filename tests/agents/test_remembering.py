@@ -12,7 +12,6 @@ from fantomes.agents import RandomAgent
 from fantomes.replay import read_replays
 from fantomes_training import load_agent
 from fantomes_training.config import NetworkConfig
-from fantomes_training.evaluation.solving import probabilities_of
 from fantomes_training.games import profile_of
 from fantomes_training.networks.memory import Memory
 from fantomes_training.web.roster import Roster
@@ -22,6 +21,7 @@ from fantomes_training.web.variants import present
 from running import UPDATE, in_process, train_tiny
 
 RNG = np.random.default_rng(0)
+POSITION = "B...R./...rb./....../....../....../...... 0"
 
 
 @pytest.fixture(scope="module")
@@ -41,8 +41,7 @@ def test_a_state_depends_only_on_what_was_shown_under_its_id(run):
     for _ in range(8):
         ids, order = 2 * np.arange(8) + step.player, RNG.permutation(8)
         together.act(step.observation[order], step.action_mask[order], RNG, games=ids[order])
-        together.beliefs(step.observation)
-        together.predict(step.observation, step.action_mask)
+        together.beliefs(step.observation, ids)
         if ids[3] == 6:
             alone.act(step.observation[3:4], step.action_mask[3:4], RNG, games=ids[3:4])
         step = batch.step(RandomAgent().act(step.observation, step.action_mask, RNG))
@@ -56,7 +55,6 @@ def test_it_needs_an_id_for_each_row(run):
     for games in (None, [1]):
         with pytest.raises(FantomesError, match="one id per row"):
             agent.act(step.observation, step.action_mask, RNG, games=games)
-    assert probabilities_of(load_agent(run, hunch=0)) is None  # so `solve` samples whole games
 
 
 def test_the_ids_that_were_unused_longest_make_room():
@@ -119,3 +117,18 @@ def test_at_the_page_only_its_own_turns_move_its_state_and_it_catches_up_with_a_
     assert (agent.memory.read(np.array([table._first_id])) == states[-1]).all()
     joined = table.play_on(4, [str(run), None])
     assert (joined.agents[0].memory.read(np.array([joined._first_id])) == states[1]).all()
+
+
+def test_it_is_never_read_with_a_blank_memory(run):
+    agent, step = in_fp32(load_agent(run)), make_batch("geister").reset(options={"position": POSITION})
+    seen, ids = step.observation, np.array([0])
+    for ask in (
+        agent.beliefs,
+        lambda _: agent.predict(seen, step.action_mask),
+        lambda _: agent.network(torch.tensor(seen)),
+    ):
+        with pytest.raises(FantomesError, match="has memory"):
+            ask(seen)
+    first = agent.beliefs(seen, ids)
+    agent.act(seen, step.action_mask, RNG, games=ids)
+    assert not np.array_equal(agent.beliefs(seen, ids), first)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.callbacks import CheckpointCallback, LogEveryNTimesteps
@@ -12,6 +13,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 import fantomes
 from fantomes import FantomesError
 from fantomes_training import evaluate, exploit, load_agent, tournament
+from fantomes_training.agents.specs import read_spec
 from running import UPDATE, train_tiny
 
 SETTING = {"agent", "game", "rules", "seed", "version"}
@@ -19,7 +21,7 @@ SETTING = {"agent", "game", "rules", "seed", "version"}
 
 def figures(agent, **arguments):
     (result,) = evaluate(agent, "random", games=20, **arguments)
-    return {key: value for key, value in result.items() if key != "agent"}
+    return {key: value for key, value in result.items() if key != "agent"} | {"weights": [*result["weights"].values()]}
 
 
 def test_an_agent_from_a_module_or_as_an_object_plays_under_its_own_rules(tmp_path, monkeypatch):
@@ -96,3 +98,31 @@ def test_init_from_refuses_what_the_weights_cannot_survive(geister_run, tmp_path
             train_tiny(tmp_path / key, {"init_from": str(geister_run), f"network.{key}": value})
     with pytest.warns(UserWarning, match="network.value_bound=1.0"):
         train_tiny(tmp_path / "bound", {"init_from": str(geister_run), "network.value_bound": 2, "total_steps": 1})
+
+
+@pytest.mark.parametrize("name", ["ppo_lr0.001", "plain"])
+def test_a_model_is_found_by_the_name_that_it_was_saved_under(tmp_path, name):
+    stock_model(fantomes.sb3.make_vec_env("fantomes/Geister-v0", n_envs=4)).save(tmp_path / name)
+    assert figures(str(tmp_path / name))["games"] == 20
+    with pytest.raises(FantomesError, match="would run code"):
+        train_tiny(tmp_path / "run", {"opponent": str(tmp_path / name)})
+
+
+def test_weights_have_one_hash_by_any_route():
+    hashes = [set(read_spec(spec).weights.values()) for spec in ("pacman", "search:pacman", load_agent("ghosts"))]
+    assert hashes[0] == hashes[1] == hashes[2] != set(read_spec("pacman-trap").weights.values())
+    assert len(hashes[0]) == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+def test_a_trace_that_would_be_a_constant_is_refused():
+    agent = load_agent("pacman")
+    with pytest.raises(FantomesError, match="would be a constant"):
+        torch.jit.trace(agent.network, torch.zeros(1, agent.game.layout.size))
+
+
+@pytest.mark.parametrize("network", [torch.nn.Linear(1, 1), 3, {"width": 8}], ids=lambda value: type(value).__name__)
+def test_what_cannot_make_a_network_is_named(network, tmp_path):
+    for call in (load_agent, exploit, lambda _, network: train_tiny(tmp_path, network=network)):
+        with pytest.raises(FantomesError, match="network is a class or a function"):
+            call("pacman", network=network)

@@ -49,7 +49,7 @@ def test_run_starts_from_shared_weights_and_keeps_its_own(tmp_path):
     run = train(config | barely | {"evaluation": {"games": 0}}, tmp_path / "run", progress=False)
     assert_has_weights(run, shipped.checkpoints()["pacman"])
     manifest = json.loads((run / "latest" / "checkpoint.json").read_text())
-    assert (manifest["format_version"], "weights_in" in manifest) == (1, False)
+    assert manifest["weights_in"] is None
 
 
 def test_one_call_ships_a_pair_and_none_strands_its_second_half(tmp_path, monkeypatch):

@@ -89,7 +89,7 @@ def test_a_tilde_is_the_home_folder_wherever_a_path_goes(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("keys", "warning"),
     [
-        ({"pool.size": 3, "pool.share": 0.1}, "pool.size, pool.share have no effect unless opponent is pool"),
+        ({"opponent": "self", "pool.size": 3, "pool.share": 0.1}, "pool.size, pool.share have no effect unless"),
         ({"ppo.keep_by_lot": True}, "ppo.keep_by_lot has no effect unless ppo.keep is below 1"),
         ({"evaluation.opponent": "random"}, "evaluation.opponent has no effect while evaluation.games is 0"),
         ({"game": "ludicitude", "network.history": False}, "network.history has no effect in ludicitude"),

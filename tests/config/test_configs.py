@@ -91,7 +91,8 @@ def test_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
         ({"evaluation.opponent": "search:model.zip"}, "would run code"),
         ({"opponent": "heuristik"}, "did you mean 'heuristic'"),
         ({"device": "abacus"}, "device: 'abacus' is not available"),
-        ({"seed.x": 1, "game.y": 1}, "has no keys of its own"),
+        ({"seed": 1, "seed.x": 1}, "has no keys of its own"),
+        ({"game.y": 1}, "game: should be a valid string"),
     ],
 )
 def test_config_that_cannot_run_is_refused_before_anything_is_written(tmp_path, overrides, cause):

@@ -129,7 +129,9 @@ def test_ludicitude_policy_is_turned_with_the_board(ludicitude_run):
 def test_hidden_colours_reach_the_critic_but_never_the_policy(tmp_path):
     network = load_agent(train_tiny(tmp_path, {"network.critic_sees_all": True})).network
     batch, step = positions("geister", 12)
-    blind, told = (network.read(step.observation, secrets) for secrets in (None, network.secrets_in(batch.get_state())))
+    blind, told = (
+        network.read(step.observation, secrets) for secrets in (None, network.privileged_in(batch.get_state()))
+    )
     assert torch.equal(blind.logits, told.logits)
     assert not torch.equal(blind.critic, told.critic)
 

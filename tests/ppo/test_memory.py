@@ -9,8 +9,8 @@ import cnn
 from fantomes import FantomesError, make_batch
 from fantomes.registry import GAMES
 from fantomes_training import evaluate, load_agent
+from fantomes_training.agents.own_networks import read_networks
 from fantomes_training.config import load_config
-from fantomes_training.ppo.loop import Hooks
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rollout import minibatches
 from fantomes_training.runs.assembly import assemble
@@ -46,16 +46,17 @@ def test_a_cue_is_repeated_eight_turns_later_only_with_memory(settings, network,
 @pytest.mark.parametrize(("game", "network"), [("geister", None), ("ludicitude", None), ("ludicitude", cnn.Recurrent)])
 def test_minibatches_give_each_kept_decision_once_and_as_it_was_in_play(game, network, keep):
     config = load_config(TINY, {"game": game, "precision": "fp32", "opponent": "pool", "ppo.n_steps": 24, **MEMORY})
-    ppo, rng = assemble(config, Given(network), Ranks(), bool), np.random.default_rng(0)
+    given = Given(read_networks(network))
+    ppo, rng = assemble(config, given, given.read_agents(config, {}), Ranks())[0], np.random.default_rng(0)
     ppo.versus.rng = rng
     ppo.versus.reset()
     for _ in range(2):  # the second rollout begins in the middle of games
-        ppo._play(Hooks())
-    rollout, dealt = ppo._rollout, []
+        ppo.play()
+    rollout, dealt = ppo.rollout, []
     rows = rng.permutation(rollout.actions.size)[: round(keep * rollout.actions.size)]
     for places, recall in minibatches(rollout, rows, 5, rng):
         batch = rollout.take(rows[places])
-        values = ppo.learner.predict(batch.observations, batch.masks, batch.secrets, recall).values
+        values = ppo.learner.predict(batch.observations, batch.masks, batch.privileged, recall).values
         np.testing.assert_allclose(values.detach(), batch.returns - batch.advantages, atol=1e-5)
         dealt.append(places)
     assert sorted(np.concatenate(dealt)) == list(range(len(rows)))

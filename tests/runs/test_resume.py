@@ -128,8 +128,12 @@ def test_logs_after_the_last_checkpoint_are_replaced(tmp_path):
 
 def test_resume_before_the_first_checkpoint_starts_from_the_beginning(tmp_path, geister_run):
     with pytest.raises(ZeroDivisionError):
-        train_tiny(tmp_path, {"evaluation.games": 10}, reward=lambda transition: 1 / 0)
-    assert weights(train_tiny(tmp_path, {"evaluation.games": 10}, resume=True)) == weights(geister_run)
+        train_tiny(tmp_path, {"evaluation.games": 10, "network.value_bound": 1}, reward=lambda transition: 1 / 0)
+    with pytest.raises(FantomesError, match=r"started with train\(reward"):
+        train_tiny(tmp_path, {"evaluation.games": 10}, resume=True)
+    with pytest.warns(UserWarning, match="code or state differs"):
+        train_tiny(tmp_path, {"evaluation.games": 10}, resume=True, reward=lambda transition: transition.rewards)
+    assert weights(tmp_path) == weights(geister_run)
 
 
 def test_existing_run_or_folder_is_never_overwritten(tmp_path):

@@ -13,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from fantomes import FantomesError
 from fantomes_training import exploit, load_agent, train
-from running import UPDATE, logged_steps, metrics, saved_steps, train_tiny, weights
+from running import UPDATE, StopAt, logged_steps, metrics, saved_steps, train_tiny, weights
 
 LONGER = {"total_steps": 6 * UPDATE}
 SMALL = {"total_steps": 128, "network.width": 8, "ppo.num_envs": 16, "ppo.n_steps": 8, "evaluation.games": 2}
@@ -37,7 +37,10 @@ def resume(run, **overrides):
         ("\t", ".", "utf-16", csv.QUOTE_MINIMAL),
     ],
 )
-def test_metrics_saved_from_a_spreadsheet_keep_their_rows(run, delimiter, mark, encoding, quoting):
+@pytest.mark.parametrize("has_record", [True, False], ids=["today", "before metrics.jsonl"])
+def test_metrics_saved_from_a_spreadsheet_keep_their_rows(run, delimiter, mark, encoding, quoting, has_record):
+    if not has_record:
+        (run / "metrics.jsonl").unlink()
     before, text = metrics(run), io.StringIO()
     rows = [list(before[0]), *([cell.replace(".", mark) for cell in row.values()] for row in before)]
     csv.writer(text, delimiter=delimiter, quoting=quoting).writerows(rows)
@@ -49,6 +52,7 @@ def test_metrics_saved_from_a_spreadsheet_keep_their_rows(run, delimiter, mark, 
 
 
 def test_metrics_that_cannot_be_read_are_not_overwritten(run):
+    (run / "metrics.jsonl").unlink()
     (run / "metrics.csv").write_text("my own notes")
     with pytest.raises(FantomesError, match="no column 'steps'"):
         resume(run)
@@ -71,15 +75,22 @@ def test_a_best_response_resumes_only_against_the_same_agent(tmp_path):
         against("heuristic")
 
 
-def test_a_resume_warns_when_an_opponents_folder_has_new_weights(run):
-    train_tiny("pupil", {"opponent": str(run)})
+@pytest.mark.parametrize("name", ["run", "run/latest"])
+def test_a_resume_meets_the_weights_that_an_opponents_folder_had_or_is_refused(run, name):
+    unbroken = train_tiny("unbroken", {"opponent": name})
+    for folder in ("pupil", "late"):
+        train_tiny(folder, {"opponent": name}, callbacks=[StopAt(UPDATE)])
     resume(run)
-    with pytest.warns(UserWarning, match="run has other weights than when pupil was started"):
-        resume(Path("pupil"))
+    assert weights(train("pupil", resume=True, progress=False)) == weights(unbroken)
+    for folder in ("best", f"checkpoints/step-{4 * UPDATE:012}"):
+        shutil.rmtree(run / folder)
+    with pytest.raises(FantomesError, match=f"opponent: {name} no longer has the weights"):
+        train("late", resume=True, progress=False)
 
 
-@pytest.mark.filterwarnings("ignore:.*metrics.csv is missing")
-@pytest.mark.parametrize("lost", ["metrics.csv", "checkpoints", "latest", "tensorboard"])
+@pytest.mark.parametrize(
+    "lost", ["metrics.csv", "metrics.jsonl", "origin.json", "checkpoints", "latest", "tensorboard"]
+)
 def test_a_run_goes_on_in_its_own_folder_without_one_of_its_parts(run, lost):
     (run / lost).rename("elsewhere")
     assert resume(run) == run
@@ -88,7 +99,7 @@ def test_a_run_goes_on_in_its_own_folder_without_one_of_its_parts(run, lost):
 
 
 @pytest.mark.parametrize("cut", ["latest", f"checkpoints/step-{4 * UPDATE:012}"])
-def test_a_cut_off_checkpoint_is_mended_from_its_twin(run, cut):
+def test_a_cut_off_checkpoint_is_repaired_from_its_copy(run, cut):
     whole, file = weights(run), run / cut / "weights.safetensors"
     file.write_bytes(whole[:100])
     resume(run, total_steps=4 * UPDATE)
@@ -97,7 +108,7 @@ def test_a_cut_off_checkpoint_is_mended_from_its_twin(run, cut):
 
 def test_a_run_with_a_cut_off_latest_still_plays(run):
     (run / "latest" / "weights.safetensors").write_bytes(b"")
-    with pytest.warns(UserWarning, match="using its twin"):
+    with pytest.warns(UserWarning, match="using its copy"):
         load_agent(run)
 
 

@@ -1,4 +1,7 @@
-"""The errors that are not the fault of a user's input."""
+"""What ends a run, and errors that say where they arose."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class TrainingError(RuntimeError):
@@ -12,6 +15,16 @@ class Interrupted(KeyboardInterrupt):
         super().__init__(message)
         self.signal_number = signal_number
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.signal_number, str(self))
 
-class Abandoned(Exception):
-    """Long work before a rollout, given up for a signal with the run's state as it was."""
+
+@contextmanager
+def prefixed(place: object) -> Iterator[None]:
+    """A user's mistake within the block names the file or the key that it came from."""
+    from fantomes.errors import FantomesError  # not above, so that `--help` does not load the games
+
+    try:
+        yield
+    except FantomesError as error:
+        raise FantomesError(f"{place}: {error}") from None

@@ -1,4 +1,4 @@
-"""A checkpoint folder: `checkpoint.json`, `weights.safetensors` and, in a run, `trainer.safetensors`."""
+"""A checkpoint folder, and where checkpoints lie: under a shipped name, in a folder of their own, or in a run."""
 
 import hashlib
 import json
@@ -6,10 +6,10 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from importlib.metadata import version
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field
 
@@ -18,15 +18,16 @@ from fantomes.errors import FantomesError
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
-from fantomes_training.agents.imports import IMPORT
-from fantomes_training.config import Config, NetworkConfig, Play
+from fantomes_training.config import IMPORT, NetworkConfig, Play
+from fantomes_training.networks.memory import agents_in
 
 if TYPE_CHECKING:
     from torch import Tensor
 
-CHECKPOINT_FORMAT = 2  # 2 adds `weights_in`; a checkpoint without it is still written as 1
+CHECKPOINT_FORMAT = 3
 MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
-_LIBRARIES = ("fantomes", "numpy", "torch", "stable-baselines3", "sb3-contrib", "safetensors")
+CONFIG, CHECKPOINTS, STAGE = "config.yaml", "checkpoints", "stage-"  # in a run's folder
+_HASH_DIGITS = 16
 
 
 class FileRecord(Schema):
@@ -35,7 +36,7 @@ class FileRecord(Schema):
 
 
 class Manifest(Play):
-    format_version: Annotated[Whole, readable_up_to(CHECKPOINT_FORMAT)]
+    format_version: Annotated[Whole, readable_up_to(CHECKPOINT_FORMAT)] = CHECKPOINT_FORMAT
     game: str
     rules_version: Whole
     options: dict[str, Any]
@@ -43,6 +44,7 @@ class Manifest(Play):
     layout: dict[str, list[int]]
     network: NetworkConfig | None  # None for a user's own network
     network_name: str | None = Field(default=None, pattern=f"^{IMPORT.pattern}$")  # of that one; only ever shown
+    module_versions: dict[str, Whole] = Field(default_factory=dict)  # each module's `_version`, as torch stores it
     steps: Whole
     seconds: Real
     seed: Whole
@@ -54,39 +56,52 @@ class Manifest(Play):
     weights_in: str | None = Field(default=None, pattern=r"^[\w-]{1,100}$")  # a checkpoint beside it, or a shipped one
 
 
-def describe_training(
-    config: Config, custom: list[str], network_name: str | None, steps: int, seconds: float, score: float | None
-) -> Manifest:
-    game = GAMES[config.game]
-    return Manifest(
-        format_version=1,
-        game=game.name,
-        rules_version=game.rules_version,
-        options=config.rules,
-        role=config.role,
-        layout=game.layout.signature(),
-        network=None if "network" in custom else config.network,
-        network_name=network_name,
-        steps=steps,
-        seconds=seconds,
-        seed=config.seed,
-        score=score,
-        config=config.model_dump(mode="json"),
-        custom=custom,
-        versions={name: version(name) for name in _LIBRARIES},
-        files={},
-        **config.model_dump(include=set(Play.model_fields)),
-    )
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    manifest: Manifest
 
+    @classmethod
+    def open(cls, folder: Path) -> Self:
+        return cls(folder, read_manifest(folder))
 
-def encode(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The content of a checkpoint folder, file by file."""
-    records = {
-        name: FileRecord(bytes=len(data), sha256=hashlib.sha256(data).hexdigest()) for name, data in files.items()
-    }
-    manifest = manifest.model_copy(update={"files": records})
-    text = manifest.model_dump_json(indent=1, exclude=None if manifest.weights_in else {"weights_in"})
-    return {**files, MANIFEST: text.encode() + b"\n"}
+    @property
+    def hash(self) -> str:
+        """What its weights are known by."""
+        return self.manifest.files[WEIGHTS].sha256[:_HASH_DIGITS]
+
+    def read(self, name: str) -> bytes:
+        """One of its files, checked against the manifest."""
+        path, record = self.folder / name, self.manifest.files.get(name)
+        if self.manifest.weights_in and name == WEIGHTS and not path.exists():
+            return self._shared_weights(self.manifest.weights_in)
+        if record is None or not path.is_file():
+            raise FantomesError(f"{self.folder} is incomplete: {name} is missing")
+        if (size := path.stat().st_size) < record.bytes:
+            raise FantomesError(f"{path} is cut short: {size:,} of {record.bytes:,} bytes")
+        if size > record.bytes or hashlib.sha256(data := path.read_bytes()).hexdigest() != record.sha256:
+            raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
+        return data
+
+    def tensors(self, name: str) -> "dict[str, Tensor]":
+        from safetensors import SafetensorError
+        from safetensors.torch import load
+
+        try:
+            return load(self.read(name))
+        except SafetensorError as error:
+            raise FantomesError(f"{self.folder / name} is corrupted: {error}") from None
+
+    def _shared_weights(self, holder: str) -> bytes:
+        """Those with the right checksum: beside it, or shipped under any name, since a name's weights may change."""
+        whole = self.manifest.model_copy(update={"weights_in": None})
+        for folder in (self.folder.resolve().parent / holder, *shipped.checkpoints(retired=True).values()):
+            with suppress(FantomesError):
+                return Checkpoint(folder, whole).read(WEIGHTS)
+        raise FantomesError(
+            f"{self.folder} shares its weights with {holder}, and no {holder} beside it or in this fantomes has them; "
+            f"copy {holder}/{WEIGHTS} into it from where it came"
+        )
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -109,9 +124,9 @@ def read_manifest(folder: Path) -> Manifest:
         )
     if manifest.role not in (None, *game.roles):
         raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
-    if (network := manifest.network) and 8 * network.blocks * network.width**2 > sum(
-        f.bytes for f in manifest.files.values()
-    ):
+    if WEIGHTS not in manifest.files:
+        raise FantomesError(f"{folder} is incomplete: {WEIGHTS} is missing")
+    if (network := manifest.network) and 8 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
         raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
     if list(manifest.layout.items()) != list(game.layout.signature().items()):
         raise FantomesError(
@@ -120,55 +135,23 @@ def read_manifest(folder: Path) -> Manifest:
     return manifest
 
 
-def read_file(folder: Path, manifest: Manifest, name: str) -> bytes:
-    """A file of a checkpoint, checked against the manifest."""
-    path, record = folder / name, manifest.files.get(name)
-    if manifest.weights_in and name == WEIGHTS and not path.exists():
-        return _shared_weights(folder, manifest, manifest.weights_in)
-    if record is None or not path.is_file():
-        raise FantomesError(f"{folder} is incomplete: {name} is missing")
-    size = path.stat().st_size
-    if size < record.bytes:
-        raise FantomesError(f"{path} is cut short: {size:,} of {record.bytes:,} bytes")
-    if size > record.bytes or hashlib.sha256(data := path.read_bytes()).hexdigest() != record.sha256:
-        raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
-    return data
-
-
-def _shared_weights(folder: Path, manifest: Manifest, holder: str) -> bytes:
-    for place in (folder.resolve().parent, shipped.ROOT / "checkpoints"):
-        with suppress(FantomesError):
-            return read_file(place / holder, manifest.model_copy(update={"weights_in": None}), WEIGHTS)
-    raise FantomesError(
-        f"{folder} shares its weights with {holder}, and no {holder} beside it or in this fantomes has them; "
-        f"copy {holder}/{WEIGHTS} into it from where it came"
-    )
-
-
-def is_intact(folder: Path, names: Iterable[str] | None = None) -> bool:
-    """Whether the manifest and these files, by default all, can be read."""
+def is_intact(folder: Path, names: Iterable[str] = (WEIGHTS,)) -> bool:
+    """Whether the manifest and these files can be read."""
     try:
-        manifest = read_manifest(folder)
-        for name in manifest.files if names is None else names:
-            read_file(folder, manifest, name)
+        return all(map(Checkpoint.open(folder).read, names))
     except FantomesError:
         return False
-    return True
 
 
-def read_tensors(folder: Path, manifest: Manifest) -> "dict[str, Tensor]":
-    """The weights."""
-    return decode_tensors(read_file(folder, manifest, WEIGHTS))
-
-
-def decode_tensors(data: bytes) -> "dict[str, Tensor]":
-    from safetensors import SafetensorError
-    from safetensors.torch import load
-
-    try:
-        return load(data)
-    except SafetensorError as error:
-        raise FantomesError(f"a safetensors file of the checkpoint is corrupted: {error}") from None
+def encode(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """The content of a checkpoint folder, file by file."""
+    records = {
+        name: FileRecord(bytes=len(data), sha256=hashlib.sha256(data).hexdigest()) for name, data in files.items()
+    }
+    return {
+        **files,
+        MANIFEST: manifest.model_copy(update={"files": records}).model_dump_json(indent=1).encode() + b"\n",
+    }
 
 
 def encode_tensors(tensors: "Mapping[str, Tensor]") -> bytes:
@@ -177,9 +160,12 @@ def encode_tensors(tensors: "Mapping[str, Tensor]") -> bytes:
     return save({name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()})
 
 
-# Where checkpoints lie: under a shipped name, in a folder of their own, or in a run.
-
-CONFIG, CHECKPOINTS, STAGE = "config.yaml", "checkpoints", "stage-"  # in a run's folder
+def weights_in(agent: object, name: str) -> dict[str, str]:
+    """The hash of each torch network of an agent object: the one that a checkpoint of it would have."""
+    networks = (getattr(each, "network", None) for each in agents_in(agent))
+    files = (encode_tensors(network.state_dict()) for network in networks if hasattr(network, "state_dict"))  # type: ignore[union-attr]
+    hashes = dict.fromkeys(hashlib.sha256(file).hexdigest()[:_HASH_DIGITS] for file in files)
+    return {f"{name} {number}" if len(hashes) > 1 else name: each for number, each in enumerate(hashes, 1)}
 
 
 def saved_checkpoints(run: Path) -> list[Path]:
@@ -201,8 +187,8 @@ def stage_number(folder: Path) -> int:
 def find_checkpoint(folder: Path) -> Path:
     """`folder` if it is a checkpoint; a run's latest otherwise."""
     latest, newest = folder / "latest", saved_checkpoints(folder)[-1:]
-    if newest and latest.exists() and not is_intact(latest, [WEIGHTS]) and is_intact(newest[0], [WEIGHTS]):
-        warnings.warn(f"{latest} is damaged; using its twin, {newest[0]}", stacklevel=2)
+    if newest and latest.exists() and not is_intact(latest) and is_intact(newest[0]):
+        warnings.warn(f"{latest} is damaged; using its copy, {newest[0]}", stacklevel=2)
         return newest[0]
     for candidate in (folder, latest, *newest, folder / "best"):
         if (candidate / MANIFEST).exists():
@@ -214,6 +200,20 @@ def find_checkpoint(folder: Path) -> Path:
 
 def checkpoint_folder(spec: str | PathLike[str]) -> Path | None:
     """The checkpoint that a shipped name or a folder stands for. None if `spec` is neither."""
-    if isinstance(spec, str) and spec in shipped.checkpoints():
-        return shipped.checkpoints()[spec]
+    if isinstance(spec, str) and (folder := shipped.checkpoints(retired=True).get(spec)):
+        return folder
     return find_checkpoint(path) if os.path.isdir(path := user_path(spec)) else None  # noqa: PTH112 (Path raises on a long name)
+
+
+def holder_of(name: str, weights: str) -> str | None:
+    """The spec that has these weights today, of a shipped name or a folder that had them: itself, a retired name
+    of the same role, or an earlier checkpoint of its run."""
+    path, names = user_path(name), shipped.checkpoints(retired=True)
+    runs = [] if name in names else [path, path.parent]  # a run, or one's `latest` or `best`
+    role = read_manifest(names[name]).role if name in names else None
+    retired = [other for other, folder in names.items() if name in names and read_manifest(folder).role == role]
+    for spec in (name, *retired, *(str(each) for run in runs for each in (*saved_checkpoints(run), run / "best"))):
+        with suppress(FantomesError):
+            if (folder := checkpoint_folder(spec)) and Checkpoint.open(folder).hash == weights:
+                return spec
+    return None

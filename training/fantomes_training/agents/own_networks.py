@@ -1,13 +1,13 @@
-"""Users' own networks. A checkpoint records the name of its own, but only a command line or a caller imports one."""
+"""A user's own code, named as `module:attribute`. It is imported only where a command line or a caller names it."""
 
+import pkgutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from fantomes.errors import FantomesError, brief
-from fantomes_training.agents.imports import IMPORT, import_named
+from fantomes_training.config import IMPORT
 
 if TYPE_CHECKING:
     from fantomes_training.networks.network import NetworkFactory
@@ -22,48 +22,41 @@ class OwnNetwork(NamedTuple):
     name: str | None  # module:attribute, unless no command line could name it
 
 
-class NetworkNotNamed(FantomesError):
-    """A checkpoint's own network is not among those offered."""
-
-
-# Not a context variable, because the page loads its agents on other threads.
-_offered: list[OwnNetwork] = []
-
-
-def offered() -> list[OwnNetwork]:
-    """The latest first."""
-    return _offered[::-1]
-
-
-@contextmanager
-def offering(networks: Networks) -> Iterator[OwnNetwork | None]:
-    """Within the block, checkpoints of these networks load as ours do. Gives the first, or None for the built-in."""
-    found = read_networks(networks)
-    _offered.extend(own := [each for each in reversed(found) if each is not None])
+def import_named(text: str, kind: str) -> Any:
+    """Modules are also looked for in the working folder."""
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
     try:
-        yield found[0] if found else None
-    finally:
-        for each in own:
-            _offered.remove(each)
+        return pkgutil.resolve_name(text)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise FantomesError(f"cannot load the {kind} {text}: {error}") from None
 
 
 def read_networks(networks: Networks) -> list[OwnNetwork | None]:
-    several = networks if isinstance(networks, Sequence) and not isinstance(networks, str) else [networks]
-    return [each if isinstance(each, OwnNetwork | None) else read_network(each) for each in several]
+    """What `--network` or `network=` gave, as a list of one or more. None stands for the built-in network."""
+    several = networks if isinstance(networks, list | tuple) and not isinstance(networks, OwnNetwork) else [networks]
+    return [_read_network(each) for each in several] or [None]
 
 
-def read_network(network: "NetworkFactory | str") -> OwnNetwork | None:
+def flag_for(name: str | None) -> str:
+    return f"--network {name or 'module:attribute'} (in Python, network=...)"
+
+
+def _read_network(network: Any) -> OwnNetwork | None:
+    if isinstance(network, OwnNetwork | None):
+        return network
     if not isinstance(network, str):
+        if not callable(network) or (hasattr(network, "state_dict") and not isinstance(network, type)):
+            raise FantomesError(
+                "network is a class or a function that makes one from (observation_size, num_actions), "
+                f"or its module:attribute; not a {type(network).__name__} object"
+            )
         return OwnNetwork(network, _name_of(network))
     if network.lower() == BUILT_IN:
         return None
     if not IMPORT.fullmatch(network) or ".py:" in network:
         raise FantomesError(f"a network is named as module:attribute, such as cnn:Net for cnn.py; not {brief(network)}")
     return OwnNetwork(import_named(network, "network"), network)
-
-
-def flag_for(name: str | None) -> str:
-    return f"--network {name or 'module:attribute'} (in Python, network=...)"
 
 
 def _name_of(factory: object) -> str | None:

@@ -3,7 +3,6 @@
 import pickle
 import re
 import warnings
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +29,7 @@ from fantomes_training.games import profile_of
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.legal_policy import LegalPolicy
 from fantomes_training.networks.network import NetworkFactory, run_network
-
-# A network behind sb3-contrib's policy interface.
+from fantomes_training.networks.recurrence import Recall, memory_size
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -49,26 +47,50 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         """Without `network`, one is built for SB3 to load weights into."""
         BasePolicy.__init__(self, observation_space, action_space)  # the parent would build networks of its own
         self.config, self.bf16 = load_config(config), False
+        self._states: Array = np.zeros(1, np.float32)
         self.network = (
             build_network(self.config.make_game(), self.config.network, factory) if network is None else network
         )
-        self._learning_rate = lr_schedule(1)
-
-    @cached_property
-    def optimizer(self) -> torch.optim.Optimizer:  # type: ignore[override]
-        """SB3 saves one. `train` has its own, and says there why this one is made late."""
-        return torch.optim.Adam(self.parameters(), self._learning_rate)
+        self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1))  # SB3 saves one; `train` has its own
 
     def as_agent(self) -> NetworkAgent:
         config = self.config
         return profile_of(config.game).agent(self.network.eval(), config.make_game(), config.role, config)
 
-    def _distribution_and_values(self, obs: Any, action_masks: Any) -> tuple[MaskableDistribution, Tensor]:
+    def _distribution_and_values(
+        self, obs: Any, action_masks: Any, recall: Recall | None = None
+    ) -> tuple[MaskableDistribution, Tensor]:
         masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()
         observations, masks = obs["observation"].cpu().numpy(), masks.reshape(obs["action_mask"].shape)
-        policy, values, _ = run_network(self.network, observations, masks, self.bf16)
+        if recall is None and memory_size(self.network):
+            raise FantomesError("this network has memory: ask it through `predict`, with `episode_start`")
+        policy, values, _ = run_network(self.network, observations, masks, self.bf16, None, recall)
         logits = policy.dense(policy.logits, -1e8)
         return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits), values[:, None]
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Array | None = None,
+        deterministic: bool = False,
+        action_masks: Array | None = None,
+    ) -> tuple[Array, Any]:
+        """A memory is carried for each environment and seat. It is kept here too, for a caller that only passes
+        `episode_start`: sb3-contrib's `evaluate_policy` drops the `state` that it is given."""
+        if not (size := memory_size(self.network)) or (state is None and episode_start is None):
+            return super().predict(observation, state, episode_start, deterministic, action_masks)
+        self.set_training_mode(False)
+        obs: Any
+        obs, is_batch = self.obs_to_tensor(observation)
+        seen, starts = obs["observation"].cpu().numpy(), np.asarray(episode_start, bool).reshape(-1, 1, 1)
+        blank = np.zeros((len(seen), len(GAMES[self.config.game].agents), size), np.float32)
+        states = self._states = blank if starts.all() else np.where(starts, blank, state[0] if state else self._states)
+        places = np.arange(len(seen)), profile_of(self.config.game).seats(seen)
+        with torch.no_grad():
+            distribution = self._distribution_and_values(obs, action_masks, recall := Recall(states[places]))[0]
+        states[places], actions = recall.after, distribution.get_actions(deterministic).cpu().numpy()
+        return actions if is_batch else actions[0], (states,)
 
     def forward(self, obs: Any, deterministic: bool = False, action_masks: Any = None) -> tuple[Tensor, Tensor, Tensor]:
         distribution, values = self._distribution_and_values(obs, action_masks)
@@ -84,9 +106,6 @@ class NetworkPolicy(MaskableActorCriticPolicy):
 
     def predict_values(self, obs: Any) -> Tensor:
         return self._distribution_and_values(obs, None)[1]
-
-
-# A MaskablePPO `.zip` as an agent. Loading one, or its normaliser, runs the pickled code in it.
 
 
 class StockAgent:
@@ -111,6 +130,7 @@ class StockAgent:
 
 
 def load_zip(path: Path) -> Agent:
+    """This runs the pickled code in the file, and in its normaliser."""
     if not path.is_file():
         raise FantomesError(f"{path}: no such file")
     try:
@@ -144,8 +164,9 @@ def _normaliser(path: Path, model: MaskablePPO) -> VecNormalize | None:
     last = model._last_obs
     if model._last_original_obs is None or (isinstance(last, dict) and all(a.dtype == np.int8 for a in last.values())):
         return None
-    as_callbacks_name_it = re.sub(r"(_\d+_steps)$", r"_vecnormalize\1", path.stem)
-    for file in (path.with_suffix(".pkl"), path.with_name(f"{as_callbacks_name_it}.pkl")):
+    stem = re.sub(r"(?i)\.zip$", "", path.name)  # SB3 adds no suffix to a name with a dot
+    as_callbacks_name_it = re.sub(r"(_\d+_steps)$", r"_vecnormalize\1", stem)
+    for file in (path.with_name(f"{stem}.pkl"), path.with_name(f"{as_callbacks_name_it}.pkl")):
         if file.is_file():
             try:
                 normaliser = pickle.loads(file.read_bytes())
@@ -156,5 +177,5 @@ def _normaliser(path: Path, model: MaskablePPO) -> VecNormalize | None:
             return normaliser
     raise FantomesError(
         f"{path} was trained under VecNormalize, and plays wrongly without its statistics; "
-        f"save them beside it, with env.save({str(path.with_suffix('.pkl'))!r})"
+        f"save them beside it, with env.save({str(path.with_name(f'{stem}.pkl'))!r})"
     )

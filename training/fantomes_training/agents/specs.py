@@ -2,37 +2,60 @@
 
 import os
 import warnings
-from collections.abc import Mapping, Sequence
+import zipfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, is_agent
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief, unknown
 from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game
 from fantomes.schema import lower_keys
-from fantomes.traits import role_of
+from fantomes.traits import check_fit, game_of, role_of, warn_of_other_rules
 from fantomes_training import shipped
-from fantomes_training.agents import sources
-from fantomes_training.agents.checkpoint import checkpoint_folder
-from fantomes_training.agents.imports import IMPORT
-from fantomes_training.agents.own_networks import Networks, read_network
-from fantomes_training.agents.sources import Checkpoint, Loading, Source
+from fantomes_training.agents.checkpoint import Checkpoint, checkpoint_folder, holder_of, weights_in
+from fantomes_training.agents.own_networks import Networks, import_named, read_networks
+from fantomes_training.config import IMPORT, Play
+from fantomes_training.errors import prefixed
 from fantomes_training.games import PROFILES
 
-if TYPE_CHECKING:
-    from fantomes_training.networks.network import NetworkFactory
 
-Spec: TypeAlias = str | PathLike[str] | Agent
+@dataclass(frozen=True)
+class Source:
+    """A spec that has been read."""
+
+    name: str
+    make: Callable[[Game[Any], Mapping[str, Any]], Agent]  # also given the choices of `load_agent`
+    plays: Callable[[str], bool]  # whether it can play the game of this name
+    rules: Mapping[str, Any] = field(default_factory=dict)  # that it was made for
+    weights: dict[str, str] = field(default_factory=dict)  # the hash of each network in it, by name
+    takes: frozenset[str] = frozenset()  # the arguments of `load_agent` that have an effect on it
+    checkpoint: Checkpoint | None = None  # if it is just that
+    agent: Agent | None = None  # if it exists whatever the game
+    has_default_game: bool = False  # whether it plays the first game that it can, unless told
+
+    def check_game(self, game: str) -> None:
+        if not self.plays(game):
+            kind = "is a checkpoint for another game:" if self.checkpoint else "plays"
+            raise FantomesError(f"{self.name} {kind} {' or '.join(filter(self.plays, GAMES))}, not {game}")
+
+    def load(self, game: Game[Any], choices: Mapping[str, Any] | None = None) -> Agent:
+        self.check_game(game.name)
+        return self.make(game, choices or {})
+
+
+Spec: TypeAlias = str | PathLike[str] | Agent | Source
 
 
 def load_agent(
     spec: Spec,
     game: str | None = None,
     *,
-    network: "NetworkFactory | str | None" = None,
+    network: Networks = None,
     temperature: float | None = None,
     hunch: float | None = None,
     budget: int | None = None,
@@ -44,101 +67,158 @@ def load_agent(
     MaskablePPO `.zip` or `module:attribute`. The last two run code from the file or module. `network` is what `train`
     was given, if anything. The next two replace a checkpoint's own, and `budget` is a search's positions per move.
     """
-    source = read_spec(spec)
-    play = {key: value for key, value in (("temperature", temperature), ("hunch", hunch)) if value is not None}
-    chosen = {"network": network, "budget": budget, **play}
-    if idle := [name for name, value in chosen.items() if value is not None and name not in source.takes()]:
+    source = read_spec(spec, network)
+    arguments = {"network": network, "temperature": temperature, "hunch": hunch, "budget": budget}
+    choices = {name: value for name, value in arguments.items() if value is not None}
+    if idle := [name for name in choices if name not in source.takes]:
         warnings.warn(f"{', '.join(idle)} has no effect on {source.name}", stacklevel=2)
-    if game is None and not options and isinstance(source, sources.Ready):
+    if game is None and not options and source.agent is not None:
         return source.agent
-    own = None if network is None else read_network(network)
-    return source.load(choose_game([source], game, options), Loading(own.factory if own else None, play, budget))
+    return source.load(choose_game([source], game, options), choices)
 
 
 def load_for(spec: Spec, game: Game[Any], networks: Networks = None) -> Agent:
     return read_spec(spec, networks).load(game)
 
 
-def is_our_name(spec: Spec) -> bool:
-    """Spelt our way, such a name comes before a path. In another letter case it comes after."""
-    return isinstance(spec, str) and (spec in _scripted_names() or spec in shipped.checkpoints())
-
-
-def read_spec(spec: Spec, networks: Networks = None) -> Source:
+def read_spec(
+    spec: Spec, networks: Networks = None, pins: Mapping[str, str] | None = None, *, in_config: bool = False
+) -> Source:
+    """`pins` has, by name, the weights that a checkpoint must have. A spec `in_config` may not run code."""
+    networks = read_networks(networks)
+    if isinstance(spec, Source):
+        return spec
     if not isinstance(spec, str | PathLike):
-        if not isinstance(spec, Agent):
+        if not is_agent(spec):
             raise FantomesError(f"an agent is a name, a path or an object with an `act` method, not {brief(spec)}")
-        return sources.Given(spec)
-    text, named, scripted = str(spec), isinstance(spec, str), _scripted_names()
-    if named and text in scripted:
-        return sources.Scripted(text, scripted[text])
-    if (folder := checkpoint_folder(spec)) is not None:
-        return Checkpoint(text, folder)
+        return _ready(type(spec).__name__, spec)
+    text, named = str(spec), isinstance(spec, str)
+    if named and _is_scripted(text):
+        return Source(text, lambda game, _: game.scripted(text), lambda game: text in GAMES[game]().scripted_players())
+    if (folder := checkpoint_folder(pinned(text, pins[text]) if pins and text in pins else spec)) is not None:
+        return _checkpoint(text, Checkpoint.open(folder), networks)
     if named and is_our_name(text.lower()) and not os.path.lexists(text):
-        return read_spec(text.lower())
-    if named and (compounded := _read_compound(text)):
-        return compounded
-    if text.lower().endswith(".zip"):
-        return sources.Zip(text)
+        return read_spec(text.lower(), networks, pins)
+    if named and (compound := _compound(text, lambda member: read_spec(member, networks, pins, in_config=in_config))):
+        return compound
+    zips = (path for path in map(user_path, (text, f"{text}.zip")) if os.path.isfile(path))  # noqa: PTH113 (Path raises on a long name)
+    model = user_path(text) if text.lower().endswith(".zip") else next(filter(zipfile.is_zipfile, zips), None)
+    if in_config and (model or IMPORT.fullmatch(text)):
+        raise FantomesError(f"{brief(text)} would run code, which a config never does; use train(opponent=...)")
+    if model:
+        from fantomes_training.agents.sb3_policy import load_zip
+
+        return _ready(text, load_zip(model))
     if named and IMPORT.fullmatch(text):
-        return sources.Imported(text)
-    if os.path.isfile(user_path(text)):  # noqa: PTH113 (Path raises on a long name)
+        return _ready(text, _import_agent(text))
+    if os.path.isfile(user_path(text)):  # noqa: PTH113
         raise FantomesError(f"{text} is a file; give the checkpoint's folder, {Path(text).parent}")
     if len(Path(text).parts) > 1 or not named:
         raise FantomesError(f"{text}: no such run or checkpoint folder")
+    scripted = dict.fromkeys(player for game in GAMES.values() for player in game().scripted_players())
     raise FantomesError(f"no such folder, and {unknown('agent', text, [*shipped.checkpoints(), *scripted])}")
 
 
-def _scripted_names() -> dict[str, list[str]]:
-    """Each scripted player's name, with the games that have it."""
-    names: dict[str, list[str]] = {}
-    for name, game in GAMES.items():
-        for player in game().scripted_players():
-            names.setdefault(player, []).append(name)
-    return names
+def pinned(name: str, weights: str) -> str:
+    """A spec for the weights that the checkpoint `name` had when they were recorded by this hash."""
+    if (holder := holder_of(name, weights)) is None:
+        raise FantomesError(
+            f"{name} no longer has the weights that it had at the start ({weights}); put them back, "
+            "or start a new run against today's, with init_from"
+        )
+    return holder
 
 
-def _read_compound(text: str) -> Source | None:
+def is_our_name(spec: Spec) -> bool:
+    """Spelt our way, such a name comes before a path. In another letter case it comes after."""
+    return isinstance(spec, str) and (spec in shipped.checkpoints(retired=True) or _is_scripted(spec))
+
+
+def _is_scripted(name: str) -> bool:
+    return any(name in game().scripted_players() for game in GAMES.values())
+
+
+def _checkpoint(name: str, checkpoint: Checkpoint, networks: Networks) -> Source:
+    manifest = checkpoint.manifest
+
+    def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
+        from fantomes_training.agents.trained import checkpoint_agent
+
+        warn_of_other_rules(manifest.options, game, name)
+        return checkpoint_agent(checkpoint, game, networks, choices)
+
+    takes = frozenset([*Play.model_fields, *([] if manifest.network else ["network"])])
+    return Source(name, make, manifest.game.__eq__, manifest.options, {name: checkpoint.hash}, takes, checkpoint)
+
+
+def _ready(name: str, agent: Agent) -> Source:
+    """An agent that exists already can only be asked what it was made for."""
+
+    def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
+        check_fit(agent, game, name)
+        return agent
+
+    own, weights = game_of(agent), weights_in(agent, name)
+    rules = own.settings() if own else {}
+    return Source(name, make, lambda game: own is None or own.name == game, rules, weights, agent=agent)
+
+
+def _import_agent(text: str) -> Agent:
+    """An agent, or a class or function that makes one with no arguments."""
+    found = import_named(text, "agent")
+    if callable(found) and (isinstance(found, type) or not is_agent(found)):
+        try:
+            found = found()
+        except TypeError as error:
+            raise FantomesError(f"cannot make the agent {text} with no arguments: {error}") from None
+    if not is_agent(found):
+        raise FantomesError(f"{text} is not an agent: it has no method act(observations, action_masks, rng, games)")
+    return found
+
+
+def _compound(text: str, read: Callable[[str], Source]) -> Source | None:
+    """`PREFIX:SPEC,SPEC`, which the profile of each game that has the prefix builds."""
     prefix, colon, rest = text.partition(":")
-    prefix = prefix.lower()
-    games = [game for game, profile in PROFILES.items() if colon and prefix in profile.compounds]
-    if not games:
+    kinds = {game: kind for game in PROFILES if colon and (kind := PROFILES[game].compounds.get(prefix.lower()))}
+    if (kind := next(iter(kinds.values()), None)) is None:
         return None
-    compound = PROFILES[games[0]].compounds[prefix]
-    members = [each.strip() for each in rest.split(",")] if compound.members > 1 else [rest]
-    if rest.lower().startswith(f"{prefix}:"):
-        raise FantomesError(f"{brief(text)}: write {prefix}: once")
-    if len(members) != compound.members:
-        raise FantomesError(f"{compound.usage}; not {brief(text)}")
-    return sources.Compounded(text, games, prefix, list(map(read_spec, members)))
+    specs = [each.strip() for each in rest.split(",")] if kind.members > 1 else [rest]
+    if rest.lower().startswith(f"{prefix.lower()}:"):
+        raise FantomesError(f"{brief(text)}: write {prefix.lower()}: once")
+    if len(specs) != kind.members:
+        raise FantomesError(f"{kind.usage}; not {brief(text)}")
+    members = list(map(read, specs))
 
+    def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
+        agents = [member.load(game, choices) for member in members]
+        with prefixed(text):
+            return kinds[game.name].build(game, agents, choices.get("budget"))
 
-def open_checkpoint(spec: str | PathLike[str], game: str | None = None) -> Checkpoint:
-    """A shipped name, a run or a checkpoint."""
-    source = read_spec(spec)
-    if not isinstance(source, Checkpoint):
-        raise FantomesError(f"{spec} is not a checkpoint, a run or a shipped name")
-    source.check_game(game or source.manifest.game)
-    return source
+    games = [game for game in kinds if all(member.plays(game) for member in members)] or list(kinds)
+    return Source(
+        text,
+        make,
+        games.__contains__,
+        next((member.rules for member in members if member.rules), {}),
+        {name: weights for member in members for name, weights in member.weights.items()},
+        frozenset(["budget"]).union(*(member.takes for member in members)),
+        has_default_game=True,
+    )
 
 
 def choose_game(players: Sequence[Source], name: str | None, options: Mapping[str, Any] | None) -> Game[Any]:
     """The game to play: the options of the first that has any are the defaults, and `options` override."""
-    implied = [player.implied() for player in players]
-    name = name or next((each.game for each in implied if each.game), None)
-    name = name or next((each.fallback for each in implied if each.fallback), None)
-    if name is None:
-        games = " or ".join(GAMES)
-        raise FantomesError(f"{players[0].name} could play more than one game; name one with --game: {games}")
+    if not name:
+        games = [list(filter(player.plays, GAMES)) for player in players]
+        defaults = [own for own, player in zip(games, players, strict=True) if player.has_default_game]
+        if not (implied := [own for own in games if len(own) == 1] + defaults):
+            choice = f"name one with --game: {' or '.join(GAMES)}"
+            raise FantomesError(f"{players[0].name} could play more than one game; {choice}")
+        name = implied[0][0]
     kind = game_class(name)
-    inherited, defaults = next((e.options for e in implied if e.options and e.game == kind.name), {}), kind().settings()
-    return make_game(
-        name,
-        **{
-            **{k: v for k, v in inherited.items() if v != defaults.get(k)},
-            **lower_keys({} if options is None else options, "rules"),
-        },
-    )
+    inherited, usual = next((p.rules for p in players if p.rules and p.plays(kind.name)), {}), kind().settings()
+    changed = {key: value for key, value in inherited.items() if value != usual.get(key)}
+    return make_game(name, **changed | lower_keys({} if options is None else options, "rules"))
 
 
 def side_of(game: Game[Any], role: str | None, agent: Agent | None, opponent: Agent | None) -> int | None:

@@ -2,17 +2,18 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
 from fantomes.errors import FantomesError
 from fantomes.game import Game
-from fantomes_training.agents.checkpoint import Manifest, read_tensors
-from fantomes_training.agents.own_networks import NetworkNotNamed, flag_for, offered
+from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint
+from fantomes_training.agents.own_networks import Networks, flag_for, read_networks
 from fantomes_training.config import NetworkConfig, Play
+from fantomes_training.errors import prefixed
 from fantomes_training.games import profile_of
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.network import Network, NetworkFactory, load_weights, own_network
@@ -23,50 +24,59 @@ def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactor
     return profile_of(game.name).network(game, config) if factory is None else own_network(factory, game)
 
 
-def network_maker(
-    folder: Path, manifest: Manifest, game: Game[Any], factory: NetworkFactory | None = None
-) -> Callable[[], nn.Module]:
-    """What builds a checkpoint's network, with fresh weights. A user's own is `factory`, or one of those offered."""
-    if manifest.network is not None:
-        return partial(build_network, game, manifest.network, None)
-    return partial(own_network, factory or _offered_for(folder, manifest, game), game)
+def fill(network: nn.Module, checkpoint: Checkpoint) -> nn.Module:
+    load_weights(network, checkpoint.tensors(WEIGHTS), checkpoint.folder, checkpoint.manifest.module_versions)
+    return network
 
 
-def _offered_for(folder: Path, manifest: Manifest, game: Game[Any]) -> NetworkFactory:
-    """The network of the recorded name. Failing that, one that fits, if there is no name or its module moved."""
-    name = manifest.network_name
-    for own in offered():
-        if name is not None and own.name == name:
-            return own.factory
-    for own in offered():
-        if name is None or name.partition(":")[2] == (own.name or "").partition(":")[2]:
-            try:
-                load_weights(own_network(own.factory, game), read_tensors(folder, manifest), folder)
-            except FantomesError:
-                continue
-            if name is not None:
-                warnings.warn(f"{folder} was trained with {name}; taking {own.name} for it", stacklevel=2)
-            return own.factory
-    raise NetworkNotNamed(f"{folder} was trained with a network of its own; add {flag_for(name)}")
+def network_maker(checkpoint: Checkpoint, game: Game[Any], networks: Networks) -> Callable[[], nn.Module]:
+    """What builds a checkpoint's network, with fresh weights.
+
+    A user's own is the one of `networks` with the recorded name. Failing that it is one that fits, if either has
+    no name, or if only the module differs.
+    """
+    if checkpoint.manifest.network is not None:
+        return partial(build_network, game, checkpoint.manifest.network, None)
+    folder, name = checkpoint.folder, checkpoint.manifest.network_name
+    offered = [own for own in read_networks(networks) if own]
+    if same := [own for own in offered if name and own.name == name]:
+        return partial(own_network, same[0].factory, game)
+    for own in offered:
+        if not name or not own.name or name.partition(":")[2] == own.name.partition(":")[2]:
+            with suppress(FantomesError):
+                fill(own_network(own.factory, game), checkpoint)
+                if name and own.name:
+                    warnings.warn(f"{folder} was trained with {name}; taking {own.name} for it", stacklevel=2)
+                return partial(own_network, own.factory, game)
+    raise FantomesError(f"{folder} was trained with a network of its own; add {flag_for(name)}")
 
 
 def checkpoint_agent(
-    folder: Path, manifest: Manifest, game: Game[Any], factory: NetworkFactory | None, changes: Mapping[str, Any]
+    checkpoint: Checkpoint, game: Game[Any], networks: Networks, choices: Mapping[str, Any]
 ) -> NetworkAgent:
-    """`changes` replace keys of the checkpoint's own `Play`."""
-    make_network = network_maker(folder, manifest, game, factory)
-    try:
-        play = Play.parse(manifest.model_dump(include=set(Play.model_fields)) | dict(changes), "load_agent")
+    """`choices` replace keys of the checkpoint's own `Play`."""
+    manifest, make_network = checkpoint.manifest, network_maker(checkpoint, game, networks)
+    with prefixed(checkpoint.folder):
+        play = Play.parse({key: choices.get(key, getattr(manifest, key)) for key in Play.model_fields}, "load_agent")
         play.check(game.name, manifest.network)
         network = make_network()
-    except FantomesError as error:
-        raise FantomesError(f"{folder}: {error}") from None
-    load_weights(network, read_tensors(folder, manifest), folder)
-    return profile_of(game.name).agent(network.eval(), game, manifest.role, play)
+    return profile_of(game.name).agent(fill(network, checkpoint).eval(), game, manifest.role, play)
 
 
-def carry_over(weights: dict[str, Tensor], old: NetworkConfig, network: Network, new: NetworkConfig, name: str) -> None:
+def start_from(checkpoint: Checkpoint, network: nn.Module, name: str) -> None:
+    """What `init_from` does."""
+    if not isinstance(network, Network):
+        fill(network, checkpoint)
+    elif checkpoint.manifest.network is None:
+        flag = flag_for(checkpoint.manifest.network_name)
+        raise FantomesError(f"{name} was trained with a network of its own; train that, with {flag}")
+    else:
+        carry_over(checkpoint.tensors(WEIGHTS), checkpoint.manifest.network, network, name)
+
+
+def carry_over(weights: dict[str, Tensor], old: NetworkConfig, network: Network, name: str) -> None:
     """Put the weights of one built-in network into another, unless they cannot survive the change."""
+    new = network.config
     if old.symmetry and not new.symmetry:
         raise FantomesError(
             f"{name} has only seen positions in their standard orientation, so it needs network.symmetry: true"

@@ -15,8 +15,6 @@ from rich.text import Text
 
 from fantomes_training.errors import Interrupted
 
-# Arguments and behaviour that several commands share.
-
 SPECS = "a shipped name, a folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
@@ -32,17 +30,8 @@ Replays = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the gam
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
-def _offer(context: typer.Context, names: list[str] | None) -> list[str] | None:
-    """Until the command ends, so a command that only loads agents need do nothing but take the option."""
-    if names:
-        from fantomes_training.agents.own_networks import offering
-
-        context.with_resource(offering(names))
-    return names
-
-
 def _networks(text: str) -> Any:
-    return typer.Option("--network", metavar="MODULE:ATTRIBUTE", callback=_offer, help=f"{text} May be repeated.")
+    return typer.Option("--network", metavar="MODULE:ATTRIBUTE", help=f"{text} May be repeated.")
 
 
 Networks = Annotated[list[str] | None, _networks("A network of your own, for its checkpoints.")]
@@ -59,9 +48,6 @@ def exit_when_interrupted() -> Iterator[None]:
     except Interrupted as stop:
         print(stop, file=sys.stderr)
         raise typer.Exit(128 + stop.signal_number) from None
-
-
-# Results on standard output.
 
 
 def print_json(data: Any) -> None:
@@ -90,5 +76,9 @@ def describe_setting(subject: str, result: dict[str, Any]) -> str:
     from fantomes import make_game
 
     defaults = make_game(result["game"]).settings()
-    rules = "".join(f", {key}={json.dumps(value)}" for key, value in result["rules"].items() if value != defaults[key])
+    rules = "".join(
+        f", {key}={json.dumps(value, ensure_ascii=False)}"
+        for key, value in result["rules"].items()
+        if value != defaults[key]
+    )
     return f"{subject} at {result['game']}{rules}, seed {result['seed']}\n"

@@ -38,8 +38,8 @@ def train(
 def config(name: Annotated[str | None, typer.Argument(help="A shipped config. Without it, list them.")] = None) -> None:
     """Print a shipped config with its comments, to start your own."""
     if name is None:
-        for each, path in sorted(shipped.configs(archive=False).items()):
-            print(f"{each:22}{path.read_text('utf-8').splitlines()[0].lstrip('# ')}")
+        for each, path in shipped.configs().items():
+            print(f"{each:21} {path.read_text('utf-8').splitlines()[0].lstrip('# ')}")
         return
     from fantomes.errors import known_name
 

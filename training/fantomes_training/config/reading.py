@@ -1,22 +1,89 @@
-"""A config from a name, a file or a mapping, with overrides."""
+"""A config from a name, a file or a mapping.
+
+A file, its parent, a stage and the overrides each become a layer of nested keys, and `merge` puts one on another.
+"""
 
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from fantomes.documents import parse_yaml, read_yaml, user_path
 from fantomes.errors import FantomesError, brief, unknown
+from fantomes.registry import GAMES
 from fantomes.schema import flatten, lower_keys
-from fantomes_training import shipped
+from fantomes_training import migrations, shipped
 from fantomes_training.config.schema import Config
+from fantomes_training.errors import prefixed
 
 ConfigSource: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Config
+Layer: TypeAlias = dict[str, Any]
 MAX_PARENTS = 20
-_SECTIONS = ("rules", "network", "ppo", "pool", "evaluation", "stages")
+_SECTIONS = ("rules", "network", "ppo", "pool", "evaluation")
+_OF_THE_WHOLE_RUN = ("game", "stages", "extends", "init_from", "network_name")
+
+
+def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
+    """A config from a shipped name, a file or a mapping. `overrides` hold in every stage."""
+    name, keys = read_keys(source, overrides)
+    config = Config.parse(keys, name)
+    # A stage keeps its own keys, but with the values as they were read: a board's content, not its file's name.
+    read = [stage.model_dump(mode="json") for stage in stage_configs(config, name)]
+    stages = (
+        {key: {k: values[key][k] for k in own} if key in _SECTIONS else values[key] for key, own in stage.items()}
+        for stage, values in zip(config.stages, read, strict=True)
+    )
+    return config.model_copy(update={"stages": tuple(stages)})
+
+
+def read_keys(source: ConfigSource, overrides: Mapping[str, Any] | None) -> tuple[str, Layer]:
+    """What errors should call a config, and the keys that it sets, its parents' and the overrides included."""
+    if isinstance(source, Config | Mapping):
+        name = "the config"
+        keys = _extended(_layer(source.model_dump() if isinstance(source, Config) else source, name), name)
+    else:
+        name, keys = _read(source, Path(), ())
+    if overrides is not None:
+        keys = _extended(merge(keys, _layer(overrides, "overrides")), name)
+    for layer in (keys, *keys.get("stages", ())):  # whoever describes a pool means to play against it
+        if layer.get("pool") and "opponent" not in keys:
+            layer.setdefault("opponent", "pool")
+    return f"{name} with its overrides" if overrides else name, keys
+
+
+def stage_configs(config: Config, name: str = "the config") -> list[Config]:
+    """Each stage as a config of its own. Only the first has the config's `init_from`."""
+    stages = []
+    for number, stage in enumerate(config.stages, 1):
+        where, base = f"{name}: stage {number}", config.model_dump(exclude={"stages"})
+        if misplaced := [key for key in _OF_THE_WHOLE_RUN if key in stage]:
+            raise FantomesError(f"{where}: {misplaced[0]} holds for the whole run; move it out of the stage")
+        stages.append(Config.parse(merge(base, stage) | ({"init_from": None} if number > 1 else {}), where))
+    return stages
+
+
+def merge(base: Layer, layer: Layer) -> Layer:
+    """`layer` wins key by key, also over what the stages of `base` say."""
+    if "stages" in base:
+        base = base | {"stages": [_without(stage, layer) for stage in base["stages"]]}
+    if "rules" in layer and isinstance(base.get("rules"), dict) and (game := GAMES.get(str(base.get("game")).lower())):
+        defaults = game().settings()  # a stored config lists these too, and the new rules may imply others
+        base = base | {"rules": {key: value for key, value in base["rules"].items() if value != defaults.get(key, ...)}}
+    return _combined(base, layer)
+
+
+def _combined(base: Layer, layer: Layer) -> Layer:
+    both = [key for key in layer if isinstance(layer[key], dict) and isinstance(base.get(key), dict)]
+    return base | layer | {key: _combined(base[key], layer[key]) for key in both}
+
+
+def _without(stage: Layer, layer: Layer) -> Layer:
+    both = [key for key in stage if isinstance(stage[key], dict) and isinstance(layer.get(key), dict)]
+    kept = {key: value for key, value in stage.items() if key not in layer}
+    return kept | {key: rest for key in both if (rest := _without(stage[key], layer[key]))}
 
 
 def config_path(name: str | PathLike[str], beside: Path = Path()) -> Path:
@@ -35,98 +102,57 @@ def config_path(name: str | PathLike[str], beside: Path = Path()) -> Path:
     return path
 
 
-def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None) -> Config:
-    """A config from a shipped name, a file or a mapping. `overrides` has dotted keys, and holds in every stage."""
-    name, data = read_keys(source, overrides)
-    config = Config.parse(data, name)
-    stage_configs(config, name)
-    return config
-
-
-def read_keys(source: ConfigSource, overrides: Mapping[str, Any] | None) -> tuple[str, dict[str, Any]]:
-    """What errors should call a config, and the keys that it sets, its parents' and the overrides included."""
-    if isinstance(source, Config | Mapping):
-        name = "the config"
-        data = _with_parents(source.model_dump() if isinstance(source, Config) else source, name, Path(), ())
-    else:
-        path = config_path(source)
-        name, data = str(path), _read_file(path, ())
-    changes = {} if overrides is None else lower_keys(overrides, "overrides")
-    if isinstance(stages := data.get("stages"), list | tuple):
-        stages = (flatten(_in_sections(stage, f"{name}: stages")) for stage in stages)
-        data["stages"] = [{k: v for k, v in stage.items() if not _is_among(k, changes)} for stage in stages]
-    for key, value in changes.items():
-        _set(data, key, value)
-    name = f"{name} with its overrides" if overrides else name
-    return name, _with_parents(data, name, Path(), ())
-
-
-def stage_configs(config: Config, name: str = "the config") -> list[Config]:
-    """Each stage as a config of its own. Only the first has the config's `init_from`."""
-    stages = []
-    for number, stage in enumerate(config.stages, 1):
-        where, data = f"{name}: stage {number}", config.model_dump() | {"stages": ()}
-        for key, value in flatten(_in_sections(stage, where)).items():
-            if key in ("game", "stages", "extends", "init_from"):
-                raise FantomesError(f"{where}: {key} holds for the whole run; move it out of the stage")
-            _set(data, key, value)
-        stages.append(Config.parse(data | ({"init_from": None} if number > 1 else {}), where))
-    return stages
-
-
-def _read_file(path: Path, children: tuple[Path, ...]) -> dict[str, Any]:
+def _read(source: str | PathLike[str], beside: Path, children: tuple[Path, ...]) -> tuple[str, Layer]:
+    """`children` are the files that extend it."""
+    is_name = isinstance(source, str) and source not in shipped.configs() and not os.path.lexists(beside / source)
+    if is_name and (keys := migrations.retired_config(str(source))):
+        return str(source), _extended(_layer(keys, str(source)), str(source))
+    path = config_path(source, beside)
     if path.resolve() in children:
         circle = " extends ".join(each.name for each in (*children, path))
         raise FantomesError(f"the configs extend each other in a circle: {circle}")
     if len(children) > MAX_PARENTS:
         raise FantomesError(f"more than the limit of {MAX_PARENTS} parents")
-    data = read_yaml(path)
-    if not isinstance(data, dict):
+    if not isinstance(keys := read_yaml(path), dict):
         raise FantomesError(f"{path}: a config is `key: value` lines, with at least `game` and a budget")
-    return _with_parents(data, str(path), path.parent, (*children, path.resolve()))
+    layer = _layer(keys, str(path), path.parent)
+    return str(path), _extended(layer, str(path), path.parent, (*children, path.resolve()))
 
 
-def _with_parents(keys: Mapping[str, Any], name: str, folder: Path, children: tuple[Path, ...]) -> dict[str, Any]:
-    data = _in_sections(keys, name)
-    if isinstance(rules := data.get("rules"), dict):
-        data["rules"] = {key: _beside(folder, value) for key, value in rules.items()}
-    if (parent := data.pop("extends", None)) is None:
-        return data
-    try:
-        inherited = _read_file(config_path(parent, folder), children)
-    except FantomesError as error:
-        raise FantomesError(f"{name}: extends: {error}") from None
-    sections = [key for key in data if isinstance(data[key], dict) and isinstance(inherited.get(key), dict)]
-    return inherited | data | {key: inherited[key] | data[key] for key in sections}
+def _extended(layer: Layer, name: str, folder: Path = Path(), children: tuple[Path, ...] = ()) -> Layer:
+    if (parent := layer.pop("extends", None)) is None:
+        return layer
+    with prefixed(f"{name}: extends"):
+        return merge(_read(parent, folder, children)[1], layer)
 
 
-def _in_sections(keys: Any, name: str) -> dict[str, Any]:
-    """A copy with the keys in lower case, dotted ones moved into their sections, and no empty section."""
-    data: dict[str, Any] = {}
-    try:
-        for key, value in sorted(lower_keys(keys, "it").items(), key=lambda item: "." in item[0]):
-            if "." in key and key in flatten(data):
-                raise FantomesError(f"duplicate key {brief(key)}; keep one")
-            if value is not None or key not in _SECTIONS:  # a section whose keys are all commented out reads as null
-                _set(data, key, lower_keys(value, key) if isinstance(value, Mapping) else value)
-    except FantomesError as error:
-        raise FantomesError(f"{name}: {error}") from None
-    return data
+def _layer(keys: Any, name: str, folder: Path = Path()) -> Layer:
+    """A copy with its keys in lower case, dotted ones in their sections, and the files of rules found in `folder`."""
+    with prefixed(name):
+        nested = _nested(keys, "it")
+    # A section whose keys are all commented out reads as null.
+    layer = {key: value for key, value in nested.items() if value is not None or key not in _SECTIONS}
+    if isinstance(rules := layer.get("rules"), dict):
+        layer["rules"] = {key: _beside(folder, value) for key, value in rules.items()}
+    if "stages" in layer:
+        if not isinstance(stages := layer["stages"] or [], list | tuple):
+            raise FantomesError(f"{name}: stages: should be a list, with a dash before each stage")
+        layer["stages"] = [_layer(stage, f"{name}: stage {number}", folder) for number, stage in enumerate(stages, 1)]
+    return layer
 
 
-def _set(data: dict[str, Any], key: str, value: Any) -> None:
-    *sections, last = key.split(".")
-    for part in sections:
-        section = data.get(part) or {}
-        if not isinstance(section, dict):
-            raise FantomesError(f"cannot set {brief(key)}: {part} has no keys of its own")
-        data[part] = lower_keys(section, part)  # a copy, so that a caller's mapping is never changed
-        data = data[part]
-    data[last] = value
-
-
-def _is_among(key: str, keys: Iterable[str]) -> bool:
-    return any(f"{key}.".startswith(f"{other}.") for other in keys)
+def _nested(keys: Any, name: str) -> Layer:
+    layer: Layer = {}
+    for key, value in sorted(lower_keys(keys, name).items(), key=lambda item: "." in item[0]):
+        if "." in key and key in flatten(layer):
+            raise FantomesError(f"duplicate key {brief(key)}; keep one")
+        value = _nested(value, key) if isinstance(value, Mapping) else value
+        if "." in key and not isinstance(layer.get(section := key.partition(".")[0]) or {}, dict):
+            raise FantomesError(f"cannot set {brief(key)}: {section} has no keys of its own")
+        for part in reversed(key.split(".")):
+            value = {part: value}
+        layer = _combined(layer, value)
+    return layer
 
 
 def _beside(folder: Path, value: Any) -> Any:

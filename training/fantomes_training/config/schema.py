@@ -1,7 +1,8 @@
 """The one schema of a training config. Its docstrings are the manual's table of keys."""
 
 import os
-from collections.abc import Mapping
+import re
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -11,10 +12,9 @@ from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game
 from fantomes.schema import Name, Real, Schema, Whole, flatten, readable_up_to
 from fantomes_training import shipped
-from fantomes_training.games import PROFILES, keys, profile_of
-from fantomes_training.networks.shape import NetworkShape
 
 CONFIG_FORMAT = 1
+IMPORT = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")  # module:attribute
 
 
 def _spelt_our_way(name: str) -> str:
@@ -22,24 +22,42 @@ def _spelt_our_way(name: str) -> str:
     if (lower := name.lower()) == name or os.path.lexists(name):
         return name
     scripted = (player for game in GAMES.values() for player in game().scripted_players())
-    return lower if lower in ("self", "pool", *shipped.checkpoints(), *scripted) else name
+    return lower if lower in ("self", "pool", *shipped.checkpoints(retired=True), *scripted) else name
 
 
 AgentName = Annotated[Name, AfterValidator(_spelt_our_way)]
 
 
-def _refuse_other_games_keys(game: str, values: Mapping[str, Any]) -> None:
-    for owner, profile in PROFILES.items():
-        for key in profile.exclusive_keys:
-            if owner != game and values.get(key):
-                raise FantomesError(f"{key} is for {owner}, not {game}; remove it")
+@dataclass(frozen=True)
+class OnlyIn:
+    """Marks a key that one game alone reads. Every config stores it, whatever its game."""
+
+    game: str
+    refused_elsewhere: bool = False
 
 
-class NetworkConfig(keys.NetworkKeys, NetworkShape):
-    pass
+class NetworkConfig(Schema):
+    width: Whole = Field(default=256, ge=8, le=8192)
+    """Units in each layer."""
+    blocks: Whole = Field(default=2, ge=1, le=64)
+    """Residual blocks, of two layers each."""
+    memory: Whole = Field(default=0, ge=0, le=1024)
+    """The size of a recurrent state, kept for each game and seat; 0 is none. Try 64."""
+    symmetry: bool = True
+    """Turn each position to one standard orientation, so that mirror images are learned once."""
+    value_bound: Real | None = Field(default=1.0, gt=0, le=1e6)
+    """Values lie within plus and minus this. `null` is no bound, and is the default with a reward of your own."""
+    history: Annotated[bool, OnlyIn("geister")] = True
+    """Geister: read how each ghost has behaved."""
+    critic_sees_all: Annotated[bool, OnlyIn("geister")] = False
+    """Geister: in training, the value head also sees the enemy's colours."""
+    move_kinds: Annotated[bool, OnlyIn("geister")] = False
+    """Geister: score each move also by its kind, such as a capture or a free run to an exit, wherever it is made."""
+    tactics: Annotated[bool, OnlyIn("ludicitude")] = False
+    """Ludicitude: also read each card's threats, escapes and jumps, and rate each key by the position that it gives."""
 
 
-class PPOConfig(keys.PPOKeys):
+class PPOConfig(Schema):
     num_envs: Whole = Field(default=1024, ge=1, le=2**24)
     """Games played at once, on each rank."""
     n_steps: Whole = Field(default=32, ge=1, le=2**20)
@@ -51,7 +69,7 @@ class PPOConfig(keys.PPOKeys):
     keep: Real = Field(default=1.0, gt=0, le=1)
     """The share of decisions to learn from: those with the largest absolute advantage."""
     keep_by_lot: bool = False
-    """Draw those decisions by lot instead, larger advantages likelier, and weight them so that nothing is biased."""
+    """Sample those decisions in proportion to their absolute advantage instead, with importance weights."""
     learning_rate: Real = Field(default=1e-3, gt=0, le=10)
     """Adam's peak rate."""
     muon_learning_rate: Real = Field(default=0.01, ge=0, le=10)
@@ -76,9 +94,13 @@ class PPOConfig(keys.PPOKeys):
     """The weight of the value loss."""
     max_grad_norm: Real = Field(default=1.0, gt=0)
     """Gradients are scaled down to this norm."""
+    belief_coef: Annotated[Real, OnlyIn("geister")] = Field(default=0.1, ge=0, le=1000)
+    """Geister: the weight of the loss for guessing the enemy's colours."""
+    solver_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1000)
+    """Ludicitude with nothing hidden: the weight of the loss for straying from the solver's moves and values. Try 5."""
 
 
-class PoolConfig(keys.PoolKeys):
+class PoolConfig(Schema):
     size: Whole = Field(default=8, ge=1, le=1000)
     """Past selves to keep. The oldest makes room."""
     every: Whole = Field(default=2_000_000, ge=1)
@@ -91,6 +113,10 @@ class PoolConfig(keys.PoolKeys):
     """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
     practice: Whole = Field(default=0, ge=0, le=10**9)
     """With each addition, one rival in turn starts again from random weights and trains for so many steps."""
+    whims: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=100)
+    """Geister: the size of the per-game logit noise that gives the pool's networks a new style in each game."""
+    styles: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=1)
+    """Geister: the share of the pool's games against scripted styles, which evolve to beat the learner."""
 
 
 class EvaluationConfig(Schema):
@@ -100,19 +126,25 @@ class EvaluationConfig(Schema):
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
 
 
-class Play(keys.PlayKeys):
+class Play(Schema):
     """How a checkpoint picks its moves. It plays no part in training."""
 
     temperature: Real = Field(default=1.0, ge=0, le=100)
     """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
+    hunch: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=100)
+    """Geister: the size of the secret per-game noise on the checkpoint's beliefs and moves. Try 1.4."""
 
     def check(self, game: str, network: NetworkConfig | None) -> None:
-        """Refuse a way to play that the game or the network does not allow. `network` is None for a user's own."""
-        _refuse_other_games_keys(game, self.model_dump(include=set(Play.model_fields)))
-        profile_of(game).check_play(self, network)
+        """Refuse what the game or the network does not allow. `network` is None for a user's own."""
+        values = flatten(self.model_dump())
+        for key, mark in game_keys(type(self)).items():
+            if mark.refused_elsewhere and mark.game != game and values[key]:
+                raise FantomesError(f"{key} is for {mark.game}, not {game}; remove it")
+        if self.hunch and not (network and network.history):
+            raise FantomesError("hunch needs the built-in network, with network.history: true")
 
 
-class _Basics(Schema):
+class Config(Play):
     format_version: Annotated[Whole, readable_up_to(CONFIG_FORMAT)] = CONFIG_FORMAT
     """The version of the config format."""
     game: Annotated[str, AfterValidator(lambda name: game_class(name).name)]
@@ -130,22 +162,21 @@ class _Basics(Schema):
     keep_checkpoints: Whole = Field(default=5, ge=1)
     """Recent checkpoints to keep, besides the best."""
     opponent: AgentName = "self"
-    """`self`, `pool` (past selves), or a fixed agent: a scripted player, a shipped name or a folder."""
+    """`self`, `pool`, or a fixed agent: a scripted player, shipped name or folder. Any `pool` key implies `pool`."""
     role: Annotated[str, AfterValidator(str.lower)] | None = None
     """Where the sides differ: the only one to train, such as `pacman`, against a fixed opponent. By default, both."""
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
     init_from: AgentName | None = None
     """Start from this folder or shipped name. `network` may add `blocks`, `memory`, `move_kinds` or `history`."""
-
-
-class Config(Play, _Basics):
     device: Annotated[str, AfterValidator(str.lower)] = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)
-    """Torch threads on each rank. By default the ranks share the machine's cores, up to 8 each."""
+    """Torch threads on each rank. By default `OMP_NUM_THREADS`, or the rank's share of the cores, up to 8."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
     """`auto` is bf16 where the processor has instructions for it."""
+    network_name: str | None = Field(default=None, pattern=f"^{IMPORT.pattern}$")
+    """The network of your own that this config is for. It is never imported: `train` then requires `--network`."""
     network: NetworkConfig = NetworkConfig()
     ppo: PPOConfig = PPOConfig()
     pool: PoolConfig = PoolConfig()
@@ -162,7 +193,6 @@ class Config(Play, _Basics):
             raise ValueError(unknown("role", self.role, roles) if roles else f"role: {self.game} has none; remove it")
         if self.role is not None and self.opponent in ("self", "pool"):
             raise ValueError(f"role: training {self.role} alone needs a fixed opponent, such as `opponent: heuristic`")
-        _refuse_other_games_keys(self.game, self.dotted())
         self.check(self.game, self.network)
         if self.pool.practice and not self.pool.rivals:
             raise ValueError("pool.practice is for pool.rivals; name some, or remove it")
@@ -183,3 +213,26 @@ class Config(Play, _Basics):
 
     def make_game(self) -> Game[Any]:
         return make_game(self.game, **self.rules)
+
+    def named_agents(self) -> list[tuple[str, str]]:
+        """The key and the spec of each agent that a run starts from or meets."""
+        in_pool = self.opponent == "pool"
+        specs = {
+            "init_from": [self.init_from] if self.init_from else [],
+            "opponent": [] if in_pool or self.opponent == "self" else [self.opponent],
+            "pool.agents": self.pool.agents * in_pool,
+            "pool.rivals": self.pool.rivals * in_pool,
+            "evaluation.opponent": [self.evaluation.opponent],
+        }
+        return [(key, spec) for key in specs for spec in specs[key]]
+
+
+def game_keys(schema: type[Schema] = Config) -> dict[str, OnlyIn]:
+    """By dotted key, the marks of the keys that only one game reads."""
+    marks = {}
+    for name, field in schema.model_fields.items():
+        if mark := next((each for each in field.metadata if isinstance(each, OnlyIn)), None):
+            marks[name] = mark
+        if isinstance(field.default, Schema):
+            marks |= {f"{name}.{key}": mark for key, mark in game_keys(type(field.default)).items()}
+    return marks

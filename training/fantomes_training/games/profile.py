@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from fantomes.agents import Agent
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import Watcher
+from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
@@ -20,11 +21,11 @@ if TYPE_CHECKING:
     from fantomes_training.networks.legal_policy import LegalPolicy
     from fantomes_training.networks.network import Network
 
-# A plot of a report, described without drawing it.
-
 
 @dataclass(frozen=True)
 class Chart:
+    """A plot of a report, described without drawing it."""
+
     name: str  # of its file
     title: str
     caption: str
@@ -49,16 +50,7 @@ class Grid(Chart):
     columns: int
 
 
-# The one interface between the PPO loop and whatever the learner plays against.
-
 Figures: TypeAlias = dict[str, float]  # for the run's metrics, by column
-
-
-class Results(NamedTuple):
-    """The games that ended in a rollout."""
-
-    numbers: Array
-    rewards: Array  # the opponent's
 
 
 class Saved(NamedTuple):
@@ -79,17 +71,15 @@ class Opponent:
     ) -> Array:
         return self.agent.act(observations, action_masks, rng, games=games)
 
-    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
-        return {}
 
-    def after_update(self, results: Results, rng: np.random.Generator) -> Figures:
-        return {}
+class League(Agent, Protocol):
+    """A game's own opponent in the pool, which changes as the run goes on."""
 
-    def save(self, saved: Saved) -> None:
-        """Add all that `restore` needs for the run to go on exactly."""
+    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures: ...
 
-    def restore(self, saved: Saved) -> None:
-        pass
+    def save(self, saved: Saved) -> None: ...
+
+    def restore(self, saved: Saved) -> None: ...
 
 
 def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
@@ -102,21 +92,18 @@ def from_under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
     }
 
 
-# What lets a game teach the learner directly, beside the rewards.
+class Teacher(Protocol):
+    """Adds a loss of distillation. It has no saved state: all that it does follows from the steps."""
 
-
-class Tutor:
-    """As it stands, it teaches nothing. It has no saved state: all that it does follows from the steps."""
-
-    def __init__(self, game: Game[Any]) -> None:
-        self.game = game  # training deals its games from this one
+    @property
+    def game(self) -> Game[Any]:
+        """Training deals its games from this one."""
 
     def before_rollout(self, steps: int) -> None:
         """`steps` are this rank's."""
 
     def losses(self, observations: Array, policy: LegalPolicy, values: Tensor) -> dict[str, Tensor]:
         """By name, as `Profile.loss_weights` has them."""
-        return {}
 
 
 @dataclass(frozen=True)
@@ -135,42 +122,40 @@ ScriptSearch: TypeAlias = Callable[
 
 
 class Profile:
-    """These defaults serve any game. An argument named after a config's section is that section."""
+    """These defaults serve any game."""
 
-    keys: ClassVar[tuple[str, ...]] = ()  # the dotted config keys that only this game reads
-    exclusive_keys: ClassVar[tuple[str, ...]] = ()  # those of them that another game refuses
-    network_keys: ClassVar[tuple[str, ...]] = ()  # those outside `network` that need its built-in network
     compounds: ClassVar[Mapping[str, Compound]] = {}  # by prefix
     exploits: ClassVar[Mapping[str, ScriptSearch]] = {}  # what `exploit --with` offers besides PPO
     charts: ClassVar[tuple[Chart, ...]] = ()  # its own plots in a report
 
-    def network(self, game: Game[Any], network: Any) -> Network:
+    def network(self, game: Game[Any], config: NetworkConfig) -> Network:
         from fantomes_training.networks.network import Network
 
-        return Network(game, network)
+        return Network(game, config)
 
-    def loss_weights(self, ppo: Any) -> dict[str, float]:
-        """The weight of each of its network's `Heads.losses`, and of its tutor's."""
+    def loss_weights(self, ppo: PPOConfig) -> dict[str, float]:
+        """The weight of each of its network's `Heads.losses`, and of its teacher's."""
         return {}
 
-    def tutor(self, game: Any, ppo: Any, seed: int) -> Tutor:
-        return Tutor(game)
+    def teacher(self, game: Any, ppo: PPOConfig, seed: int) -> Teacher | None:
+        return None
 
-    def check_play(self, play: Any, network: Any | None) -> None:
-        """Refuse a way to play that the network does not allow. `network` is None for a user's own."""
-
-    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Any) -> NetworkAgent:
+    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Play) -> NetworkAgent:
         from fantomes_training.networks.agent import NetworkAgent
 
         return NetworkAgent(network, game, role, play.temperature)
 
-    def pool_member(self, agent: Agent, pool: Any) -> Opponent:
+    def pool_member(self, agent: Agent, pool: PoolConfig) -> Agent:
         """How a past self or a fixed agent plays in the pool."""
-        return Opponent(agent)
+        return agent
 
-    def own_opponent(self, game: Game[Any], learner: Agent, pool: Any) -> tuple[Opponent, float] | None:
-        """An opponent of the game's own, if `pool` asks for one, and its share of the pool's games."""
+    def league(self, game: Game[Any], learner: Agent, pool: PoolConfig) -> League | None:
+        """The opponent of `pool.styles`."""
         return None
+
+    def seats(self, observations: Array) -> Array:
+        """Which agent each observation is of, where a side has several."""
+        return np.zeros(len(observations), np.intp)
 
     def watchers(self, game: Any, agent: Agent, opponent: Agent) -> list[Watcher]:
         """What adds the game's own figures to an evaluation of `agent`."""

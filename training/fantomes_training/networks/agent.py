@@ -22,17 +22,11 @@ class NetworkAgent:
 
     def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
         self.network, self.game, self.role, self.temperature = network, game, role, temperature
-        self.bf16, self._memory = fast_bf16(next(network.parameters()).device), Memory(memory_size(network))
-
-    @property
-    def memory(self) -> Memory:
-        return self._memory
+        self.bf16, self.memory = fast_bf16(next(network.parameters()).device), Memory(memory_size(network))
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        if games is None and self._memory.size:
-            raise FantomesError("this agent has memory, so it needs `games`: one id per row, for its game and seat")
         policy = self._policy(self._checked(observations), action_masks, games)
         temperature = np.where(policy.among(self.game.secret_actions), np.float32(1), self.temperature)
         return policy.actions[policy.sample(rng, temperature)]
@@ -40,7 +34,7 @@ class NetworkAgent:
     def predict(self, observations: Array, action_masks: Array, games: Array | None = None) -> tuple[Array, Array]:
         """The network's own policy at temperature 1, (batch, actions), and the mover's value, (batch,).
 
-        With `games`, a memory takes this for a turn, as in `act`. Without, it starts blank and nothing is kept.
+        A memory needs `games`, and takes this for a turn, as in `act`.
         """
         policy, values, _ = self._run(self._checked(observations), action_masks, games)
         return policy.dense(policy.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
@@ -51,14 +45,20 @@ class NetworkAgent:
 
     @torch.no_grad()
     def _run(self, observations: Array, action_masks: Array, games: Array | None, **per_row: Array) -> Prediction:
-        if games is None or not self._memory.size:
-            return run_network(self.network, observations, action_masks, self.bf16, None, None, **per_row)
-        if (ids := np.asarray(games)).shape != (len(observations),):
-            raise FantomesError(f"`games` has one id per row, so its shape is ({len(observations)},), not {ids.shape}")
-        recall = Recall(self._memory.read(ids))
+        recall = self._recall(games, len(observations))
         prediction = run_network(self.network, observations, action_masks, self.bf16, None, recall, **per_row)
-        self._memory.write(ids, recall.after)
+        if prediction.policy.logits.isnan().any():
+            raise FantomesError("this agent's network outputs NaN, so it has no policy to play")
+        if recall is not None:
+            self.memory.write(np.asarray(games), recall.after)
         return prediction
+
+    def _recall(self, games: Array | None, rows: int) -> Recall | None:
+        if not self.memory.size:
+            return None
+        if np.shape(games) != (rows,):  # type: ignore[arg-type]
+            raise FantomesError("this agent has memory, so it needs `games`: one id per row, for its game and seat")
+        return Recall(self.memory.read(np.asarray(games)))
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

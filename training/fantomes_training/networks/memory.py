@@ -47,10 +47,13 @@ class Memory:
         return rows[each]
 
 
+def agents_in(player: object) -> list[object]:
+    """It, then its `members` or the `agent` that it wraps, and so on, always in the same order."""
+    members = getattr(player, "members", None)
+    inner = members if isinstance(members, list | tuple) else [getattr(player, "agent", None)]
+    return [player, *(each for member in inner if member is not None for each in agents_in(member))]
+
+
 def memories_in(player: object) -> list[Memory]:
-    """Its own `memory`, or those of the `agent` that it wraps or of its `members`, always in the same order."""
-    if isinstance(memory := getattr(player, "memory", None), Memory):
-        return [memory] if memory.size else []
-    if isinstance(members := getattr(player, "members", None), list | tuple):
-        return [memory for member in members for memory in memories_in(member)]
-    return [] if (agent := getattr(player, "agent", None)) is None else memories_in(agent)
+    memories = (getattr(each, "memory", None) for each in agents_in(player))
+    return list(dict.fromkeys(memory for memory in memories if isinstance(memory, Memory) and memory.size))

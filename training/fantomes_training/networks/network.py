@@ -1,5 +1,6 @@
-"""The built-in network: a residual MLP with a policy head and a value head."""
+"""The built-in network, a residual MLP with two heads; a user's own network; and running either on observations."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
@@ -11,9 +12,9 @@ from fantomes.agents import legal_pairs
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes_training.config import NetworkConfig
 from fantomes_training.networks.legal_policy import LegalPolicy
 from fantomes_training.networks.recurrence import Recall, Recurrence, memory_size
-from fantomes_training.networks.shape import NetworkShape
 
 # A user's network: called with the observation's size and the number of actions. Its module takes float
 # observations of shape (batch, size), and returns logits (batch, actions) and values (batch,). With a
@@ -45,10 +46,8 @@ class Block(nn.Module):
 class Network(nn.Module):
     """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry."""
 
-    is_frozen = False  # see `frozen.py`
-
     def __init__(
-        self, game: Game[Any], config: NetworkShape, inputs: int | None = None, turned_places: Array = _NO_TURNS
+        self, game: Game[Any], config: NetworkConfig, inputs: int | None = None, turned_places: Array = _NO_TURNS
     ) -> None:
         super().__init__()
         self.config, self.memory_size, width = config, config.memory, config.width
@@ -69,18 +68,22 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
         """Unmasked logits, (batch, actions), the mover's value, (batch,), and if it is given a `state`, the next."""
+        if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
+            raise FantomesError("this network computes its features in numpy, so a trace of it would be a constant")
+        if state is None and self.memory_size:
+            raise FantomesError(f"this network has memory, so it needs a state of shape (batch, {self.memory_size})")
         seen = observations.detach().to("cpu", torch.int8).contiguous().numpy()
         logits, critic, symmetry, _ = self.read(seen, recall=(recall := None if state is None else Recall(state)))
         logits, values = logits.gather(1, self.index(self.turned_actions[symmetry])), self.bounded_value(critic)
         return (logits, values) if recall is None else (logits, values, recall.last)
 
-    def read(self, observations: Array, secrets: Array | None = None, recall: Recall | None = None) -> Heads:
-        """`secrets` are those of `secrets_in`. They must never affect the logits or the memory."""
+    def read(self, observations: Array, privileged: Array | None = None, recall: Recall | None = None) -> Heads:
+        """`privileged` is the state from `privileged_in`. It must never affect the logits or the memory."""
         features, symmetry = self.features(observations)
         hidden = self.trunk(features, symmetry, recall)
         return Heads(self.policy(hidden), self.critic(hidden), symmetry)
 
-    def secrets_in(self, states: Any) -> Array | None:
+    def privileged_in(self, states: Any) -> Array | None:
         """(games, entries) int8: what the mover cannot see, if `read` wants any of it in training."""
         return None
 
@@ -105,7 +108,8 @@ class Network(nn.Module):
         return self.norm(self.blocks(embedded))
 
     def bounded_value(self, critic: Tensor) -> Tensor:
-        return torch.tanh(self.value(critic.relu()).float()[:, 0]) * self.config.value_bound
+        values = self.value(critic.relu()).float()[:, 0]
+        return values if self.config.value_bound is None else torch.tanh(values) * self.config.value_bound
 
     def tensor(self, features: Array) -> Tensor:
         """Features on the network's device, in the precision that its first layer will use."""
@@ -115,9 +119,6 @@ class Network(nn.Module):
 
     def index(self, indices: Array) -> Tensor:
         return torch.from_numpy(indices).to(self.embed.weight.device)
-
-
-# Making a user's network, and filling any network with weights, each with a check.
 
 
 def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
@@ -130,6 +131,8 @@ def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
         raise FantomesError(f"{name} is not a network: it must return a torch.nn.Module with parameters")
     if not isinstance(remembered := memory_size(network), int) or remembered < 0:
         raise FantomesError(f"{name}.memory_size must be a whole number, not {brief(remembered)}")
+    if not all(isinstance(value, Tensor) for value in network.state_dict().values()):
+        raise FantomesError(f"{name}'s state_dict must hold tensors only, since a checkpoint runs no pickled code")
     state = [(2, remembered)] if remembered else []
     try:
         with torch.no_grad():
@@ -145,19 +148,26 @@ def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:
     return network
 
 
-def load_weights(network: nn.Module, weights: dict[str, torch.Tensor], source: object) -> None:
-    wanted = {name: list(tensor.shape) for name, tensor in network.state_dict().items()}
-    given = {name: list(tensor.shape) for name, tensor in weights.items()}
-    for name in sorted(wanted | given):
-        if wanted.get(name) != given.get(name):
-            raise FantomesError(
-                f"{source}: its weights are for another network: "
-                f"{name} is {given.get(name, 'absent')} there and {wanted.get(name, 'absent')} here"
-            )
-    network.load_state_dict(weights)
+def module_versions(network: nn.Module) -> dict[str, int]:
+    """What torch keeps beside a `state_dict`, so that a module can convert the weights of its earlier versions."""
+    return {name: module._version for name, module in network.named_modules()}
 
 
-# Running a built-in or a user's network on numpy observations.
+def load_weights(
+    network: nn.Module, weights: Mapping[str, Tensor], source: object, versions: Mapping[str, int] | None = None
+) -> None:
+    """A module that is not in `versions` is taken to be unchanged."""
+    state: Any = OrderedDict(weights)
+    state._metadata = {
+        name: {"version": each} for name, each in (module_versions(network) | {**(versions or {})}).items()
+    }
+    try:
+        network.load_state_dict(state)
+    except RuntimeError as error:
+        wanted, given = ({k: list(v.shape) for k, v in each.items()} for each in (network.state_dict(), weights))
+        name = next((name for name in sorted(wanted | given) if wanted.get(name) != given.get(name)), None)
+        cause = f"{name} is {given.get(name, 'absent')} there and {wanted.get(name, 'absent')} here" if name else error
+        raise FantomesError(f"{source}: its weights are for another network: {cause}") from None
 
 
 class Prediction(NamedTuple):
@@ -171,7 +181,7 @@ def run_network(
     observations: Array,
     masks: Array,
     bf16: bool,
-    secrets: Array | None = None,
+    privileged: Array | None = None,
     recall: Recall | None = None,
     **per_row: Array,
 ) -> Prediction:
@@ -180,13 +190,12 @@ def run_network(
     A network with memory moves `recall` on. Without one, its memory starts blank.
     """
     device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
-    if bf16 and secrets is None and not torch.is_grad_enabled():
+    if bf16 and privileged is None and not torch.is_grad_enabled():
         observations, per_row = padded(observations), {name: padded(array) for name, array in per_row.items()}
-    is_frozen = isinstance(network, Network) and network.is_frozen
-    with torch.inference_mode() if is_frozen else torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
         if isinstance(network, Network):
             observations = np.require(observations, np.int8, ["C", "W"])
-            logits, critic, symmetry, losses = network.read(observations, secrets, recall, **per_row)
+            logits, critic, symmetry, losses = network.read(observations, privileged, recall, **per_row)
             values = network.bounded_value(critic)
             columns = network.turned_actions.take(symmetry.astype(np.intp).take(rows) * masks.shape[1] + actions)
         else:

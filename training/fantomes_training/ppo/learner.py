@@ -11,12 +11,14 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
 from fantomes_training.games import profile_of
-from fantomes_training.games.profile import Tutor
+from fantomes_training.games.profile import Teacher
 from fantomes_training.networks.network import Prediction, run_network
 from fantomes_training.networks.recurrence import Recall
-from fantomes_training.ppo.optimiser import Optimiser
+from fantomes_training.ppo.optimiser import Optimiser, rate_share
 from fantomes_training.ppo.ranks import Ranks
-from fantomes_training.ppo.rollout import Rollout, draw_by_lot, minibatches, take_largest
+from fantomes_training.ppo.rollout import Rollout, minibatches, sample_by_priority, take_largest
+
+_CHECKED = 64  # decisions
 
 
 class Learner:
@@ -27,24 +29,24 @@ class Learner:
         config: PPOConfig,
         bf16: bool,
         ranks: Ranks,
-        tutor: Tutor | None = None,
+        teacher: Teacher | None = None,
     ) -> None:
         self.network, self.game, self.config, self.bf16, self.ranks = network, game, config, bf16, ranks
-        self.optimiser, self.ent_coef = Optimiser(network, config, bf16), config.ent_coef
-        self.tutor, self._loss_weights = tutor or Tutor(game), profile_of(game.name).loss_weights(config)
+        self.optimiser, self.ent_coef, self.rate_share = Optimiser(network, config, bf16), config.ent_coef, 1.0
+        self.teacher, self._loss_weights = teacher, profile_of(game.name).loss_weights(config)
 
-    def set_progress(self, progress: float) -> float:
-        """Move the schedules to a share of the budget spent. Returns Adam's rate."""
+    def set_progress(self, progress: float) -> None:
+        """Move the schedules to a share of the budget spent."""
         self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
-        return self.optimiser.schedule(progress)
+        self.rate_share = rate_share(self.config, progress)
 
-    def predict(self, observations: Array, masks: Array, secrets: Array | None, recall: Recall | None) -> Prediction:
-        return run_network(self.network, observations, masks, self.bf16, secrets, recall)
+    def predict(self, observations: Array, masks: Array, privileged: Array | None, recall: Recall | None) -> Prediction:
+        return run_network(self.network, observations, masks, self.bf16, privileged, recall)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> dict[str, float]:
         """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
         config, advantages, figures = self.config, rollout.advantages.ravel(), defaultdict(list)
-        rows, weights = (draw_by_lot if config.keep_by_lot else take_largest)(advantages, config.keep, rng)
+        rows, weights = (sample_by_priority if config.keep_by_lot else take_largest)(advantages, config.keep, rng)
         mean = np.average(advantages[rows], weights=weights)
         spread = np.average((advantages[rows] - mean) ** 2, weights=weights) ** 0.5
         advantages[rows] = (advantages[rows] - mean) / (spread + 1e-8)
@@ -57,14 +59,23 @@ class Learner:
                 self.ranks.average_gradients(parameters)
                 terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm)
                 _check_finite(terms["grad_norm"].item(), "the loss or its gradient")
-                self.optimiser.step()
+                self.optimiser.step(self.rate_share)
                 for name, value in terms.items():
                     figures[name].append(value.item())
         _check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
-        return {name: float(np.mean(values)) for name, values in figures.items()}
+        self._check_outputs(rollout.take(rows[:_CHECKED]))
+        scheduled = {"learning_rate": config.learning_rate * self.rate_share, "ent_coef": self.ent_coef}
+        return scheduled | {name: float(np.mean(values)) for name, values in figures.items()}
+
+    @torch.no_grad()
+    def _check_outputs(self, batch: Rollout) -> None:
+        """Finite weights can still overflow, and after a run's last update nothing else would show it."""
+        self.network.eval()
+        policy, values, _ = self.predict(batch.observations, batch.masks, None, Recall(batch.memories))
+        _check_finite(policy.log_probs().exp().sum().item() + values.sum().item(), "the network's output")
 
     def _loss(self, batch: Rollout, weights: Array, recall: Recall | None) -> tuple[Tensor, dict[str, Tensor]]:
-        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.secrets, recall)
+        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.privileged, recall)
         old_log_probs, advantages, returns, shares = (
             torch.from_numpy(array).to(values.device)
             for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))
@@ -81,7 +92,8 @@ class Learner:
         loss = policy_loss + self.config.vf_coef * value_loss - entropies @ torch.from_numpy(bonus).to(values.device)
 
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropies.sum()}
-        for name, own_loss in {**own_losses, **self.tutor.losses(batch.observations, policy, values)}.items():
+        distilled = self.teacher.losses(batch.observations, policy, values) if self.teacher else {}
+        for name, own_loss in {**own_losses, **distilled}.items():
             loss, terms[name] = loss + self._loss_weights[name] * own_loss, own_loss
         terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
         terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()

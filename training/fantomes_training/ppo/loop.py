@@ -1,120 +1,105 @@
 """One round of PPO: play, work out the advantages, learn."""
 
+from typing import Any, Protocol
+
 import numpy as np
 import torch
 
-from fantomes.game import States
 from fantomes.layout import Array
 from fantomes.versus import Versus
-from fantomes_training.errors import TrainingError
-from fantomes_training.games.profile import Figures, Opponent, Results
-from fantomes_training.networks.frozen import frozen_copies
+from fantomes_training.games.profile import Figures
 from fantomes_training.networks.memory import Memory
-from fantomes_training.networks.network import Network, run_network
+from fantomes_training.networks.network import Network
 from fantomes_training.networks.recurrence import Recall, memory_size
 from fantomes_training.ppo.learner import Learner
-from fantomes_training.ppo.rewards import TrainingRewards
-from fantomes_training.ppo.rollout import Rollout, advantages_per_side
+from fantomes_training.ppo.rewards import Reward, rewards_by_side
+from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_side
 
 
-class Hooks:
-    """What watches the loop. These do nothing."""
+class Hooks(Protocol):
+    def before_rollout(self) -> None: ...
 
-    def record(self, figures: Figures) -> None:
-        pass
+    def before_restart(self, finished: Array) -> None:
+        """The games at these rows are over, and are about to make room for new ones."""
 
-    def before_rollout(self) -> None:
-        pass
+    def after_step(self, step: int, rewards: Array, dones: Array) -> None: ...
 
-    def after_step(self, steps: int, played: dict[str, Array]) -> None:
-        pass
-
-    def after_rollout(self) -> None:
-        pass
+    def after_rollout(self) -> None: ...
 
 
 class PPO:
-    def __init__(self, learner: Learner, versus: Versus, rewards: TrainingRewards) -> None:
-        self.learner, self.versus, self.rewards = learner, versus, rewards
-        self.opponent = versus.opponent if isinstance(versus.opponent, Opponent) else Opponent(versus.opponent)
+    def __init__(
+        self, learner: Learner, versus: Versus, draw_reward: float = 0.0, reward: Reward | None = None
+    ) -> None:
+        self.learner, self.versus, self._draw_reward, self._reward = learner, versus, draw_reward, reward
         self.steps = self.epochs = 0  # so far; steps are the learner's decisions over all ranks
-        game, network, shape = versus.game, learner.network, (learner.config.n_steps, len(versus.states))
-        observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
-        secrets = _secrets(network, versus.states)
-        secrets = None if secrets is None else np.zeros((shape[0], *secrets.shape), np.int8)
-        self.memory, (ids, actions) = Memory(memory_size(network)), np.zeros((2, *shape), np.int64)
-        memories = np.zeros((*shape, self.memory.size), np.float32)
-        numbers = np.zeros((3, *shape), np.float32)
-        self._rollout = Rollout(ids, memories, observations, secrets, masks, actions, *numbers)
+        self.memory = Memory(memory_size(learner.network))
+        self.rollout = Rollout.empty(versus.game, learner.config, self.memory.size, self._privileged())
 
-    def play_and_learn(self, progress: float, hooks: Hooks) -> Results:
+    def play_and_learn(self, progress: float, hooks: Hooks | None = None) -> tuple[Figures, Results]:
         """`progress` is the share of the budget spent, which the schedules follow."""
-        learner, opponent, rng = self.learner, self.opponent, self.versus.rng
-        hooks.record({"train/learning_rate": learner.set_progress(progress), "train/ent_coef": learner.ent_coef})
-        learner.tutor.before_rollout(self.steps // learner.ranks.count)
-        try:
-            hooks.record(opponent.before_rollout(self.steps, rng))
-            learner.network.eval()
-            results = self._play(hooks)
-            learner.network.train()
-            hooks.record({f"train/{name}": value for name, value in learner.update(self._rollout, rng).items()})
-            hooks.record(opponent.after_update(results, rng))
-        except FloatingPointError as error:
-            raise TrainingError(
-                f"{error} at step {self.steps:,}; the last checkpoint is intact. "
-                "Check any custom reward or network, or start from it with init_from and lower learning rates"
-            ) from None
+        learner = self.learner
+        learner.set_progress(progress)
+        if learner.teacher:
+            learner.teacher.before_rollout(self.steps // learner.ranks.count)
+        learner.network.eval()
+        figures, results = self.play(hooks)
+        learner.network.train()
+        figures |= {f"train/{name}": value for name, value in learner.update(self.rollout, self.versus.rng).items()}
         self.epochs += learner.config.n_epochs
-        return results
+        return figures, results
 
     @torch.no_grad()
-    def _play(self, hooks: Hooks) -> Results:
+    def play(self, hooks: Hooks | None = None) -> tuple[Figures, Results]:
         """Fill the rollout."""
-        versus, game, rollout, config = self.versus, self.versus.game, self._rollout, self.learner.config
+        versus, game, rollout = self.versus, self.versus.game, self.rollout
         length, count = rollout.actions.shape
         values, sides = (np.zeros((length + 1, count), kind) for kind in (np.float32, np.int64))
         rewards, endings, results = np.zeros((length, count, 2), np.float32), np.zeros((length, count), np.int8), []
-        hooks.before_rollout()
-        networks = frozen_copies(self.learner.network, self.learner.bf16)
+        if hooks:
+            hooks.before_rollout()
         for step in range(length + 1):
             states = versus.states
-            observations, masks = game.observe(states), versus.action_masks()
-            secrets = _secrets(self.learner.network, states)
+            observations, masks, privileged = game.observe(states), versus.action_masks(), self._privileged()
             ids = versus.numbers * len(game.agents) + states.player  # a new game has new ids, so a blank memory
             recall = Recall(self.memory.read(ids))
-            policy, estimates, _ = run_network(next(networks), observations, masks, self.learner.bf16, secrets, recall)
+            policy, estimates, _ = self.learner.predict(observations, masks, privileged, recall)
             sides[step], values[step] = game.sides[states.player], estimates.cpu().numpy()
             if step == length:  # only to bootstrap from
                 break
             self.memory.write(ids, recall.after)
-            rollout.ids[step], rollout.memories[step] = ids, recall.before
             chosen = policy.sample(versus.rng)
             actions = rollout.actions[step] = policy.actions[chosen]
             rollout.log_probs[step] = policy.log_probs().cpu().numpy()[chosen]
+            rollout.ids[step], rollout.memories[step], rollout.values[step] = ids, recall.before, values[step]
             rollout.observations[step], rollout.masks[step] = observations, masks
-            if rollout.secrets is not None:
-                rollout.secrets[step] = secrets
+            if rollout.privileged is not None:
+                rollout.privileged[step] = privileged
 
             versus.play(actions)
-            paid = rewards[step] = self.rewards.by_side(states.player, observations, actions, versus.states)
+            decision = states.player, observations, actions
+            rewards[step] = rewards_by_side(game, decision, versus.states, self._draw_reward, self._reward)
             endings[step] = versus.states.ending
-            dones = endings[step] != 0
-            results.append((versus.numbers[dones], -versus.rewards()[dones]))
-            versus.restart(np.flatnonzero(dones))
+            finished = np.flatnonzero(endings[step])
+            results.append((versus.numbers[finished], -versus.rewards()[finished]))
+            if hooks:
+                hooks.before_restart(finished)
+            versus.restart(finished)
             self.steps += count * self.learner.ranks.count
-            hooks.after_step(
-                self.steps, {"observations": observations, "actions": actions, "rewards": paid, "dones": dones}
-            )
+            if hooks:
+                hooks.after_step(step, rewards[step], endings[step] != 0)
 
-        rollout.advantages = advantages_per_side(values, sides, rewards, endings != 0, config.gamma, config.gae_lambda)
-        rollout.returns = rollout.advantages + values[:-1]
-        hooks.record({"train/explained_variance": _explained_variance(rollout)} | _ending_shares(game.endings, endings))
-        hooks.after_rollout()
-        return Results(*map(np.concatenate, zip(*results, strict=True)))
+        gamma, gae_lambda = self.learner.config.gamma, self.learner.config.gae_lambda
+        rollout.advantages[:] = advantages_per_side(values, sides, rewards, endings != 0, gamma, gae_lambda)
+        rollout.returns[:] = rollout.advantages + rollout.values
+        figures = {"train/explained_variance": _explained_variance(rollout)} | _ending_shares(game.endings, endings)
+        if hooks:
+            hooks.after_rollout()
+        return figures, Results(*map(np.concatenate, zip(*results, strict=True)))
 
-
-def _secrets(network: torch.nn.Module, states: States) -> Array | None:
-    return network.secrets_in(states) if isinstance(network, Network) else None
+    def _privileged(self) -> Any:
+        network = self.learner.network
+        return network.privileged_in(self.versus.states) if isinstance(network, Network) else None
 
 
 def _explained_variance(rollout: Rollout) -> float:

@@ -1,4 +1,4 @@
-"""Several opponents as one."""
+"""`opponent: pool`: past selves, fixed agents, rivals and a game's own league share the games."""
 
 import copy
 from collections import deque
@@ -6,86 +6,100 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from fantomes.agents import BLOCK, Agent, act_by_row
 from fantomes.layout import Array
-from fantomes_training.config import PoolConfig
-from fantomes_training.games.profile import Figures, Opponent, Results, Saved, from_under, under
-from fantomes_training.networks.frozen import FrozenAgent
+from fantomes.traits import role_of
+from fantomes_training.config import Config
+from fantomes_training.games import profile_of
+from fantomes_training.games.profile import Figures, Saved, from_under, under
+from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.network import load_weights
+from fantomes_training.ppo.learner import Learner
+from fantomes_training.ppo.rivals import Rival
+from fantomes_training.ppo.rollout import Results
+
+_GOLDEN = 0.6180339887498949  # its multiples spread evenly, and share no rhythm with the turns of the other members
 
 
-class Pool(Opponent):
-    def __init__(self, members: Sequence[Opponent], seats: int, choose: Callable[[Array], Array]) -> None:
-        """`choose` maps the games' numbers to places in `members`, so a game keeps its opponent to its end."""
-        self.members, self._seats, self._choose = members, seats, choose
+class Pool:
+    """A game's number picks its member, which it keeps to its end.
+
+    The past selves are one member. One of them, drawn evenly, plays for a whole rollout, since a single batch is much
+    faster than several. So a game that outlasts the rollout goes on with another, which inherits any memory of it.
+    """
+
+    def __init__(self, config: Config, learner: Learner, agents: Sequence[Agent], rivals: Sequence[Rival]) -> None:
+        game, profile = learner.game, profile_of(config.game)
+        self._game, self._config, self._rivals = game, config.pool, rivals
+        self._current = NetworkAgent(learner.network, game, temperature=config.temperature)
+        self._past_self = NetworkAgent(copy.deepcopy(learner.network).eval(), game)
+        self._current.bf16 = self._past_self.bf16 = learner.bf16
+        self._past_weights: deque[dict[str, Tensor]] = deque(maxlen=config.pool.size)
+        self._next_addition = self._practices = 0
+        self._league = profile.league(game, self._current, config.pool)
+        regulars = [self._past_self, *agents]
+        self._regulars_of_side = [
+            np.flatnonzero([role_of(agent, game) in (None, role) for agent in regulars])
+            for role in game.roles or (None, None)
+        ]
+        self._first_rival = len(regulars)
+        self.members = [*(profile.pool_member(agent, config.pool) for agent in regulars), *rivals]
+        self.members += [self._league] if self._league else []
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         assert games is not None
-        choice = self._choose(games // self._seats % BLOCK)
-        return act_by_row(self.members, choice, observations, action_masks, rng, games)
+        return act_by_row(self.members, self.choose(games), observations, action_masks, rng, games)
 
-    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
-        """Last to first, because rivals practise just before a past self is added."""
-        return {k: v for member in reversed(self.members) for k, v in member.before_rollout(steps, rng).items()}
+    def choose(self, ids: Array) -> Array:
+        """The regulars that can play the side take games in turn. Rivals take every other game, in turn too."""
+        numbers, seats = np.divmod(ids, len(self._game.agents))
+        numbers %= BLOCK
+        turns = numbers // 2 if self._rivals else numbers
+        choice = np.choose(self._game.sides[seats], [each[turns % len(each)] for each in self._regulars_of_side])
+        if self._rivals:
+            choice = np.where(numbers % 2, self._first_rival + turns % len(self._rivals), choice)
+        return np.where(numbers * _GOLDEN % 1 < self._config.styles, len(self.members) - 1, choice)
+
+    def before_rollout(self, steps: int, rng: np.random.Generator, must_stop: Callable[[], bool]) -> Figures:
+        for rival in self._rivals:
+            rival.forget()
+        figures = self._league.before_rollout(steps, rng) if self._league else {}
+        if steps >= self._next_addition:
+            if self._config.practice:
+                rival = self._rivals[self._practices % len(self._rivals)]
+                figures |= rival.practise(self._current, self._config.practice, rng, must_stop)
+                self._practices += 1
+            self._past_weights.append(copy.deepcopy(self._current.network.state_dict()))
+            self._next_addition = steps + self._config.every
+        weights = self._past_weights[int(rng.integers(len(self._past_weights)))]
+        load_weights(self._past_self.network, weights, "a past self")
+        return figures
 
     def after_update(self, results: Results, rng: np.random.Generator) -> Figures:
-        return {k: v for member in self.members for k, v in member.after_update(results, rng).items()}
+        scores = (rival.learn(results, rng) for rival in self._rivals)
+        return {f"rivals/score_{number}": score for number, score in enumerate(scores) if score is not None}
 
     def save(self, saved: Saved) -> None:
-        for member in self.members:
-            member.save(saved)
-
-    def restore(self, saved: Saved) -> None:
-        for member in self.members:
-            member.restore(saved)
-
-
-def in_turn(regulars: int, rivals: int) -> Callable[[Array], Array]:
-    """The first members take games in turn. Where rivals follow them, these take every other game, in turn too."""
-    if not rivals:
-        return lambda numbers: numbers % regulars
-    return lambda numbers: np.where(numbers % 2, regulars + numbers // 2 % rivals, numbers // 2 % regulars)
-
-
-def by_share(share: float) -> Callable[[Array], Array]:
-    """The second of two members takes `share` of the games. The golden ratio keeps clear of any rhythm in `in_turn`."""
-    return lambda numbers: numbers * 0.6180339887498949 % 1 < share
-
-
-# Earlier weights of the learner, as an opponent.
-
-
-class PastSelves(Opponent):
-    """One of them, drawn evenly, plays for a whole rollout: a single batch is much faster than several.
-
-    A game that outlasts the rollout goes on with the next one, which inherits any memory of it.
-    """
-
-    def __init__(self, learner: nn.Module, twin: FrozenAgent, agent: Agent, config: PoolConfig) -> None:
-        """`agent` plays through `twin`, into which each past self is loaded."""
-        super().__init__(agent)
-        self._learner, self._twin, self._config = learner, twin, config
-        self._weights: deque[dict[str, Tensor]] = deque(maxlen=config.size)
-        self._next_addition = 0
-
-    def addition_is_due(self, steps: int) -> bool:
-        return steps >= self._next_addition
-
-    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
-        if self.addition_is_due(steps):
-            self._weights.append(copy.deepcopy(self._learner.state_dict()))
-            self._next_addition = steps + self._config.every
-        self._twin.load(self._weights[int(rng.integers(len(self._weights)))])
-        return {}
-
-    def save(self, saved: Saved) -> None:
-        saved.shared["next_addition"] = torch.tensor(self._next_addition)
-        for number, weights in enumerate(self._weights):
+        """Add all that `restore` needs for the run to go on exactly."""
+        saved.shared.update(next_addition=torch.tensor(self._next_addition), turns=torch.tensor(self._practices))
+        for number, weights in enumerate(self._past_weights):
             saved.shared.update(under(f"pool{number}", weights))
+        for number, rival in enumerate(self._rivals):
+            saved.own.update(under(f"rival{number}", rival.learner.network.state_dict()))
+            saved.own.update(under(f"rival{number}_optimiser", rival.learner.optimiser.tensors()))
+        if self._league:
+            self._league.save(saved)
 
     def restore(self, saved: Saved) -> None:
-        self._next_addition = int(saved.shared["next_addition"])
-        self._weights.extend(filter(None, (from_under(f"pool{n}", saved.shared) for n in range(self._config.size))))
+        self._next_addition, self._practices = int(saved.shared["next_addition"]), int(saved.shared.get("turns", 0))
+        past = (from_under(f"pool{number}", saved.shared) for number in range(self._config.size))
+        self._past_weights.extend(filter(None, past))
+        for number, rival in enumerate(self._rivals if saved.own else ()):
+            load_weights(rival.learner.network, from_under(f"rival{number}", saved.own), f"rival {number}")
+            rival.learner.optimiser.restore(from_under(f"rival{number}_optimiser", saved.own))
+        if self._league:
+            self._league.restore(saved)

@@ -5,7 +5,7 @@ import socket
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import torch
 import torch.distributed as dist
@@ -73,3 +73,7 @@ class Ranks:
         if self.count > 1:
             self._collect(dist.all_gather_object, values, value)
         return values
+
+    def from_leader(self, read: Callable[[], T]) -> T:
+        """What `read` gives on rank 0, so that machines need share no disk."""
+        return cast(T, self.gather(read() if self.leads else None)[0])

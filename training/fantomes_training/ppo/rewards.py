@@ -26,19 +26,15 @@ class Transition:
 Reward: TypeAlias = Callable[[Transition], Array]  # returns (games, agents), in place of `Transition.rewards`
 
 
-class TrainingRewards:
-    def __init__(self, game: Game[Any], draw_reward: float, shaping: Reward | None) -> None:
-        self.game, self.draw_reward, self.shaping = game, draw_reward, shaping
-        self._members = [np.flatnonzero(game.sides == side) for side in range(2)]
-
-    def by_side(self, player: Array, observation: Array, action: Array, after: States) -> Array:
-        """(games, 2): each side's reward, the mean of its agents'."""
-        rewards = self.game.rewards(after)
-        rewards[after.ending == MOVE_LIMIT] = self.draw_reward
-        if self.shaping is not None:
-            shape, seen = rewards.shape, self.game.observe(after, player)
-            transition = Transition(player.copy(), observation.copy(), action.copy(), seen, rewards, after.ending != 0)
-            rewards = np.asarray(self.shaping(transition), np.float32)
-            if rewards.shape != shape:
-                raise FantomesError(f"reward must return an array of shape {shape}, not {rewards.shape}")
-        return np.stack([rewards.T[agents].mean(axis=0) for agents in self._members], axis=1)
+def rewards_by_side(
+    game: Game[Any], decision: tuple[Array, Array, Array], after: States, draw_reward: float, shaping: Reward | None
+) -> Array:
+    """(games, 2): each side's reward, the mean of its agents'. `decision` is the player, its view and its action."""
+    rewards = game.rewards(after)
+    rewards[after.ending == MOVE_LIMIT] = draw_reward
+    if shaping is not None:
+        (player, observation, action), shape = (each.copy() for each in decision), rewards.shape
+        transition = Transition(player, observation, action, game.observe(after, player), rewards, after.ending != 0)
+        if (rewards := np.asarray(shaping(transition), np.float32)).shape != shape:
+            raise FantomesError(f"reward must return an array of shape {shape}, not {rewards.shape}")
+    return np.stack([rewards.T[game.sides == side].mean(axis=0) for side in range(2)], axis=1)

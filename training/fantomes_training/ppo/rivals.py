@@ -1,6 +1,6 @@
 """A rival: an opponent that goes on learning, from the very games that it plays against the learner."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -8,22 +8,24 @@ from torch import nn
 
 from fantomes.layout import Array
 from fantomes.versus import Versus
-from fantomes_training.errors import Abandoned
-from fantomes_training.games.profile import Figures, Opponent, Results, Saved, from_under, under
+from fantomes_training.games.profile import Figures
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.memory import Memory
 from fantomes_training.networks.recurrence import Recall, memory_size
 from fantomes_training.ppo.learner import Learner
-from fantomes_training.ppo.loop import PPO, Hooks
-from fantomes_training.ppo.rewards import TrainingRewards
-from fantomes_training.ppo.rollout import Rollout, advantages_per_game
+from fantomes_training.ppo.loop import PPO
+from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_game
 
 
-class Rival(Opponent):
+class Abandoned(Exception):
+    """A practice that was given up for a signal, with the run's state as it was."""
+
+
+class Rival:
     """It keeps its decisions for one rollout only, so a checkpoint needs none of them."""
 
-    def __init__(self, learner: Learner, number: int, fresh_network: Callable[[], nn.Module]) -> None:
-        self.learner, self._number, self.fresh_network = learner, number, fresh_network
+    def __init__(self, learner: Learner, fresh_network: Callable[[], nn.Module]) -> None:
+        self.learner, self._fresh_network = learner, fresh_network
         self.memory = Memory(memory_size(learner.network))
         self._decisions: list[tuple[Array, ...]] = []
 
@@ -36,82 +38,43 @@ class Rival(Opponent):
         policy, values, _ = self.learner.predict(observations, action_masks, None, recall)
         self.memory.write(games, recall.after)
         chosen = policy.sample(rng)
-        actions: Array = policy.actions[chosen]
-        log_probs = policy.log_probs().cpu().numpy()[chosen]
+        actions, log_probs = policy.actions[chosen], policy.log_probs().cpu().numpy()[chosen]
         self._decisions.append((games, before, observations, action_masks, actions, log_probs, values.cpu().numpy()))
         return actions
 
-    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
+    def forget(self) -> None:
+        """Drop the decisions that it has not learned from."""
         self._decisions.clear()
-        return {}
 
-    def after_update(self, results: Results, rng: np.random.Generator) -> Figures:
+    def learn(self, results: Results, rng: np.random.Generator) -> float | None:
+        """Its score in the games that ended in the rollout, if it had any."""
         if not self._decisions:
-            return {}
-        ids, memories, observations, masks, actions, log_probs, values = map(
-            np.concatenate, zip(*self._decisions, strict=True)
-        )
+            return None
+        ids, *others, values = map(np.concatenate, zip(*self._decisions, strict=True))
         config, numbers = self.learner.config, ids // len(self.learner.game.agents)
         rows, advantages = advantages_per_game(numbers, values, *results, config.gamma, config.gae_lambda)
         if len(rows) > 1:
-            kept, returns = (None, rows), advantages[None] + values[rows]  # as one step of many games
-            seen = ids[kept], memories[kept], observations[kept], None, masks[kept]
-            rollout = Rollout(*seen, actions[kept], log_probs[kept], advantages[None], returns)
-            self.learner.update(rollout, rng)
+            fields = *(field[rows] for field in (ids, *others, values)), advantages, advantages + values[rows]
+            self.learner.update(Rollout(*(field[None] for field in fields)), rng)  # as one step of many games
         own = results.rewards[np.isin(results.numbers, numbers)]
-        return {f"rivals/score_{self._number}": float(own.mean() + 1) / 2} if len(own) else {}
+        return float(own.mean() + 1) / 2 if len(own) else None
 
-    def save(self, saved: Saved) -> None:
-        saved.own.update(under(f"rival{self._number}", self.learner.network.state_dict()))
-        saved.own.update(under(f"rival{self._number}_optimiser", self.learner.optimiser.tensors()))
-
-    def restore(self, saved: Saved) -> None:
-        if saved.own:
-            self.learner.network.load_state_dict(from_under(f"rival{self._number}", saved.own))
-            self.learner.optimiser.restore(from_under(f"rival{self._number}_optimiser", saved.own))
-
-
-# Practice: a rival starts again from nothing, against a learner that stands still. Old rivals get stuck in a trick.
-
-
-class Practice(Opponent):
-    """It plays no game of the pool's. Each time that it is due, it is one rival's turn to train for `steps`."""
-
-    def __init__(
-        self,
-        rivals: Sequence[Rival],
-        learner: NetworkAgent,
-        steps: int,
-        is_due: Callable[[int], bool],
-        must_stop: Callable[[], bool],
-    ) -> None:
-        self._rivals, self._learner, self._steps, self._is_due = rivals, learner, steps, is_due
-        self._must_stop, self._turns = must_stop, 0
-
-    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
-        if not self._is_due(steps):
-            return {}
-        random_states = rng.bit_generator.state, torch.get_rng_state()
-        rival = self._rivals[self._turns % len(self._rivals)]
-        old, game = rival.learner, self._learner.game
-        network = rival.fresh_network().to(next(old.network.parameters()).device)
-        self._learner.network.eval()
-        versus = Versus(game, old.config.num_envs, self._learner, None)
+    def practise(
+        self, opponent: NetworkAgent, steps: int, rng: np.random.Generator, must_stop: Callable[[], bool]
+    ) -> Figures:
+        """Start again from nothing, against an opponent that stands still. An old rival gets stuck in one trick."""
+        random_states, old = (rng.bit_generator.state, torch.get_rng_state()), self.learner
+        network = self._fresh_network().to(next(old.network.parameters()).device)
+        opponent.network.eval()
+        versus = Versus(opponent.game, old.config.num_envs, opponent, None)
         versus.rng = rng
         versus.reset()
-        ppo = PPO(Learner(network, game, old.config, old.bf16, old.ranks), versus, TrainingRewards(game, 0.0, None))
-        while ppo.steps < self._steps:
-            if self._must_stop():  # a resumed run takes this turn again, from the same random states
+        ppo = PPO(Learner(network, old.game, old.config, old.bf16, old.ranks), versus)
+        while ppo.steps < steps:
+            if must_stop():  # a resumed run takes this turn again, from the same random states
                 rng.bit_generator.state = random_states[0]
                 torch.set_rng_state(random_states[1])
                 raise Abandoned
-            paid = ppo.play_and_learn(ppo.steps / self._steps, Hooks()).rewards
-        rival.learner = Learner(network.eval(), game, old.config, old.bf16, old.ranks)  # back at the first rates
-        self._turns += 1
+            paid = ppo.play_and_learn(ppo.steps / steps)[1].rewards
+        self.learner = Learner(network.eval(), old.game, old.config, old.bf16, old.ranks)  # back at the first rates
         return {"rivals/practice_score": float(1 - paid.mean()) / 2} if len(paid) else {}
-
-    def save(self, saved: Saved) -> None:
-        saved.shared["turns"] = torch.tensor(self._turns)
-
-    def restore(self, saved: Saved) -> None:
-        self._turns = int(saved.shared.get("turns", 0))

@@ -2,15 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes_training.config import PPOConfig
 from fantomes_training.networks.network import padded
 from fantomes_training.networks.recurrence import Recall
 
-# The decisions made between two updates.
+_FLOOR = 0.3  # of the mean advantage, added to each in priority sampling: even an expected outcome has a chance
+
+
+class Results(NamedTuple):
+    """The games that ended in a rollout."""
+
+    numbers: Array
+    rewards: Array  # the opponent's
 
 
 @dataclass
@@ -20,12 +29,23 @@ class Rollout:
     ids: Array  # of the game and the seat
     memories: Array  # the recurrent state before the decision, of size 0 without one
     observations: Array
-    secrets: Array | None  # from the network's `secrets_in`
     masks: Array
     actions: Array
     log_probs: Array
+    values: Array
     advantages: Array
     returns: Array
+    privileged: Array | None = None  # from the network's `privileged_in`
+
+    @classmethod
+    def empty(cls, game: Game[Any], config: PPOConfig, memory: int, privileged: Array | None) -> "Rollout":
+        """`privileged` is that of one step."""
+        shape = config.n_steps, config.num_envs
+        observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
+        (ids, actions), memories = np.zeros((2, *shape), np.int64), np.zeros((*shape, memory), np.float32)
+        log_probs, values, advantages, returns = np.zeros((4, *shape), np.float32)
+        hidden = None if privileged is None else np.zeros((config.n_steps, *privileged.shape), np.int8)
+        return cls(ids, memories, observations, masks, actions, log_probs, values, advantages, returns, hidden)
 
     def take(self, rows: Array) -> "Rollout":
         """The decisions at `rows`, counted over steps and games."""
@@ -34,9 +54,6 @@ class Rollout:
             f if f is None else f.reshape(count, *f.shape[2:]).take(rows, axis=0) for f in vars(self).values()
         )
         return Rollout(*fields)
-
-
-# Advantages in a game of two sides that take turns in any order.
 
 
 def advantages_per_side(
@@ -86,24 +103,19 @@ def advantages_per_game(
     return order[known], advantages[step[known], column[known]]
 
 
-# Which decisions of a rollout to learn from. Both ways return rows, and weights whose mean is 1.
-
-_FLOOR = 0.3  # of the mean advantage, added to each: even a decision that went as expected has a chance
-
-
 def _count(advantages: Array, share: float) -> int:
     return max(1, round(len(advantages) * share))
 
 
 def take_largest(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Quick at first, but blind to small steady gains."""
+    """The rows to learn from, and their weights, whose mean is 1. Quick at first, but blind to small steady gains."""
     rows = np.arange(len(advantages))
     if dropped := len(rows) - _count(advantages, share):
         rows = np.argpartition(abs(advantages), dropped)[dropped:]
     return rows, np.ones(len(rows), np.float32)
 
 
-def draw_by_lot(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
+def sample_by_priority(advantages: Array, share: float, rng: np.random.Generator) -> tuple[Array, Array]:
     """Priority sampling (Duffield et al., 2007): weighted sums over the rows estimate sums over all decisions."""
     sizes = abs(advantages) + _FLOOR * abs(advantages).mean() + 1e-8
     priorities = np.append(sizes / (1 - rng.random(len(sizes))), 0)
@@ -113,13 +125,10 @@ def draw_by_lot(advantages: Array, share: float, rng: np.random.Generator) -> tu
     return rows, (weights / weights.mean()).astype(np.float32)
 
 
-# The kept decisions of a rollout, dealt into minibatches of equal size.
-
-
 def minibatches(
     rollout: Rollout, rows: Array, count: int, rng: np.random.Generator
 ) -> Iterator[tuple[Array, Recall | None]]:
-    """Each is some places in `rows`. With memory, a seat's decisions in a game stay together, and come with their past.
+    """`count` equal parts of the places in `rows`. With memory, a seat's decisions stay together, with their past.
 
     That past has the decisions that were not kept too, so gradients reach whatever the rollout has seen.
     """

@@ -4,6 +4,7 @@ A checkpoint is written under a temporary name and then renamed into `checkpoint
 of two of them, swapped in by renames, and made again on resume if a kill came in between.
 """
 
+import os
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,17 +13,21 @@ from pathlib import Path
 import filelock
 import yaml
 
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes_training.agents.checkpoint import (
     CHECKPOINTS,
     CONFIG,
-    MANIFEST,
+    TRAINER,
+    WEIGHTS,
+    Checkpoint,
     is_intact,
     read_manifest,
     saved_checkpoints,
 )
-from fantomes_training.config import Config, Play, load_config
+from fantomes_training.config import Config, ConfigSource, Play, config_path, load_config
 from fantomes_training.output import PARTIAL, write_atomically, write_folder
+from fantomes_training.runs.metrics import METRICS
 
 MAY_CHANGE_ON_RESUME = (
     "total_steps",
@@ -34,7 +39,7 @@ MAY_CHANGE_ON_RESUME = (
     "device",
     "precision",
 )
-LOCK = ".lock"
+LOCK, ORIGIN = ".lock", "origin.json"
 
 
 def stored_config(run: Path) -> Config:
@@ -52,7 +57,27 @@ def as_yaml(config: Config) -> bytes:
 
 
 def holds_a_run(folder: Path) -> bool:
-    return bool((folder / CONFIG).exists() or saved_checkpoints(folder) or (folder / "latest" / MANIFEST).exists())
+    return bool((folder / CONFIG).exists() or newest_checkpoint(folder))
+
+
+def newest_checkpoint(run: Path) -> Path | None:
+    """`latest/` serves if the numbered ones were deleted."""
+    return next((path for path in (*saved_checkpoints(run)[-1:], run / "latest") if path.exists()), None)
+
+
+def run_of(source: ConfigSource) -> Path | None:
+    """The run whose own config this is. A user's file may be named `config.yaml` too."""
+    if isinstance(source, Config | Mapping) or not os.path.lexists(user_path(source)):
+        return None
+    path = config_path(source)
+    has_trained = any((path.parent / name).exists() for name in (METRICS, LOCK)) or newest_checkpoint(path.parent)
+    return path.parent if path.name == CONFIG and has_trained else None
+
+
+def default_name(source: ConfigSource, config: Config) -> str:
+    if isinstance(source, Config | Mapping):
+        return config.game
+    return config_path(source).stem if os.path.lexists(user_path(source)) else str(source).lower()
 
 
 class RunFolder:
@@ -64,7 +89,7 @@ class RunFolder:
         """Be the folder's only trainer, after checking that training there overwrites nothing."""
         if self.path.exists() and not self.path.is_dir():
             raise FantomesError(f"{self.path} is a file; a run needs a folder")
-        if not holds_a_run(self.path) and any(not path.name.startswith(".") for path in self.path.glob("*")):
+        if not holds_a_run(self.path) and any(path.name != ORIGIN for path in self.path.glob("[!.]*")):
             raise FantomesError(f"{self.path} is not empty and holds no run; choose another folder with --out")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -94,19 +119,12 @@ class RunFolder:
     def write_config(self) -> None:
         write_atomically(self.path / CONFIG, as_yaml(self.config))
 
-    def mend(self) -> None:
-        """Replace a damaged checkpoint with its twin: `latest/` and `best/` each have one under `checkpoints/`."""
-        for copy in (self.path / "latest", self.path / "best"):
-            if is_intact(copy):
-                twin = self._numbered(read_manifest(copy).steps)
-                if twin.exists() and not is_intact(twin):
-                    _copy(copy, twin)
-            elif copy.exists() and any(map(is_intact, saved_checkpoints(self.path))):
-                shutil.rmtree(copy)  # `tidy` makes it again
-
-    def newest(self) -> Path | None:
-        """The checkpoint to resume from. `latest/` serves if the numbered ones were deleted."""
-        return next((p for p in (*saved_checkpoints(self.path)[-1:], self.path / "latest") if p.exists()), None)
+    def repair(self) -> Checkpoint | None:
+        """Restore a damaged checkpoint from its copy in `latest/` or `best/`, and return the one to resume from."""
+        for copy, files in ((self.path / "latest", [WEIGHTS, TRAINER]), (self.path / "best", [WEIGHTS])):
+            if is_intact(copy, files) and not is_intact(numbered := self._numbered(read_manifest(copy).steps), files):
+                _copy(copy, numbered)
+        return Checkpoint.open(newest) if (newest := newest_checkpoint(self.path)) else None
 
     def save(self, steps: int, files: Mapping[str, bytes]) -> None:
         write_folder(self._numbered(steps), files)
@@ -114,14 +132,13 @@ class RunFolder:
 
     def tidy(self) -> None:
         """Bring `latest/` and `best/` up to date, and delete the checkpoints that are neither recent nor the best."""
-        saved = saved_checkpoints(self.path)
-        if not saved:
+        if not (saved := saved_checkpoints(self.path)):
             return
-        ranks = {folder: rank for folder in (self.path / "best", *saved) if (rank := _rank(folder))}
+        ranks = {folder: rank for folder in saved if (rank := _rank(folder))}
         best = next(filter(is_intact, sorted(ranks, key=ranks.__getitem__)[::-1]), saved[-1])
-        for name, source in (("latest", saved[-1]), ("best", best)):
-            if _rank(self.path / name) != ranks[source]:
-                _copy(source, self.path / name)
+        for copy, source in ((self.path / "latest", saved[-1]), (self.path / "best", best)):
+            if _rank(copy) != ranks[source] or not is_intact(copy):
+                _copy(source, copy)
         for folder in saved[: -self.config.keep_checkpoints]:
             if folder != best:
                 shutil.rmtree(folder.rename(folder.with_name(PARTIAL + folder.name)))

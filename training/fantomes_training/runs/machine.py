@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+import loky
 import psutil
 
 from fantomes.errors import FantomesError, brief
@@ -22,24 +22,17 @@ if TYPE_CHECKING:
 
     from fantomes_training.ppo.ranks import Ranks
 
-# What a run needs of its machine: memory, threads and a device.
-
 _BASE_MEMORY = 500 * 2**20  # Python and torch
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def memory_needed(config: Config, game: Game[Any]) -> int:
-    """An estimate in bytes for one rank: the rollout, the games, the weights and their copies, and a minibatch."""
-    ppo, network = config.ppo, config.network
-    decisions, row = ppo.num_envs * ppo.n_steps, game.layout.size + game.num_actions
-    weights = network.width * (2 * network.blocks * network.width + row)
-    copies = 12 + 4 * config.pool.size * (config.opponent == "pool")
-    activations = 4 * (network.width * (4 * network.blocks + 4) + 8 * row)
-    batch = max(min(ppo.batch_size, decisions), ppo.num_envs // 2)
-    states = 4 * network.memory * (decisions + 16 * min(decisions, round(batch / ppo.keep)))
-    return (
-        _BASE_MEMORY + states + decisions * (game.layout.size + row + 80) + 4 * weights * copies + batch * activations
-    )
+    """A bound in bytes for one rank: the rollout, the weights with their copies, and a minibatch's activations."""
+    ppo, network, row = config.ppo, config.network, game.layout.size + game.num_actions
+    decisions, layers = ppo.num_envs * ppo.n_steps, 2 * network.blocks + 2
+    weights = network.width * (layers * network.width + row) * (12 + 4 * config.pool.size * (config.opponent == "pool"))
+    activations = max(min(ppo.batch_size, decisions), ppo.num_envs) * (2 * layers * network.width + 8 * row)
+    return _BASE_MEMORY + decisions * (2 * row + 68 * network.memory) + 4 * (weights + activations)
 
 
 def memory_limit() -> float:
@@ -58,23 +51,16 @@ def check_memory(config: Config, game: Game[Any], ranks: int) -> None:
         )
 
 
-def prepare_heap() -> None:
-    """Fewer page faults and TLB misses on Linux, and harmless elsewhere.
-
-    Once glibc has freed one large block, it takes smaller ones from its heap and keeps them for reuse. numpy asks
-    for huge pages under its large arrays, and torch's tensors inherit these.
-    """
-    np.empty(31 * 2**20, np.uint8)
-    blocks = [np.empty(28 * 2**20, np.uint8) for _ in range(2)]
-    blocks.clear()
-
-
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return loky.cpu_count()
 
 
 def thread_count(config: Config, ranks: "Ranks") -> int:
-    return config.threads or min(8, max(1, core_count() // ranks.on_this_machine))
+    import torch
+
+    allowed = torch.get_num_threads()  # by `OMP_NUM_THREADS`, by the caller, or by the machine
+    is_chosen = "OMP_NUM_THREADS" in os.environ
+    return config.threads or (allowed if is_chosen else min(8, allowed, core_count() // ranks.on_this_machine or 1))
 
 
 def device_name(name: str, ranks: "Ranks", gpus: int) -> str:
@@ -90,9 +76,6 @@ def find_device(name: str, ranks: "Ranks") -> "torch.device":
         return torch.zeros(1, device=name).add(1).cpu().to(name).device
     except (RuntimeError, AssertionError, ImportError):
         raise FantomesError(f"device: {brief(name)} is not available to this torch; use cpu") from None
-
-
-# What stops a run from outside: signals, and a disk that cannot be written.
 
 
 @contextmanager

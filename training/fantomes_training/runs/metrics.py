@@ -1,118 +1,112 @@
-"""A run's `metrics.csv`: its one reader, and its writer."""
+"""A run's metrics. `metrics.jsonl` is the record; `metrics.csv` and TensorBoard's files are copies for people."""
 
 import csv
 import hashlib
 import io
+import json
 import math
-import re
 import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, TypeAlias
 
-from fantomes.documents import read_text
-from fantomes.errors import FantomesError, brief
-from fantomes_training.output import write_atomically
+from fantomes.errors import FantomesError
+from fantomes_training import migrations
+from fantomes_training.output import as_text, write_atomically
 
-METRICS = "metrics.csv"
-_MAX_BYTES = 256 * 1024 * 1024
-_OURS = ("steps", "time/", "train/", "games/", "eval/", "rivals/", "styles/")  # a callback's columns may hold text
-_HEADER = re.compile(r'^(.*[,;\t|])? *"?steps"? *([,;\t|].*)?$', re.IGNORECASE | re.MULTILINE)
-_SPREADSHEET_NUMBER = re.compile(r"-?\d[\d.,'\s]*([eE][-+]?\d+)?%?")
-_DECIMAL_COMMA = re.compile(r"-?(0,\d+|[\d.\s]+,(\d{1,2}|\d{4,})|\d+,\d+[eE][-+]?\d+)%?")  # 1,024 could be either
+RECORD, METRICS = "metrics.jsonl", "metrics.csv"
+
+Row: TypeAlias = dict[str, Any]
 
 
-class Metrics(NamedTuple):
-    columns: list[str]
-    rows: list[dict[str, str]]
-
+class Metrics(list[Row]):
     def numbers(self) -> list[dict[str, float]]:
-        """Each row's finite numbers, in the order of the steps."""
-        rows = [{key: n for key, cell in row.items() if math.isfinite(n := _number(cell))} for row in self.rows]
-        return sorted((row for row in rows if "steps" in row), key=lambda row: row["steps"])
-
-
-def _number(cell: str) -> float:
-    try:
-        return float(cell)
-    except (TypeError, ValueError):
-        return math.nan
+        return [{k: v for k, v in row.items() if isinstance(v, int | float) and math.isfinite(v)} for row in self]
 
 
 def read_metrics(run: Path) -> Metrics:
-    """The file as we write it, or as a spreadsheet has saved it since. Numbers come back as we write them."""
-    path = run / METRICS
-    text = read_text(path, _MAX_BYTES) if path.exists() else ""
-    if not text.strip():
-        return Metrics(["steps"], [])
-    header = _HEADER.search(text)
-    if header is None:
-        raise FantomesError(f"{path} is not a run's metrics: it has no column 'steps'")
-    delimiter = max(",;\t|", key=header[0].count)
+    """Each row's finite numbers, in the order of the steps."""
+    return Metrics(_read_rows(run))
+
+
+def _read_rows(run: Path) -> list[Row]:
+    if not (path := run / RECORD).exists():
+        return migrations.metrics_from_csv(run / METRICS) if (run / METRICS).exists() else []
     try:
-        names, *lines = csv.reader(io.StringIO(text[header.start() :]), delimiter=delimiter, skipinitialspace=True)
-    except csv.Error as error:
-        raise FantomesError(f"{path} is not a run's metrics: {error}") from None
-    if lines and not text.endswith("\n") and len(lines[-1]) < len(names):
-        lines.pop()  # a kill, or a run that is still going, has cut it
-    columns = [name.strip().lower() if name.strip().lower().startswith(_OURS) else name.strip() for name in names]
-    cells = [[cell.strip() for cell in line] for line in lines]
-    has_decimal_commas = any(_DECIMAL_COMMA.fullmatch(cell) for line in cells for cell in line)
-    rows = [
-        {name: _plain(cell, has_decimal_commas) for name, cell in zip(columns, line, strict=False) if name}
-        for line in cells
-        if any(line) and line != [name.strip() for name in names]
-    ]
-    for name, cell in ((name, cell) for row in rows for name, cell in row.items() if name.startswith(_OURS)):
-        if (cell or name == "steps") and cell != "nan" and math.isnan(_number(cell)):
-            warnings.warn(
-                f"{path}: cells that are not numbers are left out, such as {brief(cell)} under {name}", stacklevel=2
-            )
-            break
-    return Metrics(list(dict.fromkeys(filter(None, columns))), rows)
-
-
-def _plain(cell: str, has_decimal_commas: bool) -> str:
-    """A number with a decimal point and no grouping; any other text as it is."""
-    if not _SPREADSHEET_NUMBER.fullmatch(cell):
-        return cell
-    grouping, mark = (".", ",") if has_decimal_commas else (",", ".")
-    is_grouped = re.fullmatch(rf"-?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d+)?%?", cell)
-    number = re.sub(rf"[\s'{grouping if is_grouped else ''}]", "", cell).replace(",", ".")
-    return f"{_number(number[:-1]) / 100:.6g}" if number.endswith("%") else number
+        # A kill, or a run that is still going, may have cut the last line.
+        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
+    except ValueError:
+        raise FantomesError(f"{path} is damaged; delete it, and {METRICS} is read in its place") from None
 
 
 class MetricsWriter:
     """Goes on from `steps`, without the rows that came later."""
 
     def __init__(self, run: Path, steps: int) -> None:
-        self._path, self._size = run / METRICS, 0
-        if steps and not self._path.exists():
-            warnings.warn(f"{self._path} is missing; its rows start again at step {steps:,}", stacklevel=2)
-        self._rewrite([], steps)
+        from torch.utils.tensorboard import SummaryWriter
 
-    def append(self, row: dict[str, str]) -> None:
-        edited = not self._path.exists() or self._path.stat().st_size != self._size
-        if edited or row.keys() - set(self._columns):
-            self._rewrite(list(row), math.inf)
-        with self._path.open("a", encoding="utf-8", newline="") as file:
-            csv.DictWriter(file, self._columns, lineterminator="\n").writerow(row)
-        self._size = self._path.stat().st_size
+        self._run, rows = run, _read_rows(run)
+        self._columns: list[str] = []
+        self._exported: tuple[int, int] | None = None  # the CSV file's size and time, as we left it
+        if steps and not rows:
+            warnings.warn(f"{run / METRICS} is missing; its rows start again at step {steps:,}", stacklevel=2)
+        self._keep_edits(rows)
+        write_atomically(run / RECORD, b"".join(_as_line(row) for row in rows if row["steps"] <= steps))
+        self._export()
+        self.tensorboard = SummaryWriter(str(run / "tensorboard"), purge_step=steps + 1)
 
-    def _rewrite(self, new_columns: list[str], last_step: float) -> None:
-        """A file that another program has saved is kept beside it, since it may hold more than we read."""
-        columns, rows = read_metrics(self._path.parent)
-        saved = self._path.read_bytes() if self._path.exists() else b""
-        if saved and not saved.startswith(_as_csv(columns, rows)):
-            write_atomically(self._path.with_name(f"metrics-{hashlib.sha256(saved).hexdigest()[:8]}.csv"), saved)
-        self._columns = list(dict.fromkeys([*columns, *new_columns]))
-        rows = sorted((r for r in rows if _number(r.get("steps", "")) <= last_step), key=lambda r: _number(r["steps"]))
-        write_atomically(self._path, data := _as_csv(self._columns, rows))
-        self._size = len(data)
+    def write(self, steps: int, figures: Row) -> None:
+        self.append(steps, figures)
+        for name, value in figures.items():
+            self.tensorboard.add_scalar(name, value, steps)
+        self.tensorboard.flush()
+
+    def append(self, steps: int, figures: Row) -> None:
+        """To the record and the CSV file."""
+        row, is_ours = {"steps": steps} | figures, self._exported == self._stamp()
+        if not is_ours:
+            self._keep_edits(_read_rows(self._run))
+        with (self._run / RECORD).open("ab") as file:
+            file.write(_as_line(row))
+        with suppress(PermissionError):  # on Windows a spreadsheet locks the file; a later export catches up
+            self._exported = None
+            if not is_ours or row.keys() - set(self._columns):
+                return self._export()
+            with (self._run / METRICS).open("ab") as file:
+                file.write(_as_csv([row], self._columns, header=False))
+            self._exported = self._stamp()
+
+    def _export(self) -> None:
+        rows = _read_rows(self._run)
+        self._columns = _columns_of(rows)
+        write_atomically(self._run / METRICS, _as_csv(rows, self._columns))
+        self._exported = self._stamp()
+
+    def _keep_edits(self, rows: list[Row]) -> None:
+        """A file that another program has saved stays beside ours, since it may hold a user's work."""
+        saved = (self._run / METRICS).read_bytes() if (self._run / METRICS).exists() else b""
+        lines = rows[: max(0, saved.count(b"\n") - 1)]
+        if not _as_csv(rows, _columns_of(rows)).startswith(saved) and saved != _as_csv(lines, _columns_of(lines)):
+            write_atomically(self._run / f"metrics-{hashlib.sha256(saved).hexdigest()[:8]}.csv", saved)
+
+    def _stamp(self) -> tuple[int, int]:
+        with suppress(FileNotFoundError):
+            return (status := (self._run / METRICS).stat()).st_size, status.st_mtime_ns
+        return 0, 0
 
 
-def _as_csv(columns: list[str], rows: list[dict[str, str]]) -> bytes:
+def _as_line(row: Row) -> bytes:
+    return json.dumps(row).encode() + b"\n"
+
+
+def _columns_of(rows: list[Row]) -> list[str]:
+    return list(dict.fromkeys(["steps", *(name for row in rows for name in row)]))
+
+
+def _as_csv(rows: list[Row], columns: list[str], header: bool = True) -> bytes:
+    cells = (
+        [f"{v:.6g}" if isinstance(v := row.get(name, ""), float) else as_text(v) for name in columns] for row in rows
+    )
     text = io.StringIO()
-    writer = csv.DictWriter(text, columns, lineterminator="\n")
-    writer.writeheader()
-    writer.writerows(rows)
-    return text.getvalue().encode()
+    csv.writer(text, lineterminator="\n").writerows([*[map(as_text, columns)] * header, *cells])
+    return text.getvalue().encode(errors="replace")

@@ -1,51 +1,36 @@
 """`origin.json`: what makes a run the experiment that it is, besides its config."""
 
 import hashlib
+import inspect
 import json
 import warnings
-from dataclasses import dataclass
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from types import CodeType, FunctionType, MethodType
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from pydantic import Field
 
-from fantomes.agents import Agent
 from fantomes.documents import read_text
 from fantomes.errors import FantomesError
 from fantomes.schema import Schema, Whole, readable_up_to
-from fantomes_training.agents import specs
-from fantomes_training.agents.checkpoint import WEIGHTS
-from fantomes_training.agents.sources import Checkpoint
-from fantomes_training.config import Config
+from fantomes_training import migrations, shipped
+from fantomes_training.agents.checkpoint import Checkpoint, stage_folders
+from fantomes_training.agents.own_networks import BUILT_IN, OwnNetwork, flag_for
+from fantomes_training.agents.specs import Source, read_spec
+from fantomes_training.config import Config, stage_configs
+from fantomes_training.errors import prefixed
 from fantomes_training.output import write_atomically
 from fantomes_training.ppo.rewards import Reward
+from fantomes_training.runs.folder import ORIGIN, holds_a_run, newest_checkpoint, stored_config
 
-if TYPE_CHECKING:
-    from fantomes_training.networks.network import NetworkFactory
-
-ORIGIN, ORIGIN_FORMAT = "origin.json", 1
-_DEPTH = 5  # of attributes within attributes, in a fingerprint
-
-
-@dataclass(frozen=True)
-class Given:
-    """What `train` got in code."""
-
-    network: "NetworkFactory | None" = None
-    reward: Reward | None = None
-    opponent: Agent | None = None
-    opponent_name: str | None = None  # the spec that it was loaded from, if any
-    network_name: str | None = None
-
-    def present(self) -> dict[str, Any]:
-        values = {"network": self.network, "reward": self.reward, "opponent": self.opponent}
-        return {argument: value for argument, value in values.items() if value is not None}
+ORIGIN_FORMAT = 2
 
 
 class Ingredient(Schema):
-    name: str
+    name: str | None  # None if it was not recorded
     fingerprint: str
 
 
@@ -53,95 +38,105 @@ class Origin(Schema):
     format_version: Annotated[Whole, readable_up_to(ORIGIN_FORMAT)] = ORIGIN_FORMAT
     ranks: Whole = 1  # at its start
     given: dict[str, Ingredient] = Field(default_factory=dict)  # by argument of `train`
-    checkpoints: dict[str, str] = Field(default_factory=dict)  # the weights behind each name in the config
+    checkpoints: dict[str, str] = Field(default_factory=dict)  # the hash of the weights behind each name
 
     def write(self, run: Path) -> None:
         write_atomically(run / ORIGIN, self.model_dump_json(indent=1).encode() + b"\n")
 
+    def shipped_weights(self) -> dict[str, str]:
+        return {name: weights for name, weights in self.checkpoints.items() if name in shipped.checkpoints()}
 
-def read_origin(run: Path) -> Origin | None:
-    """None for a run of release 0.1.0."""
-    if not (path := run / ORIGIN).exists():
-        return None
+
+@dataclass(frozen=True)
+class Given:
+    """What `train` got in code."""
+
+    networks: list[OwnNetwork | None] = field(default_factory=lambda: [None])  # the first is trained
+    reward: Reward | None = None
+    opponent: Source | None = None
+
+    @property
+    def network(self) -> OwnNetwork | None:
+        return self.networks[0]
+
+    def arguments(self) -> list[str]:
+        return [name for name in ("network", "reward", "opponent") if getattr(self, name) is not None]
+
+    def read_agents(self, config: Config, pins: Mapping[str, str]) -> dict[str, Source]:
+        """By spec, the agents of the config that the run will use."""
+        agents = {}
+        for key, spec in config.named_agents():
+            if key == "init_from" or not self.opponent:
+                with prefixed(key):
+                    agents[spec] = read_spec(spec, self.networks, pins, in_config=True)
+        return agents
+
+    def origin(self, agents: Mapping[str, Source], ranks: int) -> Origin:
+        given = {name: _ingredient(getattr(self, name)) for name in self.arguments()}
+        met = [*agents.values(), *filter(None, [self.opponent])]
+        weights = {name: each for source in met if source.agent is None for name, each in source.weights.items()}
+        return Origin(ranks=ranks, given=given, checkpoints=weights)
+
+
+def read_origin(run: Path) -> Origin:
+    """That of a run of any release. A folder that holds no run has an empty one."""
+    if not holds_a_run(run):
+        return Origin()
+    config, path = stored_config(run), run / ORIGIN
+    specs = [spec for stage in stage_configs(config) or [config] for _, spec in stage.named_agents()]
+    if not path.exists() and (stages := stage_folders(run)):  # e35f9af kept it in each stage alone
+        path = stages[0] / ORIGIN
+    if not path.exists():
+        keys = Checkpoint.open(last).manifest.model_dump() if (last := newest_checkpoint(run)) else {}
+        return Origin.parse(migrations.missing_origin(keys, specs, run), str(run))
     try:
-        return Origin.parse(json.loads(read_text(path)), str(path))
-    except (json.JSONDecodeError, RecursionError):
-        raise FantomesError(f"{path} is not valid JSON; delete it to go on without its checks") from None
+        return Origin.parse(migrations.upgrade_origin(json.loads(read_text(path)), specs), str(path))
+    except (json.JSONDecodeError, RecursionError, LookupError, TypeError, AttributeError):
+        raise FantomesError(f"{path} is damaged; delete it to go on without its checks") from None
 
 
-def describe_origin(config: Config, given: Given, ranks: int) -> Origin:
-    """It leaves out `init_from`, which a resumed run no longer needs."""
-    ingredients = {
-        argument: Ingredient(
-            name=(given.opponent_name if argument == "opponent" else None) or _kind(value),
-            fingerprint=hashlib.sha256(repr(_essence(value, _DEPTH)).encode()).hexdigest()[:16],
-        )
-        for argument, value in given.present().items()
-    }
-    return Origin(ranks=ranks, given=ingredients, checkpoints=weights_behind(named_agents(config, given)))
-
-
-def named_agents(config: Config, given: Given) -> list[str]:
-    """The specs in the config that the learner will meet."""
-    pool = [*config.pool.agents, *config.pool.rivals]
-    playing = pool if config.opponent == "pool" else [] if config.opponent == "self" else [config.opponent]
-    return [] if given.opponent is not None else [*playing, config.evaluation.opponent]
-
-
-def weights_behind(names: list[str]) -> dict[str, str]:
-    sources = (source for source in map(specs.read_spec, names) if isinstance(source, Checkpoint))
-    return {source.name: source.manifest.files[WEIGHTS].sha256[:16] for source in sources}
-
-
-def check_same_origin(run: Path, then: Origin, now: Origin, given: Given) -> None:
-    """Refuse another opponent. A user's own code may have changed for good reasons, so that only gets a warning."""
-    for argument in then.given.keys() & now.given.keys():
-        old, new = then.given[argument], now.given[argument]
-        if old.fingerprint == new.fingerprint:
-            continue
-        was = f"{run} was started with the {argument} {old.name}"
-        is_ours = type(given.opponent).__module__.startswith(("fantomes.", "fantomes_training."))
-        if argument == "opponent" and (is_ours or old.name != new.name):
+def continued(run: Path, then: Origin, now: Origin, given: Given) -> Origin:
+    """The origin of a resumed run. It refuses another reward, opponent or network than the run was started with."""
+    for argument in sorted(then.given.keys() ^ now.given.keys()):
+        if argument == "network":
+            last = newest_checkpoint(run)
+            name = Checkpoint.open(last).manifest.network_name if last else None
+            flag = flag_for(name if "network" in then.given else BUILT_IN)
+            raise FantomesError(f"{run} trains another network; resume it with {flag} first")
+        started = "with" if argument in then.given else "without"
+        raise FantomesError(f"{run} was started {started} train({argument}=...); resume it likewise")
+    for argument, old in then.given.items():
+        new, was = now.given[argument], f"{run} was started with the {argument} {old.name}"
+        differs = old.fingerprint != new.fingerprint and not old.fingerprint.startswith(migrations.UNKNOWN)
+        has_weights = argument == "opponent" and given.opponent and given.opponent.weights
+        if old.name not in (None, new.name) or (differs and has_weights):
             other = new.name if old.name != new.name else "one with other weights or settings"
-            raise FantomesError(f"{was}, not {other}; resume it against the same one, or choose another --out")
-        warnings.warn(f"{was}, and this one's code or state differs", stacklevel=2)
-    for name, weights in now.checkpoints.items():
-        if then.checkpoints.get(name, weights) != weights:
-            warnings.warn(f"{name} has other weights than when {run} was started", stacklevel=2)
+            raise FantomesError(f"{was}, not {other}; resume it with the same one, or choose another --out")
+        if differs:  # a user may have mended their code
+            warnings.warn(f"{was}, and this one's code or state differs", stacklevel=2)
+    known = {argument: old for argument, old in then.given.items() if old.name}
+    return Origin(ranks=then.ranks, given=now.given | known, checkpoints=now.checkpoints | then.checkpoints)
 
 
-def _kind(value: Any) -> str:
-    return str(getattr(value, "__name__", type(value).__name__))
+def _ingredient(value: Any) -> Ingredient:
+    if isinstance(value, Source):
+        name, parts = value.name, [*value.weights.values(), *(_code_and_settings(value.agent) if value.agent else ())]
+    else:
+        value = value.factory if isinstance(value, OwnNetwork) else value
+        name, parts = getattr(value, "__name__", type(value).__name__), _code_and_settings(value)
+    return Ingredient(name=name, fingerprint=hashlib.sha256(repr(parts).encode()).hexdigest()[:16])
 
 
-def _essence(value: Any, depth: int) -> Any:
-    """Plain data that is the same, in any process, for the same code, settings and weights."""
-    from torch import nn
-
-    if isinstance(value, str | int | float | bytes | None):
-        return value
-    if isinstance(value, nn.Module):
-        weights = hashlib.sha256()
-        for tensor in value.state_dict().values():
-            weights.update(tensor.detach().cpu().double().numpy().tobytes())
-        return weights.hexdigest()
-    return [_kind(value), *(_essence(part, depth - 1) for part in (_parts(value) if depth else ()))]
-
-
-def _parts(value: Any) -> list[Any]:
-    if isinstance(value, list | tuple):
-        return list(value[:100])
+def _code_and_settings(value: Any) -> list[Any]:
+    """The source text of a user's function or class, and the plain values that it was made with."""
     if isinstance(value, partial):
-        return [value.func, value.args, sorted(value.keywords.items())]
-    if isinstance(value, MethodType):
-        return [value.__func__, value.__self__]
-    if isinstance(value, FunctionType):
-        return [value.__code__, value.__defaults__, [cell.cell_contents for cell in value.__closure__ or ()]]
-    if isinstance(value, CodeType):
-        return [value.co_names, value.co_consts]  # not its bytecode, which differs between versions of Python
-    if isinstance(value, type):
-        return [member for member in vars(value).values() if isinstance(member, FunctionType)]
-    if isinstance(value, Agent) or callable(value):  # `bf16` depends on the machine
-        public = {k: v for k, v in getattr(value, "__dict__", {}).items() if not k.startswith("_") and k != "bf16"}
-        return [public[name] for name in sorted(public)]
-    return []
+        code, settings = value.func, dict(enumerate(value.args)) | value.keywords
+    elif inspect.isfunction(value):
+        code, settings = value, {**(names := inspect.getclosurevars(value)).globals, **names.nonlocals}
+    else:
+        code, settings = (value, {}) if isinstance(value, type) else (type(value), getattr(value, "__dict__", {}))
+    plain = [item for item in settings.items() if isinstance(item[1], str | int | float) and item[0] != "bf16"]
+    with suppress(OSError, TypeError):  # typed at a prompt, or built in
+        if not code.__module__.startswith(("fantomes.", "fantomes_training.")):  # ours changes with each release
+            return [inspect.getsource(code), *sorted(plain, key=str)]
+    return sorted(plain, key=str)

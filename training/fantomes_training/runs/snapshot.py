@@ -1,9 +1,11 @@
-"""All that a resumed run needs besides its weights, as named tensors: the content of `trainer.safetensors`.
+"""A run's state in a checkpoint: the weights, and as `trainer.safetensors` all else that an exact resume needs.
 
-The names are stored keys, those of the fields of a game's `States` among them.
+The names of those tensors are stored keys, those of the fields of a game's `States` among them.
 """
 
 import json
+from importlib.metadata import version
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -11,13 +13,85 @@ from torch import Tensor
 
 from fantomes.agents import BLOCK, first_game_number
 from fantomes.layout import Array
+from fantomes.traits import warn_of_other_rules
+from fantomes_training.agents.checkpoint import TRAINER, WEIGHTS, Checkpoint, Manifest, encode, encode_tensors
+from fantomes_training.agents.specs import Source
+from fantomes_training.agents.trained import fill, start_from
+from fantomes_training.config import Play
+from fantomes_training.errors import prefixed
 from fantomes_training.games.profile import Saved, from_under, under
 from fantomes_training.networks.memory import Memory, memories_in
+from fantomes_training.networks.network import load_weights, module_versions
 from fantomes_training.ppo.loop import PPO
+from fantomes_training.ppo.pool import Pool
+from fantomes_training.runs.assembly import checkpoint_of
+from fantomes_training.runs.folder import RunFolder
+from fantomes_training.runs.origin import Given
+
+_LIBRARIES = ("fantomes", "numpy", "torch", "stable-baselines3", "sb3-contrib", "safetensors")
 
 
-def capture(ppo: PPO) -> dict[str, Tensor]:
+class Start(NamedTuple):
+    steps: int
+    seconds: float
+    trainer: dict[str, Tensor]
+
+
+def read_start(ppo: PPO, last: Checkpoint | None, init_from: Source | None) -> Start | None:
+    """On rank 0: load the weights of the run's last checkpoint and return the rest of it, or load the first weights."""
+    if last:
+        fill(ppo.learner.network, last)
+        return Start(last.manifest.steps, last.manifest.seconds, last.tensors(TRAINER))
+    if init_from:
+        with prefixed("init_from"):
+            start_from(checkpoint_of(init_from, ppo.learner.game), ppo.learner.network, init_from.name)
+        warn_of_other_rules(init_from.rules, ppo.learner.game, init_from.name)
+    return None
+
+
+def begin(ppo: PPO, seed: int, start: Start | None) -> float:
+    """Every rank takes rank 0's weights and `start`, and deals its games. Returns the seconds trained so far."""
+    network, ranks = ppo.learner.network, ppo.learner.ranks
+    weights, start = ranks.from_leader(lambda: ({k: v.cpu() for k, v in network.state_dict().items()}, start))
+    load_weights(network, weights, "rank 0")
+    ppo.steps = start.steps if start else 0
+    # The step count is part of the seed, for a rank that joins a resumed run.
+    ppo.versus.rng = np.random.default_rng([seed, ranks.rank, ppo.steps])
+    ppo.versus.reset()
+    if start:
+        _restore(ppo, start.trainer)
+    return start.seconds if start else 0.0
+
+
+def save(ppo: PPO, folder: RunFolder, given: Given, seconds: float, score: float | None) -> None:
     """Every rank must call this together."""
+    trainer, config, game, network = _capture(ppo), folder.config, ppo.learner.game, ppo.learner.network
+    if not ppo.learner.ranks.leads:
+        return
+    manifest = Manifest(
+        game=game.name,
+        rules_version=game.rules_version,
+        options=config.rules,
+        role=config.role,
+        layout=game.layout.signature(),
+        network=None if given.network else config.network,
+        network_name=given.network.name if given.network else None,
+        module_versions=module_versions(network) if given.network else {},
+        steps=ppo.steps,
+        seconds=seconds,
+        seed=config.seed,
+        score=score,
+        config=config.model_dump(mode="json"),
+        custom=given.arguments(),
+        versions={name: version(name) for name in _LIBRARIES},
+        files={},
+        **config.model_dump(include=set(Play.model_fields)),
+    )
+    files = {WEIGHTS: encode_tensors(network.state_dict()), TRAINER: encode_tensors(trainer)}
+    folder.save(ppo.steps, encode(manifest, files))
+
+
+def _capture(ppo: PPO) -> dict[str, Tensor]:
     versus = ppo.versus
     arrays = {**vars(versus.states), "learner_sides": versus.sides, "learner_seats": versus.seats}
     arrays["numbers"] = np.append(versus.numbers, versus.next_number) % BLOCK
@@ -26,18 +100,20 @@ def capture(ppo: PPO) -> dict[str, Tensor]:
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
     shared = {"updates": torch.tensor(ppo.epochs), **under("optimiser", ppo.learner.optimiser.tensors())}
-    ppo.opponent.save(Saved(shared, own))
+    if isinstance(versus.opponent, Pool):
+        versus.opponent.save(Saved(shared, own))
     for rank, theirs in enumerate(ppo.learner.ranks.gather({name: each.cpu().numpy() for name, each in own.items()})):
         shared |= under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in theirs.items()})
     return shared
 
 
-def restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
+def _restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
     """A rank that the run did not have before keeps its new games."""
     versus, own = ppo.versus, from_under(f"rank{ppo.learner.ranks.rank}", tensors)
     ppo.epochs = int(tensors["updates"])
     ppo.learner.optimiser.restore(from_under("optimiser", tensors))
-    ppo.opponent.restore(Saved(tensors, own))
+    if isinstance(versus.opponent, Pool):
+        versus.opponent.restore(Saved(tensors, own))
     if own:
         versus.rng.bit_generator.state = json.loads(own["numpy_rng"].numpy().tobytes())
         torch.set_rng_state(own["torch_rng"])
@@ -47,13 +123,13 @@ def restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
         versus.states = type(versus.states)(**{name: own[name].numpy().copy() for name in vars(versus.states)})
         versus.legal = versus.game.legal(versus.states)
         for name, memory in _memories(ppo).items():
-            if name in own and own[name].shape[1] == memory.size:  # an opponent's folder may hold another by now
-                memory.write(_ids_in_play(ppo), own[name].numpy())
+            memory.write(_ids_in_play(ppo), own[name].numpy())
 
 
 def _memories(ppo: PPO) -> dict[str, Memory]:
     """The learner's, then its opponents'."""
-    return {f"memory{n}": memory for n, memory in enumerate([*memories_in(ppo), *memories_in(ppo.opponent)])}
+    memories = [*memories_in(ppo), *memories_in(ppo.versus.opponent)]
+    return {f"memory{number}": memory for number, memory in enumerate(memories)}
 
 
 def _ids_in_play(ppo: PPO) -> Array:

@@ -10,7 +10,7 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.games.geister.evolution import Effort, evolve
 from fantomes_training.games.geister.styles import SET_UP, STYLE_SIZE, choose, game_numbers, mutated, random_styles
-from fantomes_training.games.profile import Figures, Opponent, Saved, from_under, under
+from fantomes_training.games.profile import Figures, Saved, from_under, under
 
 SEARCH_EVERY = 200_000  # steps of games against styles, so that a small share of them costs few searches
 _EFFORT = Effort(generations=18, children=160, qualifiers=32, qualifier_pairs=4, parents=8, final_pairs=10)
@@ -20,7 +20,7 @@ _LINE_UP = _LATEST + _EARLIER + _RANDOM
 _MUTATION = 0.1
 
 
-class League(Opponent):
+class League:
     """Each search brings a new line-up of styles for the games that begin after it."""
 
     def __init__(self, game: Game[Any], learner: Agent, share: float) -> None:

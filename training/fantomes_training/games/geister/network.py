@@ -11,11 +11,9 @@ from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.observation import COLOURINGS, GHOST_PARTS, GHOST_TABLES, LAYOUT, possible_colourings
 from fantomes.geister.state import BLUE, DIRECTIONS, FIRST_SET_UP, SET_UPS, GeisterStates
 from fantomes.layout import Array, pack_bits
-from fantomes_training.games.geister.keys import NetworkKeys
+from fantomes_training.config import NetworkConfig
 from fantomes_training.networks.network import Heads, Network
 from fantomes_training.networks.recurrence import Recall
-
-# Kinds of move, such as "a red steps next to an enemy", so that a lesson learned on one square holds on all.
 
 _KINDS = 32  # in each of three families: fighting, racing and guarding
 _ROW_STEPS, _COLUMN_STEPS = np.array(list(DIRECTIONS.values()), np.int8).T[:, :, None, None]
@@ -43,6 +41,7 @@ def _number(*flags: Array) -> Array:
 def classify(row: Array, column: Array, blue: Array, present: Array) -> tuple[Array, Array]:
     """For each step of each own ghost: its kinds, (3, 4, 8, games), and the square that it captures on, or 36.
 
+    A kind is such as "a red steps next to an enemy", so that a lesson learned on one square holds on all.
     The arguments are (side, ghost, game), in the mover's frame.
     """
     to_row, to_column = row[0] + _ROW_STEPS, column[0] + _COLUMN_STEPS
@@ -145,9 +144,7 @@ def _encode(observations: Array, symmetry: bool) -> _Position:
 
 
 class GeisterNetwork(Network):
-    config: NetworkKeys
-
-    def __init__(self, game: Game[Any], config: NetworkKeys) -> None:
+    def __init__(self, game: Game[Any], config: NetworkConfig) -> None:
         inputs = _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS
         super().__init__(game, config, inputs, np.array([np.arange(36), _MIRROR]))
         self.turned_actions = _ACTIONS
@@ -177,31 +174,31 @@ class GeisterNetwork(Network):
     def read(
         self,
         observations: Array,
-        secrets: Array | None = None,
+        privileged: Array | None = None,
         recall: Recall | None = None,
-        hunches: Array | None = None,
+        belief_noise: Array | None = None,
     ) -> Heads:
-        """`hunches`, (batch, 8), lean its reading of each enemy ghost toward blue."""
+        """`belief_noise`, (batch, 8), leans its reading of each enemy ghost toward blue."""
         position = _encode(observations, self.config.symmetry)
-        features, guesses = self._features_and_guesses(observations, position, hunches)
+        features, guesses = self._features_and_guesses(observations, position, belief_noise)
         hidden = self.trunk(features, position.mirrored, recall)
         logits = self.policy(hidden)
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
         critic = self.critic(hidden)
-        if secrets is not None and self.config.critic_sees_all:  # +1 for a blue, -1 for a red, and 0 if unseen
-            board, squares = np.zeros((len(secrets), _OFF_BOARD + 1), np.int8), position.squares[:, 1]
-            np.put_along_axis(board, squares, (2 * secrets - 1) * (squares != _OFF_BOARD), axis=1)
+        if privileged is not None and self.config.critic_sees_all:  # +1 for a blue, -1 for a red, and 0 if unseen
+            board, squares = np.zeros((len(privileged), _OFF_BOARD + 1), np.int8), position.squares[:, 1]
+            np.put_along_axis(board, squares, (2 * privileged - 1) * (squares != _OFF_BOARD), axis=1)
             critic = critic + self.secrets(self.tensor(board))
-        if secrets is None or not torch.is_grad_enabled():
+        if privileged is None or not torch.is_grad_enabled():
             return Heads(logits, critic, position.mirrored)
-        truth = self.index(_COLOURING_OF[pack_bits(secrets)])
+        truth = self.index(_COLOURING_OF[pack_bits(privileged)])
         loss = nn.functional.cross_entropy(
             self._colouring_logits(observations, position, hidden, guesses), truth, reduction="sum"
         )
-        return Heads(logits, critic, position.mirrored, {"belief_loss": loss / len(secrets)})
+        return Heads(logits, critic, position.mirrored, {"belief_loss": loss / len(privileged)})
 
-    def secrets_in(self, states: GeisterStates) -> Array:
+    def privileged_in(self, states: GeisterStates) -> Array:
         """Which enemy ghosts are blue."""
         return from_lanes(states.waiter[BLUE]).view(np.int8)
 
@@ -209,15 +206,15 @@ class GeisterNetwork(Network):
         position = _encode(observations, self.config.symmetry)
         return self._features_and_guesses(observations, position)[0], position.mirrored
 
-    def colourings(self, observations: Array) -> Tensor:
+    def colourings(self, observations: Array, recall: Recall | None = None) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
         position = _encode(observations, self.config.symmetry)
         features, guesses = self._features_and_guesses(observations, position)
-        hidden = self.trunk(features, position.mirrored, None)
+        hidden = self.trunk(features, position.mirrored, recall)
         return self._colouring_logits(observations, position, hidden, guesses).softmax(dim=1)
 
     def _features_and_guesses(
-        self, observations: Array, position: _Position, hunches: Array | None = None
+        self, observations: Array, position: _Position, belief_noise: Array | None = None
     ) -> tuple[Tensor, Tensor | float]:
         """The trunk's input, and for each enemy ghost the logit of being blue that its history suggests."""
         features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
@@ -227,9 +224,9 @@ class GeisterNetwork(Network):
             homes = self.homes.index_select(0, self.index(_HOME_KINDS)).to(behaviour.dtype)
             signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
             readings = self.marker(signs.relu_())
-            if hunches is not None:  # along the line on which an approach, the clearest tell, moves a reading
+            if belief_noise is not None:  # along the line on which an approach, the clearest tell, moves a reading
                 boldness = nn.functional.normalize(self.marker.weight @ self.reader.weight[:, _APPROACHES], dim=0)
-                readings[:, 1] -= self.tensor(hunches)[..., None] * boldness
+                readings[:, 1] -= self.tensor(belief_noise)[..., None] * boldness
             places = squares[..., None].expand(-1, -1, -1, _MARKS)
             boards = readings.new_zeros(count, 2, _OFF_BOARD + 1, _MARKS).scatter_add_(2, places, readings[..., 1:])
             features, guesses = torch.cat([features, boards.view(count, -1)], dim=1), readings[:, 1, :, 0]

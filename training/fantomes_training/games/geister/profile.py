@@ -6,14 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from fantomes.agents import Agent
-from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.game import Geister
 from fantomes.match import Watcher
+from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
 from fantomes_training.games.geister.evolution import best_style
 from fantomes_training.games.geister.figures import CHARTS, Bluff
-from fantomes_training.games.geister.keys import NetworkKeys, PlayKeys, PoolKeys, PPOKeys
-from fantomes_training.games.profile import Compound, Opponent, Profile
+from fantomes_training.games.profile import Compound, League, Profile
 
 if TYPE_CHECKING:
     from torch import nn
@@ -29,48 +28,33 @@ def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Ag
 
 
 class GeisterProfile(Profile):
-    keys = (
-        "hunch",
-        "network.history",
-        "network.critic_sees_all",
-        "network.move_kinds",
-        "ppo.belief_coef",
-        "pool.whims",
-        "pool.styles",
-    )
-    exclusive_keys = ("hunch", "pool.whims", "pool.styles")
-    network_keys = ("ppo.belief_coef",)
     compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
     exploits: ClassVar = {"styles": best_style}
     charts = CHARTS
 
-    def network(self, game: Game[Any], network: NetworkKeys) -> Network:
+    def network(self, game: Game[Any], config: NetworkConfig) -> Network:
         from fantomes_training.games.geister.network import GeisterNetwork
 
-        return GeisterNetwork(game, network)
+        return GeisterNetwork(game, config)
 
-    def loss_weights(self, ppo: PPOKeys) -> dict[str, float]:
+    def loss_weights(self, ppo: PPOConfig) -> dict[str, float]:
         return {"belief_loss": ppo.belief_coef}
 
-    def check_play(self, play: PlayKeys, network: NetworkKeys | None) -> None:
-        if play.hunch and not (network and network.history):
-            raise FantomesError("hunch needs the built-in network, with network.history: true")
-
-    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Any) -> NetworkAgent:
+    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Play) -> NetworkAgent:
         from fantomes_training.games.geister.agent import GeisterAgent
 
         return GeisterAgent(network, game, play.temperature, play.hunch)
 
-    def pool_member(self, agent: Agent, pool: PoolKeys) -> Opponent:
+    def pool_member(self, agent: Agent, pool: PoolConfig) -> Agent:
         from fantomes_training.games.geister.noise import Whimsical
         from fantomes_training.networks.agent import NetworkAgent
 
-        return Whimsical(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else Opponent(agent)
+        return Whimsical(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else agent
 
-    def own_opponent(self, game: Game[Any], learner: Agent, pool: Any) -> tuple[Opponent, float] | None:
-        from fantomes_training.games.geister.league import League
+    def league(self, game: Game[Any], learner: Agent, pool: PoolConfig) -> League | None:
+        from fantomes_training.games.geister import league
 
-        return (League(game, learner, pool.share * pool.styles), pool.styles) if pool.styles else None
+        return league.League(game, learner, pool.share * pool.styles) if pool.styles else None
 
     def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [Bluff(game, agent)]

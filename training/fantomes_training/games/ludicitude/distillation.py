@@ -1,7 +1,5 @@
 """Learning from the solver. Solving a deal labels every position in it, so games are dealt from a few at a time."""
 
-from typing import Any
-
 import numpy as np
 import torch
 from torch import Tensor
@@ -12,7 +10,7 @@ from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.solver import WIN, solver_for
 from fantomes.ludicitude.state import PACMAN, LudicitudeStates
-from fantomes_training.games.profile import Tutor
+from fantomes_training.config import PPOConfig
 from fantomes_training.networks.legal_policy import LegalPolicy
 
 _STREAM = 2**32  # no seed is this large, so no evaluation draws the same stream of deals
@@ -40,15 +38,13 @@ class RollingDeals(Ludicitude):
         return self._window.select(rng.integers(len(self._window), size=count))
 
 
-class SolverTutor(Tutor):
-    game: RollingDeals
-
-    def __init__(self, game: Ludicitude, ppo: Any, seed: int) -> None:
+class SolverTeacher:
+    def __init__(self, game: Ludicitude, ppo: PPOConfig, seed: int) -> None:
         if not game.options.fully_visible:
             raise FantomesError("ppo.solver_coef needs everything visible; leave out view_radius and hidden_objectives")
         self._solver = solver_for(game.options)
         size = min(_MOST_DEALS, self._solver.capacity // 2)
-        super().__init__(RollingDeals(game, size, seed))
+        self.game = RollingDeals(game, size, seed)
         # Solving takes about a third of the time at most, and a deal stays in the solver's cache until its games end.
         longest = ppo.num_envs * (3 * game.options.max_rounds + ppo.n_steps)
         self._steps_per_deal = max(4096 if game.options.teleport else 512, longest // (self._solver.capacity - size))

@@ -10,17 +10,17 @@ from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAYOUT, known_places
 from fantomes.ludicitude.rules import PLACES
 from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, MOVE_PACMAN, NUM_ACTIONS, PACMAN, SYMBOLS
-from fantomes_training.games.ludicitude.keys import NetworkKeys
+from fantomes_training.config import NetworkConfig
 from fantomes_training.networks.network import Heads, Network, padded
 from fantomes_training.networks.recurrence import Recall
-
-# What each card means for the next round, so that a lesson learned on one card holds on all.
 
 TRAITS = 14  # of each card
 _CARDS = np.arange(CARDS, dtype=np.int32)
 
 
-class Tactics:
+class CardTraits:
+    """What each card means for the next round, so that a lesson learned on one card holds on all."""
+
     def __init__(self, game: Ludicitude, top: int) -> None:
         """`top` is the value of a trait that holds."""
         halves, near = members(np.arange(1 << 12) << np.array([[0], [12]])), game.board.within(1)
@@ -74,11 +74,11 @@ _FEATURES = 12 * CARDS + len(_PLAIN) + 6 + 2 + 3 * 3 + len(KEYS) * _KEY_FEATURES
 
 
 class LudicitudeNetwork(Network):
-    def __init__(self, game: Ludicitude, config: NetworkKeys) -> None:
+    def __init__(self, game: Ludicitude, config: NetworkConfig) -> None:
         board = game.board
         images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
         super().__init__(game, config, _FEATURES + config.tactics * TRAITS * CARDS, images)
-        self._tactics = Tactics(game, _NEAR) if config.tactics else None
+        self._tactics = CardTraits(game, _NEAR) if config.tactics else None
         if config.tactics:  # the trunk gives each trait of a card a logit
             self.traits, self.key_trust = nn.Linear(config.width, TRAITS), nn.Parameter(torch.ones(()))
             nn.init.zeros_(self.traits.weight)
@@ -96,9 +96,9 @@ class LudicitudeNetwork(Network):
         self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
         self._neighbour_counts = board.adjacent.sum(axis=1) - 2
 
-    def read(self, observations: Array, secrets: Array | None = None, recall: Recall | None = None) -> Heads:
+    def read(self, observations: Array, privileged: Array | None = None, recall: Recall | None = None) -> Heads:
         if self._tactics is None:
-            return super().read(observations, secrets, recall)
+            return super().read(observations, privileged, recall)
         features, symmetry = self.features(observations)
         hidden = self.trunk(features, symmetry, recall)
         cards = (self.traits(hidden)[:, None] @ features[:, _FEATURES:].view(-1, TRAITS, CARDS))[:, 0]

@@ -18,9 +18,9 @@ from fantomes.ludicitude.solver import Perfect
 from fantomes.ludicitude.state import COLOURS
 from fantomes.match import Watcher
 from fantomes.traits import role_of
-from fantomes_training.games.ludicitude.keys import NetworkKeys, PPOKeys
+from fantomes_training.config import NetworkConfig, PPOConfig
 from fantomes_training.games.ludicitude.solving import ValueKept
-from fantomes_training.games.profile import Compound, Profile, Tutor
+from fantomes_training.games.profile import Compound, Profile, Teacher
 
 if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
@@ -39,27 +39,29 @@ def _search(game: Any, members: Sequence[Agent], budget: int | None) -> Agent:
 
 
 class LudicitudeProfile(Profile):
-    keys = ("network.tactics", "ppo.solver_coef")
     compounds: ClassVar = {
         "team": Compound(2, "a team names one agent for each ghost, as in team:ghosts,heuristic", _team),
         "search": Compound(1, "a search names one agent, as in search:pacman", _search),
     }
 
-    def network(self, game: Any, network: NetworkKeys) -> Network:
+    def network(self, game: Any, config: NetworkConfig) -> Network:
         from fantomes_training.games.ludicitude.network import LudicitudeNetwork
 
-        return LudicitudeNetwork(game, network)
+        return LudicitudeNetwork(game, config)
 
-    def loss_weights(self, ppo: PPOKeys) -> dict[str, float]:
+    def loss_weights(self, ppo: PPOConfig) -> dict[str, float]:
         return {"solver_loss": ppo.solver_coef}
 
-    def tutor(self, game: Ludicitude, ppo: PPOKeys, seed: int) -> Tutor:
-        from fantomes_training.games.ludicitude.distillation import SolverTutor
+    def teacher(self, game: Ludicitude, ppo: PPOConfig, seed: int) -> Teacher | None:
+        from fantomes_training.games.ludicitude.distillation import SolverTeacher
 
-        return SolverTutor(game, ppo, seed) if ppo.solver_coef else Tutor(game)
+        return SolverTeacher(game, ppo, seed) if ppo.solver_coef else None
 
     def watchers(self, game: Ludicitude, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [ValueKept(game)] if isinstance(opponent, Perfect) else []
+
+    def seats(self, observations: Array) -> Array:
+        return observations[:, Ludicitude.layout.slices["agent"]].argmax(axis=1)
 
     def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
         three_dice, teleport, trap, hidden = map(bool, parts["rules"][0])

@@ -9,8 +9,8 @@ from fantomes.ludicitude.solver import solver_for
 from fantomes.ludicitude.state import PACMAN
 from fantomes_training import load_agent
 from fantomes_training.config import PPOConfig
-from fantomes_training.games.ludicitude.distillation import RollingDeals, SolverTutor
-from fantomes_training.games.ludicitude.network import Tactics
+from fantomes_training.games.ludicitude.distillation import RollingDeals, SolverTeacher
+from fantomes_training.games.ludicitude.network import CardTraits
 from running import UPDATE, StopAt, metrics, train_tiny, weights
 
 TAUGHT = {"game": "ludicitude", "network.tactics": True, "ppo.solver_coef": 5}
@@ -28,7 +28,7 @@ def test_each_legal_move_gets_the_movers_exact_value():
     game, states = played(200, 20)
     rows, actions = legal_pairs(game.action_mask(states))
     after = solver_for(game.options).values(game.step(states.select(rows), actions))
-    labels = SolverTutor(game, PPOConfig(), 0).move_values(game.observe(states))
+    labels = SolverTeacher(game, PPOConfig(), 0).move_values(game.observe(states))
     assert np.array_equal(np.sign(labels), np.sign(after) * np.where(states.player[rows] == PACMAN, 1, -1))
     assert set(np.sign(labels)) == {-1, 0, 1}
 
@@ -63,7 +63,7 @@ def test_the_solver_cannot_teach_in_fog(tmp_path):
 def test_tactics_show_pacmans_moves_and_what_a_ghost_would_leave_him():
     game = make_game("ludicitude", teleport=True)
     pawns, no = np.array([[2], [22], [5]]), np.array([False])  # on the outer track, whose card 6 is linked to 16
-    traits = Tactics(game, 1).of_cards(pawns, np.array([1 << 7]), np.array([1 << 4 | 1 << 13]), no, no)[0]
+    traits = CardTraits(game, 1).of_cards(pawns, np.array([1 << 7]), np.array([1 << 4 | 1 << 13]), no, no)[0]
     threats, moves, jumps, safe = (np.flatnonzero(trait).tolist() for trait in traits[:4])
     assert (threats, moves, jumps, safe) == ([1, 2, 3, 21, 22, 23], [3, 4, 6, 7, 16], [4, 13], [4, 6, 7, 13, 16])
     assert traits[-4, [1, 3, 4]].tolist() == [6, 4, 3]  # his safe cards, with the ghost on each of these

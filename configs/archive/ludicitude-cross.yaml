@@ -1,4 +1,0 @@
-# Ludicitude on the `cross` board, briefly.
-extends: ludicitude-pool
-rules:
-  board: cross

@@ -1,4 +1,0 @@
-# Ludicitude, the hard game, briefly.
-extends: ludicitude-pool
-rules:
-  target: 3
