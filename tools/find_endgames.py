@@ -11,10 +11,10 @@ from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
+from pure_strategies import pure_value
 
-from fantomes.geister.endgames import FORMAT, Endgame
+from fantomes.geister.endgames import Endgame
 from fantomes.geister.endgames.positions import Deals
-from fantomes.geister.endgames.pure import pure_value
 from fantomes.geister.endgames.tree import Tree
 
 KINDS = [("BRbr", 4), ("BRbrr", 4), ("BRbr", 5), ("BRRbr", 5), ("BRbrr", 5), ("BRbbr", 5)]  # the ghosts, the plies
@@ -51,11 +51,10 @@ def main() -> None:
     parser.add_argument("--each", type=int, default=2, help="endgames of each kind")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    print(f"# Written by tools/find_endgames.py. For measuring only: never train on these.\nformat_version: {FORMAT}")
-    print("endgames:")
+    print("# Written by tools/find_endgames.py. For measuring only: never train on these.")
     for (ghosts, plies), rng in zip(KINDS, np.random.default_rng(arguments.seed).spawn(len(KINDS)), strict=True):
         for endgame in islice(bluffs(ghosts, plies, rng), arguments.each):
-            print(f'  - {{position: "{endgame.position}", plies: {endgame.plies}}}', flush=True)
+            print(f'- {{position: "{endgame.position}", plies: {endgame.plies}}}', flush=True)
 
 
 if __name__ == "__main__":

@@ -12,8 +12,11 @@ from fantomes.layout import Array, pack_words
 # Each source of games numbers them from its own block, so one agent can serve several sources, or move between
 # processes, and never meet an id twice.
 _BLOCKS = itertools.count(secrets.randbits(20))
-
 BLOCK = 2**36
+
+# For each byte, the places of its set bits, highest first.
+_SET_BITS = np.array([sorted(range(8), key=lambda bit: (not byte >> bit & 1, -bit)) for byte in range(256)])
+_EVERY_BYTE = np.array(0x0101010101010101)
 
 Policy: TypeAlias = Callable[[Array, Array], Array]  # observations and action masks, to (batch, actions) probabilities
 
@@ -33,11 +36,6 @@ class Agent(Protocol):
 def is_agent(candidate: object) -> TypeGuard[Agent]:
     """Use this, not `isinstance`, which since Python 3.12 misses a wrapper that delegates through `__getattr__`."""
     return callable(getattr(candidate, "act", None))
-
-
-# For each byte, the places of its set bits, highest first.
-_SET_BITS = np.array([sorted(range(8), key=lambda bit: (not byte >> bit & 1, -bit)) for byte in range(256)])
-_EVERY_BYTE = np.array(0x0101010101010101)
 
 
 class RandomAgent:

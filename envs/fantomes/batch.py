@@ -1,5 +1,6 @@
 """Many games with every seat open, for self-play and search."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -33,12 +34,30 @@ class Step:
         return game.observe(self.final_state.select(rows), seats).reshape(count, agents, -1)
 
 
+class Seeding:
+    """Tells a reset when to take a new generator: for a seed, and in a copy of games that were never given one.
+
+    So a copy goes on as its original does until it is reset, and from then on only if that was seeded.
+    """
+
+    def __init__(self, seed: int | None = None) -> None:
+        self._seeded, self._process = seed is not None, os.getpid()  # a fork copies too
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"_seeded": self._seeded, "_process": None}
+
+    def renews(self, seed: int | None) -> bool:
+        is_copy, self._process = self._process != os.getpid(), os.getpid()
+        self._seeded |= seed is not None
+        return seed is not None or (is_copy and not self._seeded)
+
+
 class Batch:
     def __init__(self, game: Game[Any], num_envs: int, seed: int | None = None) -> None:
         self.game = game
         self.possible_agents = list(game.agents)
         self.layout = game.layout
-        self._rng = make_rng(seed)
+        self._rng, self._seeding = make_rng(seed), Seeding(seed)
         self._states = game.deal(check_count("num_envs", num_envs), self._rng)
         self._legal = game.legal(self._states)
 
@@ -48,7 +67,7 @@ class Batch:
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
         """Start every game anew. `options` are those of the AEC environment and hold for these first games."""
-        if seed is not None:
+        if self._seeding.renews(seed):
             self._rng = make_rng(seed)
         return self.set_state(self.game.start(self.num_envs, self._rng, options))
 

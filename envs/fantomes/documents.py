@@ -1,22 +1,20 @@
 """Reading text and YAML files as people really save them. Nothing in a file is ever evaluated."""
 
-import math
 import os
 import re
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-import charset_normalizer
 import yaml
 
-from fantomes.errors import FantomesError, brief
+from fantomes.errors import FantomesError, brief, errors_of
 
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000  # counted with every alias expanded
 
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_UNMARKED_UTF_16 = {0: ["utf-16-be"], 1: ["utf-16-le"]}  # by the place of the first zero byte; it is valid UTF-8 too
 _WORDS = {"": None, "~": None, "null": None, "none": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?\d(_?\d){0,30}", re.ASCII)
 _REAL = re.compile(r"[-+]?(\d(_?\d){0,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
@@ -32,31 +30,28 @@ def user_path(name: str | PathLike[str]) -> Path:
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    path = user_path(path)
-    try:
-        if not path.is_file():
-            raise FantomesError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
-        with path.open("rb") as file:
-            data = file.read(max_bytes + 1)
-    except OSError as error:
-        raise FantomesError(f"{path}: cannot be read: {error.strerror}") from None
-    if len(data) > max_bytes:
-        raise FantomesError(f"{path}: larger than the limit of {max_bytes // 1024:,} KiB")
-    try:
+    with errors_of(path := user_path(path)):
+        try:
+            if not path.is_file():
+                raise FantomesError("not a file" if path.exists() else "no such file")
+            with path.open("rb") as file:
+                data = file.read(max_bytes + 1)
+        except OSError as error:
+            raise FantomesError(f"cannot be read: {error.strerror}") from None
+        if len(data) > max_bytes:
+            raise FantomesError(f"larger than the limit of {max_bytes // 1024:,} KiB")
         return decode(data)
-    except FantomesError as error:
-        raise FantomesError(f"{path}: {error}") from None
 
 
 def decode(data: bytes) -> str:
     """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings."""
-    # No threshold: tables of numbers and symbols look like noise to a test that was made for prose.
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    ).best()
-    if text is None:
+    from bs4 import UnicodeDammit  # slow to import, and most environments read no file
+
+    encodings = [*_UNMARKED_UTF_16.get(data.find(0), []), "utf-8", "windows-1252"]
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""  # it logs a warning on b""
+    if text is None or "\0" in text:
         raise FantomesError("not a text file; save it as UTF-8")
-    return re.sub(r"\r+\n?", "\n", str(text))
+    return re.sub(r"\r+\n?", "\n", text)
 
 
 def read_yaml(path: Path) -> Any:
@@ -66,22 +61,21 @@ def read_yaml(path: Path) -> Any:
 def parse_yaml(text: str, source: str, whole_file: bool = False) -> Any:
     """Plain data from YAML. Numbers read as Python writes them: `1e-3`, `10_000`, and `010` is ten."""
     text = "\n".join(line.rstrip(" \t") for line in text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a").split("\n"))
-    try:
-        _check_size(text)
-        root = yaml.compose(text, yaml.BaseLoader)
+    with errors_of(source):
+        try:
+            loader = _Loader(text)
+            root = loader.get_single_node()
+        except yaml.MarkedYAMLError as error:
+            number = error.problem_mark.line if error.problem_mark else 0
+            line = [*text.splitlines(), "", ""][number]
+            cause = "has a tab; YAML takes spaces only" if "\t" in line else f"is not valid YAML: {error.problem}"
+            fault = _loose_line(text.splitlines()[: number + 1]) if whole_file and "\t" not in line else None
+            raise FantomesError(fault or f"line {number + 1}, {brief(line.strip())}, {cause}") from None
+        except (yaml.YAMLError, ValueError, OverflowError) as error:
+            raise FantomesError(f"cannot be read as YAML: {str(error).splitlines()[0]}") from None
         if isinstance(root, yaml.ScalarNode) and whole_file and (fault := _loose_line(text.splitlines())):
             raise FantomesError(fault)
-        return None if root is None else _Builder().build(root, ())
-    except FantomesError as error:
-        raise FantomesError(f"{source}: {error}") from None
-    except yaml.MarkedYAMLError as error:
-        number = error.problem_mark.line if error.problem_mark else 0
-        line = [*text.splitlines(), "", ""][number]
-        cause = "has a tab; YAML takes spaces only" if "\t" in line else f"is not valid YAML: {error.problem}"
-        fault = _loose_line(text.splitlines()[: number + 1]) if whole_file and "\t" not in line else None
-        raise FantomesError(f"{source}: {fault or f'line {number + 1}, {brief(line.strip())}, {cause}'}") from None
-    except (yaml.YAMLError, ValueError, OverflowError) as error:
-        raise FantomesError(f"{source}: not valid YAML text: {str(error).splitlines()[0]}") from None
+        return None if root is None else loader.build(root, ())
 
 
 def _loose_line(lines: list[str]) -> str | None:
@@ -94,16 +88,6 @@ def _loose_line(lines: list[str]) -> str | None:
     return None
 
 
-def _check_size(text: str) -> None:
-    """Refuse deep or huge documents, and tags, before the recursive composer meets them."""
-    depth = 0
-    for count, event in enumerate(yaml.parse(text, yaml.BaseLoader)):
-        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-        _check_limits(depth, count)
-        if tag := getattr(event, "tag", None):
-            raise FantomesError(f"the YAML tag {brief(tag)} is not allowed; write plain values")
-
-
 def _check_limits(depth: int, values: int) -> None:
     if depth > MAX_DEPTH:
         raise FantomesError(f"nested deeper than the limit of {MAX_DEPTH} levels")
@@ -111,9 +95,19 @@ def _check_limits(depth: int, values: int) -> None:
         raise FantomesError(f"more than the limit of {MAX_VALUES:,} values, aliases expanded")
 
 
-class _Builder:
-    def __init__(self) -> None:
-        self.values = self.characters = 0
+class _Loader(yaml.BaseLoader):
+    """The limits are checked twice: as the text is read, and again as its aliases are expanded."""
+
+    depth = nodes = values = characters = 0
+
+    def compose_node(self, parent: Any, index: Any) -> Any:
+        if tag := getattr(self.peek_event(), "tag", None):  # type: ignore[no-untyped-call]
+            raise FantomesError(f"the YAML tag {brief(tag)} is not allowed; write plain values")
+        _check_limits(self.depth, self.nodes)
+        self.depth, self.nodes = self.depth + 1, self.nodes + 1
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        return node
 
     def build(self, node: yaml.Node, keys: tuple[str, ...]) -> Any:
         self.values += 1
@@ -142,11 +136,8 @@ class _Builder:
 class Written:
     """A number that remembers its text, in case it is a name: a run may be called `001` or `1e-3`."""
 
-    text: str
-
-    def written_as(self, text: str) -> Self:
+    def __init__(self, text: str) -> None:
         self.text = text
-        return self
 
 
 class _Int(Written, int):
@@ -161,8 +152,8 @@ def _scalar(text: str) -> Any:
     if text.lower() in _WORDS:
         return _WORDS[text.lower()]
     if _WHOLE.fullmatch(text):
-        return _Int(text).written_as(text)
+        return _Int(text)
     # `10.000` stays text: the schema reads it as ten where it wants a real, and refuses it for a whole number.
     if _REAL.fullmatch(text) and not _THOUSANDS.fullmatch(text):
-        return _Float(text).written_as(text)
+        return _Float(text)
     return text

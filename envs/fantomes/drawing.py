@@ -1,4 +1,7 @@
-"""What both games draw with. Only this package imports pygame, and `import fantomes` does not import it."""
+"""What both games draw with. Only this module imports pygame, and `import fantomes` does not import it.
+
+A point is a complex number: x to the right, y downwards, in pixels.
+"""
 
 import os
 from collections.abc import Iterable
@@ -14,10 +17,9 @@ os.environ.setdefault("SDL_NO_SIGNAL_HANDLERS", "1")  # or an open window swallo
 
 import pygame
 
-# The colours of the drawings. Every colour that means something has a shape or a letter beside it.
-
 Colour = tuple[int, int, int]
 
+# Every colour that means something has a shape or a letter beside it.
 PAPER = (246, 241, 231)
 SAND = (231, 222, 205)
 STONE = (205, 193, 171)
@@ -33,16 +35,14 @@ GREEN = (22, 146, 96)
 YELLOW = (226, 168, 0)
 MAGENTA = (200, 52, 158)
 
+_SCALE = 3  # everything is drawn this much larger, then averaged down, which smooths its edges
+_clock = pygame.time.Clock()
+
 
 def mix(first: Colour, second: Colour, share: float) -> Colour:
     """`first`, moved a `share` of the way to `second`."""
     red, green, blue = (round(a + (b - a) * share) for a, b in zip(first, second, strict=True))
     return red, green, blue
-
-
-# Anti-aliased shapes and text. A point is a complex number: x to the right, y downwards, in pixels.
-
-_SCALE = 3  # everything is drawn this much larger, then averaged down
 
 
 def arc(centre: complex, radius: float, start: float = 0, end: float = 360, points: int = 40) -> Array:
@@ -102,9 +102,6 @@ class Pen:
         return np.ascontiguousarray(pygame.surfarray.array3d(small).swapaxes(0, 1))
 
 
-# The figures that both games use.
-
-
 def ghost(pen: Pen, centre: complex, height: float, body: Colour, edge: Colour = INK) -> None:
     """A sheet that flares to a wavy hem, with two eyes. Its belly is left free for a mark."""
     across = np.linspace(1, -1, 37)
@@ -126,13 +123,8 @@ def heading(pen: Pen, width: int, status: str, clock: str) -> None:
     pen.text(clock, width - 24 + 28j, 15, GREY, "midright")
 
 
-# The one window of `render_mode="human"`. With no display, it draws off screen.
-
-_clock = pygame.time.Clock()
-
-
 def show(pixels: Array, title: str, fps: float) -> None:
-    """Show (height, width, 3) pixels, no sooner than 1 / `fps` seconds after the last ones."""
+    """Show (height, width, 3) pixels in the one window, at most `fps` times a second; with no display, off screen."""
     if not pygame.display.get_init():
         try:
             pygame.display.init()

@@ -1,6 +1,7 @@
 """The errors that a user's input can cause."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -10,6 +11,15 @@ class FantomesError(ValueError):
 
 class IllegalMoveError(FantomesError):
     """An action that is in the action space but that the rules forbid in this position."""
+
+
+@contextmanager
+def errors_of(source: object) -> Iterator[None]:
+    """Start the message of any `FantomesError` with the file, or the other input, that caused it."""
+    try:
+        yield
+    except FantomesError as error:
+        raise FantomesError(f"{source}: {error}") from None
 
 
 def brief(value: object) -> str:

@@ -1,7 +1,8 @@
 """What a game gives the adapters, the trainer and the page: pure functions over a batch of states."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
@@ -9,7 +10,7 @@ from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 import numpy as np
 
 from fantomes.agents import Agent, RandomAgent
-from fantomes.errors import FantomesError, IllegalMoveError, brief, known_name
+from fantomes.errors import FantomesError, IllegalMoveError, brief, errors_of, known_name
 from fantomes.layout import Array, Layout, unpack_bits
 from fantomes.schema import Schema
 
@@ -57,6 +58,15 @@ def undecided(count: int) -> tuple[Array, Array]:
     """The `ending` and the `winner` of games that are still being played."""
     ending = np.zeros(count, np.int8)
     return ending, ending + _NOBODY
+
+
+@contextmanager
+def position_words(text: str) -> Iterator[list[str]]:
+    """The words of a position text, for a parser whose errors then quote it."""
+    if not isinstance(text, str):
+        raise FantomesError(f"a position is text, not {brief(text)}")
+    with errors_of(f"position {brief(text)}"):
+        yield text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split()
 
 
 class Options(Schema):
@@ -164,8 +174,6 @@ class Game(ABC, Generic[S]):
         text = (options or {}).get("position")
         if text is None:
             return self.deal(count, rng)
-        if not isinstance(text, str):
-            raise FantomesError(f"a position is text, not {brief(text)}")
         return self.parse_position(text).select(np.zeros(count, np.intp))
 
     def action_mask(self, states: S, legal: Array | None = None) -> Array:

@@ -3,10 +3,10 @@
 from typing import Any
 
 from fantomes.adapters.pettingzoo import GameEnv, TeamEnv
-from fantomes.agents import Agent
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.players import GhostTeam
 from fantomes.ludicitude.state import GHOST_SIDE
+from fantomes.versus import AgentSpec
 
 __all__ = ["GhostTeam", "env", "layout", "parallel_env"]
 
@@ -20,7 +20,7 @@ def env(*, render_mode: str | None = None, viewer: str | None = None, **options:
 
 
 def parallel_env(
-    opponent: str | Agent = "heuristic", *, render_mode: str | None = None, viewer: str | None = None, **options: Any
+    opponent: AgentSpec = "heuristic", *, render_mode: str | None = None, viewer: str | None = None, **options: Any
 ) -> TeamEnv:
-    """The two ghosts, choosing at once, against a Pacman: a scripted player's name or an agent. Options as in `env`."""
+    """The two ghosts, choosing at once, against a Pacman: an agent or its spec. Options as in `env`."""
     return TeamEnv(Ludicitude(**options), GHOST_SIDE, opponent, render_mode, viewer)

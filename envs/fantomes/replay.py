@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import Field, StrictInt
 
 from fantomes.documents import read_text
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, errors_of
 from fantomes.game import PLAYING, Game
 from fantomes.registry import game_class
 from fantomes.schema import Schema, readable_up_to
@@ -77,23 +77,16 @@ def dumps(replays: Sequence[Replay]) -> str:
 def read_replays(path: str | PathLike[str]) -> list[Replay]:
     """The games of a replay file, each checked against the rules."""
     text = read_text(Path(path), MAX_BYTES)
-    try:
+    with errors_of(path):
         return loads(text)
-    except FantomesError as error:
-        raise FantomesError(f"{path}: {error}") from None
 
 
 def loads(text: str, check_options: Callable[[dict[str, Any]], None] | None = None) -> list[Replay]:
     """The same from a file's text. An option may name another file, unless `check_options` raises first."""
     try:
-        return _parse(text, check_options)
+        data = json.loads(text)
     except RecursionError:
         raise FantomesError("not a replay: it is nested too deeply") from None
-
-
-def _parse(text: str, check_options: Callable[[dict[str, Any]], None] | None) -> list[Replay]:
-    try:
-        data = json.loads(text)
     except ValueError as error:
         raise FantomesError(f"not a replay: not valid JSON: {error}") from None
     if not isinstance(data, dict) or "games" not in data:
@@ -117,12 +110,10 @@ def _check_moves(game: Game[Any], replays: Sequence[Replay]) -> None:
     """Play all the games as one batch. A game may stop before its end, but not go on after it."""
     states = game.deal(len(replays), np.random.default_rng(0))
     for row, replay in enumerate(replays):
-        try:
+        with errors_of(f"game {row + 1}"):
             states.assign(np.array([row]), game.parse_position(replay.start))
             if not all(0 <= action < game.num_actions for action in replay.actions):
                 raise FantomesError(f"an action is outside the action space, 0 to {game.num_actions - 1}")
-        except FantomesError as error:
-            raise FantomesError(f"game {row + 1}: {error}") from None
     lengths, rows = np.array([len(replay.actions) for replay in replays]), np.arange(len(replays))
     for move in range(lengths.max()):
         going_on = lengths[rows] > move

@@ -1,7 +1,6 @@
 """Any game as a native Stable-Baselines3 `VecEnv`: one numpy batch. Importing this module imports torch."""
 
 import time
-import warnings
 from collections import defaultdict
 from typing import Any
 
@@ -9,44 +8,36 @@ import numpy as np
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
-from fantomes import adapters
-from fantomes.adapters import METADATA, Screen
-from fantomes.adapters.gymnasium import ENVIRONMENTS, Members, learner_infos, make_versus
-from fantomes.batch import make_rng
+from fantomes.adapters import METADATA
+from fantomes.adapters.gymnasium import ENVIRONMENTS, Members, VersusAdapter, make_versus
 from fantomes.errors import FantomesError, known_name
 from fantomes.layout import Array
 from fantomes.versus import Versus
 
-# Any game as a native Stable-Baselines3 `VecEnv`: one numpy batch.
+__all__ = ["make_vec_env"]
 
 _GOING_ON = {"illegal_move": False, "ending": 0, "TimeLimit.truncated": False}
+_ONLY_IN_SB3 = {"start_index", "monitor_dir", "monitor_kwargs", "wrapper_class", "wrapper_kwargs", "vec_env_cls"}
 
 
-class VersusVecEnv(VecEnv):
+class VersusVecEnv(VersusAdapter, VecEnv):
     """A game that ends restarts in the same step. Its `info` keeps `terminal_observation` and `episode`."""
 
     def __init__(self, versus: Versus, render_mode: str | None = None) -> None:
-        self.versus, self.game, self.layout = versus, versus.game, versus.game.layout
-        self._screen = Screen(versus.game, render_mode)
-        self.render_mode, self._members = self._screen.mode, Members(self, versus, self._screen)
-        self._lengths, self._made_at = np.zeros(len(versus.states), np.int64), time.time()
-        super().__init__(len(versus.states), adapters.learner_space(versus), adapters.action_space(self.game))
-        self.metadata = dict(METADATA)
+        VersusAdapter.__init__(self, versus, render_mode)
+        self._members, self._lengths, self._made_at = Members(self), np.zeros(len(versus.states), np.int64), time.time()
+        VecEnv.__init__(self, len(versus.states), *self._spaces())
+        self.metadata = dict(METADATA)  # `VecEnv` has put its own there
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        if isinstance(options, list | tuple) and len(options) != self.num_envs:
-            problem = f"set_options takes one dict, or one for each of the {self.num_envs} games, not {len(options)}"
-            if len(options) != 1 and len(options) < self.num_envs:
-                raise FantomesError(problem)
-            warnings.warn(problem, stacklevel=2)
-            options = options[0] if len(options) == 1 else options[: self.num_envs]
+        if isinstance(options, list | tuple) and len(options) < (games := self.num_envs):
+            raise FantomesError(f"set_options takes one dict, or one for each of the {games} games, not {len(options)}")
         super().set_options(options)
 
     def reset(self) -> VecEnvObs:
-        if self._seeds[0] is not None:
-            self.versus.use(make_rng(self._seeds[0]), seeded=True)
+        self.versus.seed(self._seeds[0])
         alike = defaultdict(list)  # the games with the same options start together
-        for row, options in enumerate(self._options):
+        for row, options in enumerate(self._options[: self.num_envs]):
             alike[repr(options) if options else ""].append(row)
         for rows in alike.values():
             self.versus.reset(self._options[rows[0]], np.array(rows))
@@ -54,21 +45,14 @@ class VersusVecEnv(VecEnv):
         self._reset_seeds()
         self._reset_options()
         self.reset_infos = [{"illegal_move": False, "ending": 0} for _ in range(self.num_envs)]
-        return self._show()
-
-    def _show(self) -> dict[str, Array]:
-        if self.render_mode == "human":
-            self.render()
-        return self.versus.observe()
+        return self._observe()
 
     def step_async(self, actions: Array) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
         versus = self.versus
-        if not versus.started:
-            raise FantomesError("no game is being played; call reset()")
-        versus.play(self._actions)
+        self._play(self._actions)
         self._lengths += 1
         rewards, dones = versus.rewards(), versus.states.ending != 0
         infos: list[dict[str, Any]] = list(map(dict.copy, [_GOING_ON] * self.num_envs))
@@ -76,7 +60,7 @@ class VersusVecEnv(VecEnv):
         if len(finished):
             final, seconds = versus.states.select(finished), round(time.time() - self._made_at, 6)
             observations, masks = self.game.observe(final, versus.seats[finished]), self.game.action_mask(final)
-            columns = (finished, *(c[finished] for c in (rewards, self._lengths, *learner_infos(versus).values())))
+            columns = (finished, *(c[finished] for c in (rewards, self._lengths, *self._info_columns().values())))
             for observation, mask, row, reward, length, illegal, ending in zip(
                 observations, masks, *(column.tolist() for column in columns), strict=True
             ):
@@ -89,10 +73,7 @@ class VersusVecEnv(VecEnv):
                 }
             self._lengths[finished] = 0
             versus.restart(finished)
-        return self._show(), rewards, dones, infos
-
-    def action_masks(self) -> Array:
-        return self.versus.action_masks().view(bool)
+        return self._observe(), rewards, dones, infos
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name != "action_masks":
@@ -103,13 +84,8 @@ class VersusVecEnv(VecEnv):
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [self._members.get_wrapper_attr(row, attr_name) for row in self._rows(indices)]
 
-    def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name) or super().has_attr(attr_name)
-
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._members.call(self._rows(indices), "set_wrapper_attr", attr_name, value)
-        if indices is None:
-            setattr(self, attr_name, value)
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """It does a `Monitor`'s job, and SB3 trusts `info["episode"]` over normalised rewards only if it says so."""
@@ -125,17 +101,7 @@ class VersusVecEnv(VecEnv):
 
     def render(self, mode: str | None = None) -> Any:
         """All games tiled for `rgb_array`; the first game in the other modes."""
-        return super().render(mode) if self.render_mode in (None, "rgb_array") else self._members.render(0)
-
-    def close(self) -> None:
-        self._screen.close()
-
-
-# A native Stable-Baselines3 `VecEnv`. Importing this module imports torch.
-
-__all__ = ["make_vec_env"]
-
-_ONLY_IN_SB3 = {"start_index", "monitor_dir", "monitor_kwargs", "wrapper_class", "wrapper_kwargs", "vec_env_cls"}
+        return super().render(mode) if self.render_mode in (None, "rgb_array") else self.render_game(0)
 
 
 def make_vec_env(
@@ -150,5 +116,6 @@ def make_vec_env(
             "wrap it in VecMonitor or another VecEnvWrapper, or use Stable-Baselines3's own make_vec_env"
         )
     env = VersusVecEnv(make_versus(n_envs, **ENVIRONMENTS[env_id], **options), render_mode)
-    env.seed(seed)
+    if seed is not None:  # SB3 would draw one now, which every copy of the environment would then use
+        env.seed(seed)
     return env

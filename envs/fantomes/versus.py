@@ -1,16 +1,20 @@
 """Many games in which an opponent answers the learner, so that it is always the learner's turn."""
 
+import os
 from collections.abc import Mapping
-from typing import Any
+from importlib.metadata import entry_points
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from fantomes.agents import Agent, RandomAgent, first_game_number, is_agent, random_actions
-from fantomes.batch import check_count
+from fantomes.batch import Seeding, check_count, make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
 from fantomes.traits import check_fit, role_of
+
+AgentSpec: TypeAlias = str | os.PathLike[str] | Agent
 
 BOTH = 2  # in place of a side: the learner plays against itself
 
@@ -19,12 +23,12 @@ class Versus:
     """The core of the Gymnasium and SB3 environments and of training. A finished game waits for `restart`."""
 
     def __init__(
-        self, game: Game[Any], num_envs: int, opponent: str | Agent, side: int | None, self_play: float = 0.0
+        self, game: Game[Any], num_envs: int, opponent: AgentSpec, side: int | None, self_play: float = 0.0
     ) -> None:
         """`side` is the learner's, or None to draw it for each game. In a `self_play` share of games it has both."""
         self.game, self.side, self.self_play = game, side, self_play
         self.opponent = _resolve(game, opponent, side)
-        self.rng = np.random.default_rng()
+        self.rng, self.seeding = make_rng(None), Seeding()
         self.states = game.deal(check_count("num_envs", num_envs), self.rng)
         self.legal = game.legal(self.states)
         self.sides = np.zeros(num_envs, np.int64)  # the learner's side in each game, or BOTH
@@ -33,8 +37,13 @@ class Versus:
         self.next_number = int(self.numbers[-1]) + 1
         self.started = False
 
+    def seed(self, seed: int | None) -> None:
+        """Take the seed of a reset, if it has one."""
+        if self.seeding.renews(seed):
+            self.use(make_rng(seed), seeded=seed is not None)
+
     def use(self, rng: np.random.Generator, *, seeded: bool) -> None:
-        """Agents may lean on a game's place in its block of numbers, so a seed starts a new block at a fixed place."""
+        """Some agents derive their noise from the game's id, so seeding also resets the ids."""
         self.rng = rng
         if seeded:
             self.next_number = first_game_number() + len(self.states)
@@ -112,13 +121,21 @@ class Versus:
         return game.check_actions(actions, len(rows))
 
 
-def _resolve(game: Game[Any], opponent: str | Agent, side: int | None) -> Agent:
-    if isinstance(opponent, str):
-        return game.scripted(opponent)
+def _resolve(game: Game[Any], opponent: AgentSpec, side: int | None) -> Agent:
+    if isinstance(opponent, str | os.PathLike):
+        opponent = _load(game, opponent)
     if not is_agent(opponent):
-        raise FantomesError(f"an opponent is a scripted player's name or has an `act` method; got {brief(opponent)}")
+        raise FantomesError(f"an opponent is a name, a path or an object with an `act` method; got {brief(opponent)}")
     check_fit(opponent, game, "this opponent")
     role = role_of(opponent, game)
     if role is not None and side != 1 - game.roles.index(role):
         raise FantomesError(f"this opponent plays only {role}, which is the learner's role here")
     return opponent
+
+
+def _load(game: Game[Any], spec: str | os.PathLike[str]) -> Agent:
+    """A scripted player, or else whatever the commands take. Only the latter imports training, and so torch."""
+    names = game.scripted_players()
+    if isinstance(spec, str) and (spec in names or (spec.lower() in names and not os.path.lexists(spec))):
+        return game.scripted(spec)
+    return entry_points(group="fantomes.opponents")["load"].load()(spec, game)

@@ -13,7 +13,6 @@ from pettingzoo.test import render_test
 from fantomes import drawing as window
 from fantomes import geister_v0, ludicitude_v0, make_game
 from fantomes.ludicitude import drawing
-from fantomes.ludicitude import drawing as figures
 from fantomes.ludicitude.board import CARDS, TRACK_OF
 
 GHOST, PACMAN = 0, 2
@@ -87,7 +86,7 @@ def test_any_link_of_a_users_board_keeps_clear_of_other_cards():
     for outer, inner in product(range(CARDS), repeat=2):
         if TRACK_OF[outer] < TRACK_OF[inner]:
             offsets = np.array(drawing._route(outer, inner))[:, None] - np.delete(centres, [outer, inner])
-            assert np.maximum(abs(offsets.real), abs(offsets.imag)).min() > figures.CARD_SIZE / 2
+            assert np.maximum(abs(offsets.real), abs(offsets.imag)).min() > drawing.CARD_SIZE / 2
 
 
 def test_a_users_board_draws_its_own_links():

@@ -1,6 +1,7 @@
 """The endgame solver, against a linear program over the plain rules."""
 
-import runpy
+import importlib
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +12,12 @@ from fantomes import FantomesError, IllegalMoveError
 from fantomes.agents import RandomAgent
 from fantomes.geister.endgames import Endgame, shipped_endgames
 from fantomes.geister.endgames.positions import Deals, estimate_moves
-from fantomes.geister.endgames.pure import pure_value
 from fantomes.geister.endgames.tree import Tree
 from fantomes.geister.game import Geister
 from fantomes.geister.state import ESCAPES
 
-GENERATOR = runpy.run_path(str(Path(__file__).parents[2] / "tools" / "find_endgames.py"))
+sys.path.append(str(Path(__file__).parents[2] / "tools"))
+GENERATOR = vars(importlib.import_module("find_endgames"))
 BLUFF = "....b./.B...R/..r.../....../....../...... 0"
 REVEALING = "BrR.../R...../b...../b..r../....../...... 0"  # worth nothing if a capture did not show the colour
 OPENING = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
@@ -49,7 +50,7 @@ def evenly(observations, masks):
 
 
 def pure(endgame):
-    return pure_value(Tree(Deals(endgame.game, endgame.position)))
+    return GENERATOR["pure_value"](Tree(Deals(endgame.game, endgame.position)))
 
 
 @pytest.mark.parametrize(("position", "plies"), SMALL)

@@ -128,3 +128,15 @@ def test_sampled_states_agree_with_the_observation_and_vary_in_what_it_hides():
         differs += (full != batch.game.observe(batch.get_state(), reveal=True)).any(axis=1).mean() / 60
         step = batch.step(heuristic.act(step.observation, step.action_mask, rng))
     assert differs > 0.8
+
+
+@pytest.mark.parametrize("max_plies", [7, 300, 10_000])
+def test_a_sampled_state_has_the_plies_left_whatever_the_move_limit(max_plies):
+    batch, rng = make_batch("geister", 8, seed=0, max_plies=max_plies), np.random.default_rng(0)
+    search, step = make_batch("geister", max_plies=max_plies), batch.reset()
+    for _ in range(12):
+        sampled = search.set_state(geister_v0.sample_states(step.observation, rng))
+        assert np.array_equal(sampled.observation, step.observation)
+        actions = step.action_mask.argmax(axis=1)
+        step = batch.step(actions)
+        assert np.array_equal(search.step(actions).terminated, step.terminated)

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 import pettingzoo
 import pytest
-from gymnasium.utils.env_checker import check_env
+from gymnasium.utils.env_checker import check_env, data_equivalence
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pettingzoo.test import api_test, seed_test
@@ -17,6 +17,8 @@ from variants import both_games, every_id, every_variant, legal, make_env, play_
 
 import fantomes
 from fantomes import FantomesError, IllegalMoveError, make_batch, make_game
+from fantomes.game import ILLEGAL_MOVE
+from fantomes.match import play_match
 from fantomes_training import load_agent
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # the checkers' advice against Dict observations
@@ -36,7 +38,6 @@ def test_gymnasium_and_sb3_checkers(name, options):
         sb3_check_env(env)
 
 
-@pytest.mark.skipif(not hasattr(pettingzoo, "make"), reason="this PettingZoo has no registry")
 @both_games
 def test_pettingzoo_registry(name):
     assert pettingzoo.make("aec", f"fantomes/{name}-v0").unwrapped.game.name == name
@@ -58,29 +59,27 @@ def test_printed_position_loads_as_the_same_position(name, options):
             if not env.terminations[env.agent_selection]:
                 copy.reset(options={"position": env.position()})
                 assert (copy.position(), legal(copy)) == (env.position(), legal(env))
-                assert name == "geister" or np.array_equal(copy.state(), env.state())  # Geister's text has no history
+                ours, loaded = (without_history(each) for each in (env, copy))
+                assert data_equivalence(ours, loaded)
+
+
+def without_history(env):
+    """Geister's text has the board but not the moves: not their number, nor which ghost made them."""
+    parts = env.layout.unpack(env.full_observation(env.agent_selection))
+    history = ["plies_left", *(name for name in parts if name.startswith(("own_", "enemy_")) and parts[name].ndim == 1)]
+    return {name: part for name, part in parts.items() if name not in history}
 
 
 @every_variant
 def test_scripted_players_play_legally_and_the_heuristic_beats_random(name, options):
     for role in ["Geister"] if name == "geister" else ["Pacman", "Ghosts"]:
-        envs, rng = (
-            gymnasium.make_vec(f"fantomes/{role}-v0", 400, opponent="random", **options),
-            np.random.default_rng(0),
+        game, side = make_game(name, **options), {"Geister": None, "Ghosts": 0, "Pacman": 1}[role]
+        blind, heuristic = (
+            play_match(game, game.scripted(player), game.scripted("random"), side, 2000, seed=0)
+            for player in ("random", "heuristic")
         )
-        totals = []
-        for player in ("random", "heuristic"):
-            agent, observation, total, over = envs.game.scripted(player), envs.reset(seed=0)[0], 0, np.zeros(400, bool)
-            for _ in range(70):
-                observation, rewards, done, _, info = envs.step(agent.act(*map(observation.get, KEYS), rng))
-                assert not info["illegal_move"].any()
-                total, over = total + rewards[~over].sum(), over | done  # each one's first game
-            totals.append(total)
-        blind_trapper = role == "Ghosts" and options.get("capture") == "trap" and options.get("view_radius")
-        assert totals[1] > totals[0] or blind_trapper  # there, both rarely corner him
-
-
-KEYS = ("observation", "action_mask")
+        assert not (heuristic.final.ending == ILLEGAL_MOVE).any()
+        assert heuristic.results.mean() > blind.results.mean()
 
 
 @both_games
@@ -275,8 +274,12 @@ def test_opponent_gets_one_id_per_game_and_seat(env_id):
     assert pawns * finished <= len(opponent.first_sight) <= pawns * (finished + 16)
 
 
-def test_import_loads_neither_torch_nor_pygame():
-    code = "import sys, fantomes; fantomes.geister_v0.env().reset(); print({'torch', 'pygame'} & set(sys.modules))"
+def test_a_game_against_a_scripted_player_loads_nothing_heavy():
+    code = (
+        "import sys, fantomes, gymnasium; fantomes.geister_v0.env().reset();"
+        "gymnasium.make('fantomes/Pacman-v0', opponent='Perfect').reset();"
+        "print({'torch', 'pygame', 'bs4', 'fantomes_training'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -1,6 +1,8 @@
 """Both games inside OpenSpiel, checked by its own tests and solvers."""
 
+import json
 import pickle
+import re
 import subprocess
 import sys
 import zlib
@@ -8,11 +10,10 @@ import zlib
 import numpy as np
 import pyspiel
 import pytest
-import yaml
 from open_spiel.python import policy as spiel_policy
-from open_spiel.python.algorithms import best_response
+from open_spiel.python.algorithms import best_response, generate_playthrough
 from open_spiel.python.observation import make_observation
-from variants import every_variant
+from variants import OWN_BOARD, both_games, every_variant
 
 import fantomes.openspiel  # noqa: F401
 from fantomes import FantomesError, IllegalMoveError, make_game
@@ -22,15 +23,9 @@ BLUFF = "....b./.B...R/..r.../....../....../...... 0"
 REVEALING = "BrR.../R...../b...../b..r../....../...... 0"
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(name, options):
-        if isinstance(options.get("board"), dict):
-            (tmp_path / "board.yaml").write_text(yaml.safe_dump(options["board"]))
-            options = {**options, "board": str(tmp_path / "board.yaml")}
-        return pyspiel.load_game(f"fantomes_{name}", options)
-
-    return load
+def load(name, options):
+    as_text = {key: json.dumps(value) for key, value in options.items() if isinstance(value, dict)}
+    return pyspiel.load_game(f"fantomes_{name}", options | as_text)
 
 
 def endgame(position, plies):
@@ -48,7 +43,7 @@ def random_states(game, rng, decisions=10**6):
 
 
 @every_variant
-def test_openspiels_own_simulation_test_passes(name, options, load):
+def test_openspiels_own_simulation_test_passes(name, options):
     pyspiel.random_sim_test(load(name, options), num_sims=2, serialize=True, verbose=False)
 
 
@@ -57,7 +52,7 @@ def test_it_passes_on_an_endgame():
 
 
 @every_variant
-def test_play_there_is_play_here(name, options, load):
+def test_play_there_is_play_here(name, options):
     states, rules = list(random_states(load(name, options), np.random.default_rng(0), 30)), make_game(name, **options)
     ours = rules.parse_position(str(states[0]))
     for state in states:
@@ -74,7 +69,7 @@ def test_chance_can_give_every_deal_that_the_dealer_does_and_no_other():
     theirs = [last_draw.child(roll).node.state for roll, _ in last_draw.chance_outcomes()]
     faces = theirs[0].symbols_and_colours()[0]
     cards = np.tile((5 * faces[1] + faces[0]).argsort(), (30_000, 1))
-    assert {int(state.open[0]) for state in theirs} == set(rules.dealer._roll(cards, np.random.default_rng(0)).tolist())
+    assert {int(state.open[0]) for state in theirs} == set(rules.rules._roll(cards, np.random.default_rng(0)).tolist())
 
 
 HIDDEN = {
@@ -86,7 +81,7 @@ HIDDEN = {
 
 
 @pytest.mark.parametrize(("name", "options", "decisions"), HIDDEN.values(), ids=HIDDEN)
-def test_a_resampled_state_differs_only_in_what_is_hidden(name, options, decisions, load):
+def test_a_resampled_state_differs_only_in_what_is_hidden(name, options, decisions):
     rng, differing = np.random.default_rng(1), 0
     for state in random_states(load(name, options), rng, decisions):
         for player in range(state.num_players()):
@@ -189,8 +184,50 @@ def test_bad_input_is_refused_by_name():
         pyspiel.load_game("fantomes_ludicitude", {"teleport": True, "target": 2})
     with pytest.raises(pyspiel.SpielError, match="on_illegal"):
         pyspiel.load_game("fantomes_geister", {"on_illegal": "forfeit"})
-    with pytest.raises(FantomesError, match="only observers"):
-        make_observation(game, pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.ALL_PLAYERS))
+    with pytest.raises(FantomesError, match="no parameters"):
+        make_observation(game, params={"name": "mine"})
+
+
+@pytest.mark.parametrize("game", ["fantomes_geister(max_plies=4)", "fantomes_ludicitude(max_rounds=1)"])
+def test_a_playthrough_is_generated_and_replayed_from_its_action_names(game, tmp_path):
+    (path := tmp_path / "playthrough.txt").write_text(generate_playthrough.playthrough(game, None, seed=0), "utf-8")
+    names = re.findall(r'# Apply action "(.*)"', path.read_text("utf-8"))
+    assert generate_playthrough.playthrough(game, names) == path.read_text("utf-8")
+
+
+@both_games
+def test_what_a_game_lacks_is_none_or_an_error_as_in_openspiels_own(name):
+    game, public = load(name, {}), pyspiel.IIGObservationType(True, False, pyspiel.PrivateInfoType.NONE)
+    assert make_observation(game, public) is None and game.make_observer(public, {}) is None
+    assert game.make_observer({}) is not None
+    for ask in (game.information_state_tensor_size, lambda: game.new_initial_state().information_state_tensor(0)):
+        with pytest.raises(pyspiel.SpielError, match="no information_state_tensor"):
+            ask()
+
+
+def test_actions_and_outcomes_of_chance_have_names():
+    small, ludicitude = endgame(BLUFF, 4), load("ludicitude", {})
+    assert small.new_initial_state().action_to_string(0) == "player_0 has blues on b5"
+    assert small.state_after([0]).action_to_string(0) == "player_1 has blues on e6"
+    assert small.action_to_string(0, 7) == "square 7 forward"
+    assert ludicitude.action_to_string(-1, 0) == "next card is Tg or roll Tg,Tb,Ty,Tm"
+    assert ludicitude.new_initial_state().action_to_string(-1, 1295) == "roll Tk,Sk,Xk,Ck"
+
+
+def test_the_same_squares_at_another_ply_are_another_state():
+    game = load("geister", {})
+    early, late = (game.state_after([144, 144, *moves]) for moves in ([], [7, 7, 85, 85]))
+    assert str(late) == str(early).replace("ply=0", "ply=4") != str(early)
+    assert late.observation_string(0) != early.observation_string(0)
+    assert make_game("geister").parse_position(str(late)).ply[0] == 4
+
+
+def test_a_pickled_game_holds_its_board_and_needs_no_file(tmp_path):
+    (path := tmp_path / "board, mine.yaml").write_text(json.dumps(OWN_BOARD))
+    for board in (str(path), json.dumps(OWN_BOARD), f"black: {OWN_BOARD['black']}\nlinks: {OWN_BOARD['links']}"):
+        pickled = pickle.dumps(load("ludicitude", {"board": board}))
+        path.unlink(missing_ok=True)
+        assert pickle.loads(pickled).chance.game.board == make_game("ludicitude", board=OWN_BOARD).board
 
 
 def test_without_openspiel_the_rest_works_and_the_adapter_says_what_to_install():

@@ -82,9 +82,8 @@ def test_sb3_options_of_another_length():
     env = make_vec_env(PACMAN, 3)
     with pytest.raises(FantomesError, match="each of the 3 games, not 2"):
         env.set_options(POSITIONS[:2])
-    with pytest.warns(UserWarning, match="not 1"):
-        env.set_options(POSITIONS[1:2])
-    assert env.layout.unpack(env.reset())["pacman"].argmax(axis=1).tolist() == [5, 5, 5]
+    env.set_options(POSITIONS[1:] * 2)  # as in `DummyVecEnv`, the spare one is not used
+    assert env.layout.unpack(env.reset())["pacman"].argmax(axis=1).tolist() == [5, 3, 5]
 
 
 @pytest.mark.parametrize(

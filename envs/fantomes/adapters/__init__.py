@@ -1,4 +1,4 @@
-"""The interfaces of other libraries, written once for any game. They all share these spaces and render modes."""
+"""The interfaces of other libraries, written once for any game. This module has what they all share."""
 
 from typing import Any
 
@@ -7,9 +7,8 @@ from gymnasium import spaces
 
 from fantomes.errors import known_name
 from fantomes.game import Game, States
-from fantomes.versus import Versus
 
-# A game's Gymnasium spaces.
+METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
 
 
 def observation_space(game: Game[Any]) -> spaces.Space[Any]:
@@ -19,46 +18,31 @@ def observation_space(game: Game[Any]) -> spaces.Space[Any]:
     )
 
 
-def learner_space(versus: Versus) -> spaces.Space[Any]:
-    """The observation space, with what it is `made_for`. SB3 saves the space, so a saved model keeps that too."""
-    game, space = versus.game, observation_space(versus.game)
-    role = game.roles[versus.side] if game.roles and versus.side is not None and not versus.self_play else None
-    vars(space)["made_for"] = {"game": game.name, "options": game.settings(), "role": role}
-    return space
+class Adapter:
+    """The part of every environment that holds the game and renders it."""
 
+    render_mode: str | None = None
 
-def action_space(game: Game[Any]) -> spaces.Space[Any]:
-    return spaces.Discrete(game.num_actions)
+    def __init__(self, game: Game[Any], render_mode: str | None) -> None:
+        self.game, self.layout = game, game.layout
+        self.metadata = dict(METADATA)  # vector environments write in it
+        if render_mode is not None:
+            self.render_mode = known_name("render_mode", render_mode, METADATA["render_modes"])
 
-
-def state_space(game: Game[Any]) -> spaces.Space[Any]:
-    return spaces.Box(0, np.tile(game.layout.high, len(game.agents)), dtype=np.int8)
-
-
-# The render modes that every environment has.
-
-METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array", "human"], "render_fps": 4}
-
-
-class Screen:
-    def __init__(self, game: Game[Any], mode: str | None) -> None:
-        self.game = game
-        self.mode = None if mode is None else known_name("render_mode", mode, METADATA["render_modes"])
-
-    def show(self, state: States, viewer: int | None) -> Any:
+    def _render(self, state: States, viewer: int | None) -> Any:
         """Text for `ansi`, pixels for `rgb_array`, and None once `human` has drawn in its window."""
-        if self.mode == "ansi":
+        if self.render_mode == "ansi":
             return self.game.draw_text(state, viewer)
-        if self.mode == "rgb_array":
+        if self.render_mode == "rgb_array":
             return self.game.draw_image(state, viewer)
-        if self.mode == "human":
-            from fantomes import drawing as window
+        if self.render_mode == "human":
+            from fantomes import drawing
 
-            window.show(self.game.draw_image(state, viewer), self.game.name, METADATA["render_fps"])
+            drawing.show(self.game.draw_image(state, viewer), self.game.name, METADATA["render_fps"])
         return None
 
     def close(self) -> None:
-        if self.mode == "human":
-            from fantomes import drawing as window
+        if self.render_mode == "human":
+            from fantomes import drawing
 
-            window.close()
+            drawing.close()

@@ -8,27 +8,40 @@ from typing import Any
 import gymnasium
 import numpy as np
 import pettingzoo
+from gymnasium.spaces import Discrete, Space
+from gymnasium.utils.seeding import np_random
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from fantomes import adapters
-from fantomes.adapters import METADATA, Screen
-from fantomes.agents import Agent
+from fantomes.adapters import METADATA, Adapter, observation_space
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError, brief, known_name
 from fantomes.game import ILLEGAL_MOVE
 from fantomes.layout import Array
 from fantomes.registry import GAMES, make_game
-from fantomes.versus import Versus
+from fantomes.versus import AgentSpec, Versus
 
-# Any game as a Gymnasium environment: one learner against an opponent.
+ENVIRONMENTS: dict[str, dict[str, Any]] = {
+    f"fantomes/{(role or name).title()}-v0": {"game": name, "role": role}
+    for name, game in GAMES.items()
+    for role in game.roles or [None]
+}
+_METHODS = ("action_masks", "render", "get_wrapper_attr", "set_wrapper_attr")  # of each game in a vector
+
+
+def register_environments() -> None:
+    for env_id, arguments in ENVIRONMENTS.items():
+        single, vector = f"{__name__}:VersusEnv", f"{__name__}:VersusVectorEnv"
+        gymnasium.register(env_id, entry_point=single, vector_entry_point=vector, kwargs=arguments)
+    for name in GAMES:
+        pettingzoo.register("aec", f"fantomes/{name}-v0", entry_point=f"fantomes.{name}_v0:env")
 
 
 def make_versus(
     num_envs: int,
     game: str,
     role: str | None = None,
-    opponent: str | Agent = "heuristic",
+    opponent: AgentSpec = "heuristic",
     seat: int | None = None,
     **options: Any,
 ) -> Versus:
@@ -43,75 +56,92 @@ def make_versus(
     return Versus(rules, num_envs, opponent, seat if role is None else rules.roles.index(role))
 
 
-def learner_infos(versus: Versus) -> dict[str, Array]:
-    """The `info` of every game, key by key."""
-    states = versus.states
-    forfeited = (states.ending == ILLEGAL_MOVE) & (states.player == versus.seats)
-    return {"illegal_move": forfeited, "ending": states.ending.astype(np.int64)}
+class VersusAdapter(Adapter):
+    """What the single environment and the vector ones share: the games, as the learner sees them."""
+
+    def __init__(self, versus: Versus, render_mode: str | None) -> None:
+        Adapter.__init__(self, versus.game, render_mode)
+        self.versus = versus
+
+    def _spaces(self) -> tuple[Space[Any], Space[Any]]:
+        """One game's. The observation space says what it is `made_for`, which SB3 then saves with a model."""
+        game, side, space = self.game, self.versus.side, observation_space(self.game)
+        role = game.roles[side] if game.roles and side is not None and not self.versus.self_play else None
+        vars(space)["made_for"] = {"game": game.name, "options": game.settings(), "role": role}
+        return space, Discrete(game.num_actions)
+
+    def action_masks(self) -> Array:
+        return self.versus.action_masks().view(bool)
+
+    def _play(self, actions: Any) -> None:
+        if not self.versus.started:
+            raise FantomesError("no game is being played; call reset()")
+        self.versus.play(actions)
+
+    def _observe(self) -> dict[str, Array]:
+        if self.render_mode == "human":
+            self.render_game(0)
+        return self.versus.observe()
+
+    def _info_columns(self) -> dict[str, Array]:
+        """The `info` of every game, key by key."""
+        states = self.versus.states
+        forfeited = (states.ending == ILLEGAL_MOVE) & (states.player == self.versus.seats)
+        return {"illegal_move": forfeited, "ending": states.ending.astype(np.int64)}
+
+    def render_game(self, row: int) -> Any:
+        return self._render(self.versus.states.select(row), int(self.versus.seats[row]))
 
 
-class VersusEnv(gymnasium.Env[dict[str, Array], Any]):
+def _seed(env: "VersusEnv | VersusVectorEnv", seed: int | None) -> None:
+    """Play with Gymnasium's own generator. One that the user assigned, whose seed reads -1, counts as seeded."""
+    if env.versus.seeding.renews(seed) and (seed is not None or env.np_random_seed != -1):
+        env._np_random, env._np_random_seed = np_random(seed)
+    env.versus.use(env.np_random, seeded=seed is not None)
+
+
+class VersusEnv(VersusAdapter, gymnasium.Env[dict[str, Array], Any]):
     metadata = METADATA
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
-        self._versus = make_versus(1, **arguments)
-        self.game = self._versus.game
-        self._screen = Screen(self.game, render_mode)
-        self.layout, self.render_mode = self.game.layout, self._screen.mode
-        self.metadata = dict(METADATA)  # older vector environments write in it
-        self.observation_space = adapters.learner_space(self._versus)
-        self.action_space = adapters.action_space(self.game)
+        super().__init__(make_versus(1, **arguments), render_mode)
+        self.observation_space, self.action_space = self._spaces()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
-        super().reset(seed=seed)
-        self._versus.use(self.np_random, seeded=seed is not None)
-        self._versus.reset(options)
+        _seed(self, seed)
+        self.versus.reset(options)
         return self._show()
 
     def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        versus = self._versus
-        if not versus.started or versus.states.ending[0]:
+        if self.versus.states.ending[0]:
             raise FantomesError("no game is being played; call reset()")
-        versus.play([action])
+        self._play([action])
         observation, info = self._show()
         terminated = bool(info["ending"])
-        return observation, float(versus.rewards()[0]) if terminated else 0.0, terminated, False, info
+        return observation, float(self.versus.rewards()[0]) if terminated else 0.0, terminated, False, info
 
     def _show(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        if self.render_mode == "human":
-            self.render()
-        observation = {key: rows[0] for key, rows in self._versus.observe().items()}
-        return observation, {key: rows.item() for key, rows in learner_infos(self._versus).items()}
+        observation = {key: rows[0] for key, rows in self._observe().items()}
+        return observation, {key: rows.item() for key, rows in self._info_columns().items()}
 
     def action_masks(self) -> Array:
-        return self._versus.action_masks()[0].view(bool)
+        return super().action_masks()[0]
 
     def render(self) -> Any:
-        """The game as the learner sees it."""
-        return self._screen.show(self._versus.states, int(self._versus.seats[0]))
-
-    def close(self) -> None:
-        self._screen.close()
-
-
-# What a vector environment answers for each of its games, as if each were an environment of its own.
-
-_METHODS = ("action_masks", "render", "get_wrapper_attr", "set_wrapper_attr")
+        return self.render_game(0)
 
 
 class Members:
-    def __init__(self, vector: Any, versus: Versus, screen: Screen) -> None:
-        self._vector, self._versus, self._screen = vector, versus, screen
+    """What a vector environment answers for each of its games, as if each were an environment of its own."""
+
+    def __init__(self, vector: VersusAdapter) -> None:
+        self._vector, self.render = vector, vector.render_game
         self._attributes: dict[tuple[int, str], Any] = {}  # what users have set, by row and name
 
     def action_masks(self, row: int) -> Array:
-        return self._versus.game.action_mask(self._versus.states.select(row))[0].view(bool)
-
-    def render(self, row: int) -> Any:
-        """The game as the learner sees it."""
-        return self._screen.show(self._versus.states.select(row), int(self._versus.seats[row]))
+        return self._vector.game.action_mask(self._vector.versus.states.select(row))[0].view(bool)
 
     def get_wrapper_attr(self, row: int, name: str) -> Any:
         if (row, name) in self._attributes:
@@ -131,11 +161,8 @@ class Members:
         return [each(*args, **kwargs) if callable(each) else each for each in found]
 
 
-# Any game as a native Gymnasium vector environment: one numpy batch.
-
-
-class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array]):
-    """By default a game that ended restarts on the next step, whose action for it is ignored."""
+class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
+    """One numpy batch. By default a game that ended restarts on the next step, whose action for it is ignored."""
 
     metadata = {**METADATA, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
 
@@ -146,70 +173,52 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array]):
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         **arguments: Any,
     ) -> None:
-        self.closed = True  # some Gymnasiums close an environment as it is deleted, even one whose options were refused
-        self._versus = make_versus(num_envs, **arguments)
-        self.game = self._versus.game
-        self._screen = Screen(self.game, render_mode)
-        self._members = Members(self, self._versus, self._screen)
-        self.num_envs, self.layout, self.render_mode = num_envs, self.game.layout, self._screen.mode
+        VersusAdapter.__init__(self, make_versus(num_envs, **arguments), render_mode)
+        self.num_envs, self._members = num_envs, Members(self)
         mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         self.autoreset_mode = AutoresetMode(known_name("autoreset_mode", mode, (each.value for each in AutoresetMode)))
-        self.metadata = {**METADATA, "autoreset_mode": self.autoreset_mode}
-        self.single_observation_space = adapters.learner_space(self._versus)
-        self.single_action_space = adapters.action_space(self.game)
+        self.metadata["autoreset_mode"] = self.autoreset_mode
+        self.single_observation_space, self.single_action_space = self._spaces()
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
-        self.closed = False
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Array], dict[str, Any]]:
         chosen = _reset_mask(options, self.num_envs)
-        if not self._versus.started and not chosen.all():
+        if not self.versus.started and not chosen.all():
             raise FantomesError("the first reset() starts every game, so its reset_mask can leave none out")
-        seed = _one_seed(seed, self.num_envs)
-        super().reset(seed=seed)
-        self._versus.use(self.np_random, seeded=seed is not None)
+        _seed(self, _one_seed(seed, self.num_envs))
         if chosen.any():
-            self._versus.reset(options, np.flatnonzero(chosen))
-        return self._show(), self._infos(chosen)
+            self.versus.reset(options, np.flatnonzero(chosen))
+        return self._observe(), self._infos(chosen)
 
     def step(self, actions: Array) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
-        versus, mode = self._versus, self.autoreset_mode
-        if not versus.started:
-            raise FantomesError("no game is being played; call reset()")
+        versus, mode = self.versus, self.autoreset_mode
         finished = np.flatnonzero(versus.states.ending)
         if len(finished) and mode is AutoresetMode.DISABLED:
             raise FantomesError(f"game {finished[0]} is over; call reset(options={{'reset_mask': terminated}})")
-        versus.play(actions)
+        self._play(actions)
         versus.restart(finished)
         rewards, terminated, final = versus.rewards(), versus.states.ending != 0, {}
         if mode is AutoresetMode.SAME_STEP and terminated.any():
             final = self._final_infos(terminated)
             versus.restart(np.flatnonzero(terminated))
-        return self._show(), rewards, terminated, np.zeros(self.num_envs, bool), self._infos() | final
-
-    def _show(self) -> dict[str, Array]:
-        if self.render_mode == "human":
-            self.render()
-        return self._versus.observe()
+        return self._observe(), rewards, terminated, np.zeros(self.num_envs, bool), self._infos() | final
 
     def _infos(self, shown: Array | None = None) -> dict[str, Any]:
         """Under each key the games' values, and under `_key` which of them have one: all, or those `shown`."""
-        infos = learner_infos(self._versus)
+        infos = self._info_columns()
         if shown is None:
             return infos | {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
         return {key: values * shown for key, values in infos.items()} | {f"_{key}": shown.copy() for key in infos}
 
     def _final_infos(self, terminated: Array) -> dict[str, Any]:
-        observations, last = self._versus.observe(), np.full(self.num_envs, None)
+        observations, last = self.versus.observe(), np.full(self.num_envs, None)
         for row in np.flatnonzero(terminated):
             last[row] = {key: rows[row].copy() for key, rows in observations.items()}
         final = {"final_obs": last, "final_info": self._infos(terminated)}
         return final | {f"_{key}": terminated.copy() for key in final}
-
-    def action_masks(self) -> Array:
-        return self._versus.action_masks().view(bool)
 
     def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         if name == "action_masks":  # asked for at every step, so all at once
@@ -228,11 +237,11 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array]):
 
     def render(self) -> Any:
         """Each game as the learner sees it. The `human` window shows the first."""
-        frames = tuple(map(self._members.render, range(1 if self.render_mode == "human" else self.num_envs)))
+        frames = tuple(map(self.render_game, range(1 if self.render_mode == "human" else self.num_envs)))
         return None if frames[0] is None else frames
 
     def close_extras(self, **kwargs: Any) -> None:
-        self._screen.close()
+        Adapter.close(self)
 
 
 def _reset_mask(options: dict[str, Any] | None, count: int) -> Array:
@@ -257,25 +266,3 @@ def _one_seed(seed: int | Sequence[int | None] | None, count: int) -> int | None
         return given[0]
     warnings.warn("the games share one random generator: these seeds repeat the batch, not each game", stacklevel=3)
     return int(np.random.SeedSequence(given).generate_state(1, np.uint64)[0])
-
-
-# Each game's ids in Gymnasium's and PettingZoo's registries.
-
-ENVIRONMENTS: dict[str, dict[str, Any]] = {
-    f"fantomes/{(role or name).title()}-v0": {"game": name, "role": role}
-    for name, game in GAMES.items()
-    for role in game.roles or [None]
-}
-
-
-def register_environments() -> None:
-    for env_id, arguments in ENVIRONMENTS.items():
-        gymnasium.register(
-            env_id,
-            entry_point="fantomes.adapters.gymnasium:VersusEnv",
-            vector_entry_point="fantomes.adapters.gymnasium:VersusVectorEnv",
-            kwargs=arguments,
-        )
-    if hasattr(pettingzoo, "register"):  # older versions have no registry
-        for name in GAMES:
-            pettingzoo.register("aec", f"fantomes/{name}-v0", entry_point=f"fantomes.{name}_v0:env")

@@ -1,37 +1,34 @@
 """Any game in PettingZoo: as an AEC environment, and a team as a Parallel one against a fixed opponent."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
-from gymnasium.spaces import Space
+from gymnasium.spaces import Box, Discrete, Space
 from pettingzoo import AECEnv, ParallelEnv
 
-from fantomes import adapters
-from fantomes.adapters import METADATA, Screen
-from fantomes.agents import Agent
-from fantomes.batch import make_rng
+from fantomes.adapters import Adapter, observation_space
+from fantomes.batch import Seeding, make_rng
 from fantomes.errors import FantomesError, brief, known_name, unknown
 from fantomes.game import ILLEGAL_MOVE, Game, States
 from fantomes.layout import Array, unpack_bits
-from fantomes.versus import Versus
+from fantomes.versus import AgentSpec, Versus
 
-# Any game as a PettingZoo AEC environment: a batch of one.
+Observations: TypeAlias = dict[str, dict[str, Array]]
+Infos: TypeAlias = dict[str, dict[str, Any]]
 
 
-class GameEnv(AECEnv[str, dict[str, Array], Any]):
-    def __init__(self, game: Game[Any], render_mode: str | None = None, viewer: str | None = None) -> None:
-        self._screen = Screen(game, render_mode)
-        self.game, self.layout, self.render_mode = game, game.layout, self._screen.mode
-        self.metadata = {**METADATA, "name": f"{game.name}_v0", "is_parallelizable": False}
-        self.possible_agents = list(game.agents)
-        self.observation_spaces = {agent: adapters.observation_space(game) for agent in game.agents}
-        self.action_spaces = {agent: adapters.action_space(game) for agent in game.agents}
-        self.state_space = adapters.state_space(game)
-        self._viewer = None if viewer is None else self._seat(known_name("agent", viewer, game.agents))
-        self._rng = make_rng(None)
-        self._start: States | None = None
-        self._actions: list[int] = []
+class AgentsAdapter(Adapter):
+    """What the AEC and the Parallel environment share: one game, in which the user moves `agents`."""
+
+    def __init__(self, game: Game[Any], agents: Sequence[str], render_mode: str | None, viewer: str | None) -> None:
+        super().__init__(game, render_mode)
+        self.metadata["name"], self.possible_agents = f"{game.name}_v0", list(agents)
+        self.observation_spaces = {agent: observation_space(game) for agent in agents}
+        self.action_spaces: dict[str, Space[Any]] = {agent: Discrete(game.num_actions) for agent in agents}
+        self.state_space = Box(0, np.tile(game.layout.high, len(game.agents)), dtype=np.int8)
+        self._viewer = None if viewer is None else game.agents.index(known_name("agent", viewer, game.agents))
+        self._state: States | None = None
 
     def observation_space(self, agent: str) -> Space[Any]:
         return self.observation_spaces[agent]
@@ -39,9 +36,41 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
     def action_space(self, agent: str) -> Space[Any]:
         return self.action_spaces[agent]
 
+    def state(self) -> Array:
+        """For a central critic: every agent's full observation, end to end, a fixed opponent's too."""
+        seats = np.arange(len(self.game.agents))
+        return self.game.observe(self._current().select(0 * seats), seats, reveal=True).ravel()
+
+    def position(self) -> str:
+        """The position as text that `reset(options={"position": ...})` loads."""
+        return self.game.position(self._current())
+
+    def render(self) -> Any:
+        return self._render(self._current(), self._viewer)
+
+    def _move_to(self, state: States) -> None:
+        self._state = state
+        if self.render_mode == "human":
+            self.render()
+
+    def _current(self) -> States:
+        if self._state is None:
+            raise FantomesError("there is no game yet; call reset() first")
+        return self._state
+
+
+class GameEnv(AgentsAdapter, AECEnv[str, dict[str, Array], Any]):
+    """Every agent in turn, on a batch of one."""
+
+    def __init__(self, game: Game[Any], render_mode: str | None = None, viewer: str | None = None) -> None:
+        super().__init__(game, game.agents, render_mode, viewer)
+        self.metadata["is_parallelizable"] = False
+        self._rng, self._seeding = make_rng(None), Seeding()
+
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        rng = self._rng if seed is None else make_rng(seed)
-        self._start, self._rng, self._actions = self.game.start(1, rng, options), rng, []
+        if self._seeding.renews(seed):
+            self._rng = make_rng(seed)
+        self._start, self._actions = self.game.start(1, self._rng, options), list[int]()
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -66,7 +95,8 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         self._enter(after)
 
     def _enter(self, state: States) -> None:
-        self._state, self._legal = state, self.game.legal(state)
+        self._move_to(state)
+        self._legal = self.game.legal(state)
         self.agent_selection = self.game.agents[state.player[0]]
         ending = int(state.ending[0])
         self.infos = {
@@ -77,8 +107,6 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
             self.rewards = dict(zip(self.agents, self.game.rewards(state)[0].tolist(), strict=True))
             self._cumulative_rewards = dict(self.rewards)
             self.terminations = dict.fromkeys(self.agents, True)
-        if self.render_mode == "human":
-            self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
         state, seat = self._current(), self._seat(agent)
@@ -98,34 +126,14 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         """1 where the agent may see: its observation is `full_observation(agent)` times this."""
         return self.game.observation_mask(self._current(), np.array([self._seat(agent)]))[0]
 
-    def state(self) -> Array:
-        """Every agent's full observation, end to end."""
-        return np.concatenate([self.full_observation(agent) for agent in self.possible_agents])
-
-    def position(self) -> str:
-        """The position as text that `reset(options={"position": ...})` loads."""
-        return self.game.position(self._current())
-
     def information_state(self, agent: str) -> str:
         """With perfect recall: what the agent saw and did at each of its turns, then what it sees now."""
         now, seat, state, lines = self._current(), self._seat(agent), self._start, [agent]
-        assert state is not None
         for action in self._actions:
             if state.player[0] == seat:
                 lines.append(f"{self.game.position(state, seat)} > {action}")
             state = self.game.play(state, [action])
         return "\n".join([*lines, self.game.position(now, seat)])
-
-    def render(self) -> Any:
-        return self._screen.show(self._current(), self._viewer)
-
-    def close(self) -> None:
-        self._screen.close()
-
-    def _current(self) -> States:
-        if self._start is None:
-            raise FantomesError("there is no game yet; call reset() first")
-        return self._state
 
     def _seat(self, agent: str) -> int:
         if agent not in self.game.agents:
@@ -133,41 +141,22 @@ class GameEnv(AECEnv[str, dict[str, Array], Any]):
         return self.game.agents.index(agent)
 
 
-# A team as a cooperative PettingZoo Parallel environment, against a fixed opponent.
-
-Observations: TypeAlias = dict[str, dict[str, Array]]
-Infos: TypeAlias = dict[str, dict[str, Any]]
-
-
-class TeamEnv(ParallelEnv[str, dict[str, Array], Any]):
-    """For a side whose agents move one straight after another, and never change each other's legal moves."""
+class TeamEnv(AgentsAdapter, ParallelEnv[str, dict[str, Array], Any]):
+    """A side whose agents move one straight after another, and never change each other's legal moves."""
 
     def __init__(
-        self, game: Game[Any], side: int, opponent: str | Agent, render_mode: str | None, viewer: str | None
+        self, game: Game[Any], side: int, opponent: AgentSpec, render_mode: str | None, viewer: str | None
     ) -> None:
-        self._versus, self._screen = Versus(game, 1, opponent, side), Screen(game, render_mode)
-        self.game, self.layout, self.render_mode = game, game.layout, self._screen.mode
-        self.metadata = {**METADATA, "name": f"{game.name}_v0"}
-        self._seats = np.flatnonzero(game.sides == side)
-        self.possible_agents, self.agents = [game.agents[seat] for seat in self._seats], []
-        self.observation_spaces = {agent: adapters.observation_space(game) for agent in self.possible_agents}
-        self.action_spaces = {agent: adapters.action_space(game) for agent in self.possible_agents}
-        self.state_space = adapters.state_space(game)
-        self._viewer = None if viewer is None else game.agents.index(known_name("agent", viewer, game.agents))
-
-    def observation_space(self, agent: str) -> Space[Any]:
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> Space[Any]:
-        return self.action_spaces[agent]
+        self._versus, self._seats = Versus(game, 1, opponent, side), np.flatnonzero(game.sides == side)
+        super().__init__(game, [game.agents[seat] for seat in self._seats], render_mode, viewer)
+        self.agents = []
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
         text, first = (options or {}).get("position"), self._seats[0]
         if isinstance(text, str) and (mover := self.game.parse_position(text).player[0]) != first:
             names = self.game.agents
             raise FantomesError(f"a loaded position must have {names[first]} to move; this one has {names[mover]}")
-        if seed is not None:
-            self._versus.use(make_rng(seed), seeded=True)
+        self._versus.seed(seed)
         self._versus.reset(options)
         self.agents = list(self.possible_agents)
         return self._show()
@@ -195,8 +184,7 @@ class TeamEnv(ParallelEnv[str, dict[str, Array], Any]):
         return observations, dict.fromkeys(team, reward), dict.fromkeys(team, over), dict.fromkeys(team, False), infos
 
     def _show(self) -> tuple[Observations, Infos]:
-        if self.render_mode == "human":
-            self.render()
+        self._move_to(self._versus.states)
         state, self._masks = self._versus.states, self._team_masks()
         seen = self.game.observe(state.select(0 * self._seats), self._seats)
         observations, infos = {}, {}
@@ -216,26 +204,6 @@ class TeamEnv(ParallelEnv[str, dict[str, Array], Any]):
             masks.append(unpack_bits(game.legal(state), game.num_actions)[0])
         return masks
 
-    def state(self) -> Array:
-        """For a central critic, as in the AEC environment: every agent's full observation, the opponent's too."""
-        seats = np.arange(len(self.game.agents))
-        return self.game.observe(self._current().select(0 * seats), seats, reveal=True).ravel()
-
     def ending(self) -> int:
         """What `info["ending"]` is in the other environments: an index into `game.endings`."""
         return int(self._current().ending[0])
-
-    def position(self) -> str:
-        """The position as text that `reset(options={"position": ...})` loads."""
-        return self.game.position(self._current())
-
-    def render(self) -> Any:
-        return self._screen.show(self._current(), self._viewer)
-
-    def close(self) -> None:
-        self._screen.close()
-
-    def _current(self) -> States:
-        if not self._versus.started:
-            raise FantomesError("there is no game yet; call reset() first")
-        return self._versus.states

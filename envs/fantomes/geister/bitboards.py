@@ -48,8 +48,7 @@ def turn(board: Array) -> Array:
 
 def lanes_equal(lanes: Array, other: Array) -> Array:
     """1 in each lane where the two agree: a comparison of bytes leaves one byte, 0 or 1, per lane."""
-    equal: Array = lanes.view(np.uint8) == other.view(np.uint8)
-    return equal.view(np.uint64)
+    return (lanes.view(np.uint8) == other.view(np.uint8)).view(np.uint64)
 
 
 def lanes_on(board: Array, bits: Array) -> Array:

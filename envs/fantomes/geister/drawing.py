@@ -1,18 +1,13 @@
 """Geister as a picture, from the viewer's seat."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
-from fantomes import drawing as figures
-from fantomes.drawing import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, Pen, mix
+from fantomes.drawing import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, Pen, ghost, heading, mix, triangle
+from fantomes.game import Game
 from fantomes.geister import position
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.state import DIRECTIONS, ESCAPE, HEADING, RECENT, GeisterStates, ghost_squares
 from fantomes.layout import Array
-
-if TYPE_CHECKING:
-    from fantomes.geister.game import Geister
 
 WIDTH, HEIGHT = 560, 672
 _SQUARE, _CENTRE = 72, 280 + 340j
@@ -21,19 +16,19 @@ _CORNERS = (0, 5, 30, 35)
 _JUST_MOVED = 4  # the bit of a ghost's RECENT lane
 
 
-def draw(game: "Geister", state: GeisterStates, viewer: int | None) -> Array:
-    pen, near = Pen(WIDTH, HEIGHT), viewer or 0
-    clock = f"ply {state.ply[0]} of {game.options.max_plies}" if state.ply[0] >= 0 else "set-up"
-    figures.heading(pen, WIDTH, game.status(state), clock)
+def draw(game: Game[GeisterStates], state: GeisterStates, near: int, hidden: int | None, clock: str) -> Array:
+    """The `near` seat is at the bottom, and the colours of the `hidden` one read `?`."""
+    pen = Pen(WIDTH, HEIGHT)
+    heading(pen, WIDTH, game.status(state), clock)
     path = _last_move(state, near)
     _board(pen, near, path, state.ending[0] == ESCAPE)
-    hidden = game.hidden_seat(viewer)
     for square, letter in enumerate(position.letters(state, hidden)[:: -1 if near else 1]):
         if letter != ".":
-            _ghost(pen, _centre(square) + 1 + 3j, 54, 1 - near if letter == "?" else int(letter.islower()), letter)
+            owner = 1 - near if letter == "?" else int(letter.islower())
+            _marked_ghost(pen, _centre(square) + 1 + 3j, 54, owner, letter)
     for seat in range(2):
         if position.has_escaped(state, seat):
-            _ghost(pen, path[0] + (path[1] - path[0]) * 0.96, 50, seat, "b")
+            _marked_ghost(pen, path[0] + (path[1] - path[0]) * 0.96, 50, seat, "b")
         _tray(pen, _CENTRE + (254j if seat == near else -254j), game.agents[seat], seat, position.lost(state, seat))
     _legend(pen)
     return pen.pixels()
@@ -45,9 +40,9 @@ def _centre(square: int) -> complex:
 
 def _last_move(state: GeisterStates, near: int) -> list[complex]:
     """Where the last move began and ended, if there was one."""
-    for ghost in np.flatnonzero(from_lanes(state.waiter[RECENT])[0] & _JUST_MOVED):
-        rows, columns = list(DIRECTIONS.values())[from_lanes(state.waiter[HEADING])[0, ghost] - 1]
-        step, square = _SQUARE * complex(columns, -rows), int(ghost_squares(state.waiter)[0, ghost])
+    for moved in np.flatnonzero(from_lanes(state.waiter[RECENT])[0] & _JUST_MOVED):
+        rows, columns = list(DIRECTIONS.values())[from_lanes(state.waiter[HEADING])[0, moved] - 1]
+        step, square = _SQUARE * complex(columns, -rows), int(ghost_squares(state.waiter)[0, moved])
         end = _centre(square) if square >= 0 else _centre(35 if columns > 0 else 30) + step
         path = [end - step, end]
         return path if state.player[0] != near else [2 * _CENTRE - point for point in path]
@@ -71,8 +66,8 @@ def _board(pen: Pen, near: int, path: list[complex], escaped: bool) -> None:
         pen.line(path[0] + way * np.array([-4 - 9j, 5, -4 + 9j]), mix(GOLD, INK, 0.5), 4)
 
 
-def _ghost(pen: Pen, centre: complex, height: float, seat: int, letter: str) -> None:
-    figures.ghost(pen, centre, height, _BODIES[seat])
+def _marked_ghost(pen: Pen, centre: complex, height: float, seat: int, letter: str) -> None:
+    ghost(pen, centre, height, _BODIES[seat])
     belly = centre + 0.15j * height
     if letter == "?":
         pen.text("?", belly, 0.42 * height, (GREY, SAND)[seat])
@@ -84,17 +79,17 @@ def _mark(pen: Pen, centre: complex, radius: float, blue: bool, lighter: float =
     if blue:
         pen.disc(centre, radius, mix(BLUE, WHITE, lighter))
     else:
-        figures.triangle(pen, centre, radius, mix(RED, WHITE, lighter))
+        triangle(pen, centre, radius, mix(RED, WHITE, lighter))
 
 
 def _tray(pen: Pen, centre: complex, name: str, seat: int, lost: str) -> None:
     """A side's name, and the ghosts that it has lost."""
-    figures.ghost(pen, centre - 208, 24, _BODIES[seat])
+    ghost(pen, centre - 208, 24, _BODIES[seat])
     pen.text(name, centre - 188, 16, anchor="midleft")
     pen.text("lost", centre - 62, 13, GREY, "midright")
     pen.box(centre + 85, 274 + 44j, SAND, 10)
     for number, letter in enumerate(lost):
-        _ghost(pen, centre - 29 + 38 * number, 34, seat, letter)
+        _marked_ghost(pen, centre - 29 + 38 * number, 34, seat, letter)
 
 
 def _legend(pen: Pen) -> None:

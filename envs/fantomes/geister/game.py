@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from fantomes.agents import Agent
-from fantomes.game import Game, Options
+from fantomes.game import Game, Options, position_words
 from fantomes.geister import observation, position, rules
 from fantomes.geister.players import Bluffer, Heuristic, Runner
 from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
@@ -37,7 +37,8 @@ class Geister(Game[GeisterStates]):
 
     def __init__(self, /, **options: Any) -> None:
         self.options = GeisterOptions.parse(options, "geister options")
-        self._clock = observation.clock(self.options.max_plies)
+        self._clock = observation.make_clock(self.options.max_plies)
+        self._time_is_up = self._clock[0] == 0
         self._all_visible = self.options.observability == "full"
 
     def deal(self, count: int, rng: np.random.Generator) -> GeisterStates:
@@ -47,7 +48,7 @@ class Geister(Game[GeisterStates]):
         return rules.legal(states)
 
     def step(self, states: GeisterStates, actions: Array) -> GeisterStates:
-        return rules.step(states, actions, self.options.max_plies)
+        return rules.step(states, actions, self._time_is_up)
 
     def observe(self, states: GeisterStates, agents: Array | None = None, *, reveal: bool = False) -> Array:
         return observation.observe(states, agents, self._clock, reveal or self._all_visible)
@@ -56,7 +57,8 @@ class Geister(Game[GeisterStates]):
         return observation.partial_mask(states, agents) | self._all_visible
 
     def parse_position(self, text: str) -> GeisterStates:
-        return position.parse(text)
+        with position_words(text) as words:
+            return position.parse(words, self.options.max_plies)
 
     def position(self, state: GeisterStates, viewer: int | None = None) -> str:
         return position.write(state, self.hidden_seat(viewer))
@@ -69,13 +71,13 @@ class Geister(Game[GeisterStates]):
         return position.name_move(action, int(state.player[0]))
 
     def draw_text(self, state: GeisterStates, viewer: int | None = None) -> str:
-        ply = f"ply {state.ply[0]} of {self.options.max_plies}" if state.ply[0] >= 0 else "set-up"
-        return f"{position.draw(state, viewer or 0, self.hidden_seat(viewer))}\n{ply}: {self.status(state)}"
+        board = position.draw(state, viewer or 0, self.hidden_seat(viewer))
+        return f"{board}\n{position.clock(state, self.options.max_plies)}: {self.status(state)}"
 
     def draw_image(self, state: GeisterStates, viewer: int | None = None) -> Array:
         from fantomes.geister.drawing import draw
 
-        return draw(self, state, viewer)
+        return draw(self, state, viewer or 0, self.hidden_seat(viewer), position.clock(state, self.options.max_plies))
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
         return super().scripted_players() | {"heuristic": Heuristic, "runner": Runner, "bluffer": Bluffer}

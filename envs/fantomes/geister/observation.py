@@ -1,9 +1,11 @@
 """What a Geister player sees from its own seat, and the colourings of the enemy's ghosts that agree with it."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from fantomes.errors import FantomesError
-from fantomes.game import PLAYING, undecided
+from fantomes.game import PLAYING
 from fantomes.geister import bitboards as bits
 from fantomes.geister.state import (
     BLUE,
@@ -14,13 +16,12 @@ from fantomes.geister.state import (
     MAX_COUNT,
     ROW,
     SET_UPS,
-    SIDE_WORDS,
+    UNKNOWN_LIMIT,
     GeisterStates,
     fill_boards,
+    new_games,
 )
 from fantomes.layout import Array, Layout, Part, pack_bits
-
-# What a Geister player sees, from its own seat.
 
 # One entry per ghost, in the order of the lanes in `state.py`. Ghost k is the one that started on its k-th home square.
 GHOST_PARTS = (
@@ -50,6 +51,8 @@ LAYOUT = Layout(
     counters=[Part(f"{side}_{p.name}", p.shape, p.meaning, p.high) for side in ("own", "enemy") for p in GHOST_PARTS],
 )
 GHOST_TABLES = slice(LAYOUT.slices["own_is_blue"].start, LAYOUT.size)
+COLOURINGS = np.array([np.isin(HOME, blues) for blues in SET_UPS], np.int8)  # (70, 8): 1 where ghost k is blue
+_BLUE_SETS = pack_bits(COLOURINGS).astype(np.uint8)
 
 
 def _tally(ghosts: int, blues: int) -> int:
@@ -69,9 +72,12 @@ def _gone(us: Array, them: Array) -> Array:
     return _GONE.take(_BASE_NINE @ counts)
 
 
-def clock(max_plies: int) -> Array:
+@lru_cache(maxsize=16)
+def make_clock(max_plies: int) -> Array:
     """By ply, counted from the end for the two set-ups: the parts `plies_left` and `set_up`."""
-    return np.array([[*range(max_plies, -1, -1), max_plies, max_plies], [0] * (max_plies + 1) + [1, 1]], np.uint64)
+    plies = np.r_[: UNKNOWN_LIMIT + 2, -2, -1]
+    limits = np.where(plies > max_plies + 1, UNKNOWN_LIMIT, max_plies)
+    return np.array([(limits - plies.clip(0)).clip(0), plies < 0], np.uint64)
 
 
 def observe(states: GeisterStates, seats: Array | None, clock: Array, reveal: bool) -> Array:
@@ -103,20 +109,15 @@ def partial_mask(states: GeisterStates, seats: Array) -> Array:
 def rebuild(observations: Array, enemy_is_blue: Array, max_plies: int) -> GeisterStates:
     """The states behind observations of players to move, given the enemy's colours as (games, 8)."""
     parts, count = LAYOUT.unpack(observations), len(observations)
-    us, them = np.zeros((2, SIDE_WORDS, count), np.uint64)
+    states = new_games(count)
+    us, them = states.mover, states.waiter
     us[BLUE:], them[BLUE:] = bits.to_lanes(observations[:, GHOST_TABLES].reshape(count, 2, -1, 8)).transpose(1, 2, 0)
     them[BLUE] = bits.to_lanes(enemy_is_blue)
     fill_boards(us, them)
     set_up = parts["set_up"][:, 0] == 1
-    ply = np.where(set_up, (them[GHOSTS] != 0) - 2, max_plies - pack_bits(parts["plies_left"])).astype(np.int16)
-    ending, winner = undecided(count)
-    return GeisterStates((ply % 2).astype(np.int8), ending, winner, ply, us, them)
-
-
-# The colourings of the enemy's ghosts that agree with an observation. There are 70 at most.
-
-COLOURINGS = np.array([np.isin(HOME, blues) for blues in SET_UPS], np.int8)  # (70, 8): 1 where ghost k is blue
-_BLUE_SETS = pack_bits(COLOURINGS).astype(np.uint8)
+    states.ply[:] = np.where(set_up, (them[GHOSTS] != 0) - 2, max_plies - pack_bits(parts["plies_left"]))
+    states.player[:] = states.ply % 2
+    return states
 
 
 def possible_colourings(observations: Array) -> Array:
@@ -128,21 +129,24 @@ def possible_colourings(observations: Array) -> Array:
 
 
 def sample_states(
-    observations: Array, rng: np.random.Generator, weights: Array | None = None, max_plies: int = 300
+    observations: Array, rng: np.random.Generator, weights: Array | None = None, max_plies: int | None = None
 ) -> GeisterStates:
     """For each observation of a player to move, a full state that would give it. Pass them to `Batch.set_state`.
 
-    The hidden colours are drawn evenly, or by `weights` of shape (games, 70) over the enemy's set-ups. The seat is
-    not observed, and is taken from the plies played: it is the true one unless the game began from a position text.
+    The hidden colours are drawn evenly, or by `weights` of shape (games, 70) over the enemy's set-ups. The states
+    have the observations' plies left, in a game with any move limit. The seat is not observed, so it may be the
+    other one, which changes nothing in the play. It is the true one given the game's `max_plies`, unless the game
+    began from a position text.
     """
     observations = np.atleast_2d(observations)
-    if not LAYOUT.unpack(observations)["to_move"].all():
+    parts, limit = LAYOUT.unpack(observations), UNKNOWN_LIMIT if max_plies is None else max_plies
+    if not parts["to_move"].all():
         raise FantomesError("sample_states takes observations of the player to move")
-    if (pack_bits(LAYOUT.unpack(observations)["plies_left"]) > max_plies).any():
-        raise FantomesError(f"these observations have more than {max_plies} plies left; pass the game's max_plies")
+    if (pack_bits(parts["plies_left"]) > limit).any():
+        raise FantomesError(f"these observations have more than {limit} plies left; leave max_plies out")
     totals = np.cumsum(possible_colourings(observations) * (1.0 if weights is None else weights), axis=1)
     if not (totals[:, -1] > 0).all():
         raise FantomesError("the weights rule out every colouring that agrees with an observation")
     picks = (totals <= rng.random((len(totals), 1)) * totals[:, -1:]).sum(axis=1)
-    has_set_up = LAYOUT.unpack(observations)["enemy_row"].any(axis=1, keepdims=True)
-    return rebuild(observations, COLOURINGS[picks] * has_set_up, max_plies)
+    has_set_up = parts["enemy_row"].any(axis=1, keepdims=True)
+    return rebuild(observations, COLOURINGS[picks] * has_set_up, limit)

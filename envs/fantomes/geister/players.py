@@ -5,27 +5,24 @@ import numpy as np
 from fantomes.agents import best_actions, legal_pairs
 from fantomes.geister import bitboards as bits
 from fantomes.geister.observation import COLOURINGS, LAYOUT
-from fantomes.geister.state import ESCAPES, FIRST_SET_UP, LEFT_EXIT, NUM_ACTIONS, RIGHT_EXIT, destination
+from fantomes.geister.state import FIRST_SET_UP, IS_ESCAPE, LEFT_EXIT, NUM_ACTIONS, ORIGIN, RIGHT_EXIT, STEPS, TARGET
 from fantomes.layout import Array, pack_bits
 
-# A club player: runs for a free exit, guards its own, shelters its blues and is wary of a fourth red.
+__all__ = ["IS_ESCAPE", "ORIGIN", "STEPS", "TARGET", "Bluffer", "Heuristic", "Runner"]
 
 _FAR = 12
 _AT_ONCE = 1024  # games: so few that their moves' scores stay in the processor's cache
 _GUARDED, _EXITS = (0, 5), (LEFT_EXIT, RIGHT_EXIT)
 _TALLIES = np.arange(0, 16, 4)[:, None]  # where the four rows of the part `gone` start
-ORIGIN = np.arange(NUM_ACTIONS) % 36
-TARGET = np.array([t if a < FIRST_SET_UP and (t := destination(a)) is not None else a % 36 for a in range(214)])
-IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
-_ROW, _COLUMN = np.divmod(np.arange(36), 6)
-STEPS = (abs(_ROW[:, None] - _ROW) + abs(_COLUMN[:, None] - _COLUMN)).astype(np.int8)  # between any two squares
 # By enemy reds, then blues, already captured: what a capture is worth.
 _APPETITE = np.array([[9, 10, 11, 12], [5, 5, 6, 8], [1, 0, 0, 2], [-30, -30, -30, -30]], np.float32)
-
-
 # By corner and k, the board of the squares at most k steps from it.
 _WITHIN = {corner: pack_bits(STEPS[corner] <= np.arange(_FAR)[:, None])[:, None] for corner in (*_GUARDED, *_EXITS)}
-_ADVANCE = (_ROW[TARGET] - _ROW[ORIGIN]).astype(np.float64)
+_ADVANCE = (TARGET // 6 - ORIGIN // 6).astype(np.float64)
+_TO_EXIT = np.minimum(STEPS[LEFT_EXIT], STEPS[RIGHT_EXIT])
+_NEARER = _TO_EXIT[TARGET] < _TO_EXIT[ORIGIN]  # by action
+# One set-up has four reds in front and 16 have three. At these odds, the ghost after three reds is an even guess.
+_BLUFF_ODDS = np.array([0.2, 0.8 / 16, 0, 0, 0])[COLOURINGS[:, 4:].sum(axis=1)]
 
 
 def _worth_of_running(corner: int) -> Array:
@@ -48,6 +45,8 @@ _STRAYING = {corner: _cost_of_straying(corner) for corner in _GUARDED}
 
 
 class Heuristic:
+    """A club player: runs for a free exit, guards its own, shelters its blues and is wary of a fourth red."""
+
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
@@ -95,36 +94,28 @@ def _nearest(ghosts: Array, corner: int) -> Array:
     return ((ghosts & _WITHIN[corner]) == 0).sum(axis=0)
 
 
-# A player who rushes one ghost after another at the exits. Which are blue cannot be told from their way there.
-
-_TO_EXIT = np.minimum(STEPS[LEFT_EXIT], STEPS[RIGHT_EXIT])
-NEARER = _TO_EXIT[TARGET] < _TO_EXIT[ORIGIN]  # by action
-
-
-def duties(parts: dict[str, Array], rows: Array, actions: Array) -> Array:
+def _duties(parts: dict[str, Array], rows: Array, actions: Array) -> Array:
     """A score for each move: leave if you can, capture on your own corners, and spare what may be the last red."""
     captures = parts["enemy"].reshape(-1, 36)[rows, TARGET[actions]]
-    worth = 30 * np.isin(TARGET[actions], (0, 5)) - 9 * parts["gone"][rows, 3, 2]
+    worth = 30 * np.isin(TARGET[actions], _GUARDED) - 9 * parts["gone"][rows, 3, 2]
     return captures * worth + 100 * IS_ESCAPE[actions]
 
 
 class Runner:
+    """Rushes one ghost after another at the exits. Which are blue cannot be told from their way there."""
+
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         parts, (rows, actions) = LAYOUT.unpack(observations), legal_pairs(action_masks)
-        score = NEARER[actions] * (3 + 0.8 * (ORIGIN[actions] // 6)) + duties(parts, rows, actions)
+        score = _NEARER[actions] * (3 + 0.8 * (ORIGIN[actions] // 6)) + _duties(parts, rows, actions)
         score = score * (actions < FIRST_SET_UP) + 1.5 * rng.random(len(rows))
         return best_actions(rows, actions, score, action_masks.shape)
 
 
-# A player who sends a front row of reds at the exits, to be captured. Mostly one blue hides among them.
-
-# One set-up has four reds in front and 16 have three. At these odds, the ghost after three reds is an even guess.
-_ODDS = np.array([0.2, 0.8 / 16, 0, 0, 0])[COLOURINGS[:, 4:].sum(axis=1)]
-
-
 class Bluffer:
+    """Sends a front row of reds at the exits, to be captured. Mostly one blue hides among them."""
+
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
@@ -132,8 +123,9 @@ class Bluffer:
         origin, target = ORIGIN[actions], TARGET[actions]
         front_row = 6 * parts["own_row"][:, 4:] + parts["own_column"][:, 4:] - 7
         in_party = (front_row[rows] == origin[:, None]).any(axis=1)
-        guarding = ~in_party * (np.isin(target, (0, 5)) * 4 - np.isin(origin, (0, 5)) * 4)
-        score = NEARER[actions] * (1 + in_party * (2.5 + 0.2 * (origin // 6))) + guarding + duties(parts, rows, actions)
-        set_ups = FIRST_SET_UP + rng.choice(len(_ODDS), len(observations), p=_ODDS)
+        guarding = ~in_party * (np.isin(target, _GUARDED) * 4 - np.isin(origin, _GUARDED) * 4)
+        score = _NEARER[actions] * (1 + in_party * (2.5 + 0.2 * (origin // 6))) + guarding
+        score += _duties(parts, rows, actions)
+        set_ups = FIRST_SET_UP + rng.choice(len(_BLUFF_ODDS), len(observations), p=_BLUFF_ODDS)
         moves = best_actions(rows, actions, score + 1.5 * rng.random(len(rows)), action_masks.shape)
         return np.where(moves < FIRST_SET_UP, moves, set_ups)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from fantomes.errors import FantomesError, brief
+from fantomes.errors import FantomesError
 from fantomes.geister.bitboards import from_lanes, to_lanes
 from fantomes.geister.state import (
     BLUE,
@@ -28,26 +28,21 @@ EXAMPLE = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
 _LETTERS = ("RB", "rb")  # by seat, then by whether the ghost is blue
 
 
-def parse(text: str) -> GeisterStates:
-    try:
-        return _parse(text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split())
-    except FantomesError as error:
-        raise FantomesError(f"position {brief(text)}: {error}") from None
-
-
-def _parse(words: list[str]) -> GeisterStates:
-    if len(words) < 2 or words[1] not in ("0", "1") or words[2:] not in ([], ["set-up"]):
+def parse(words: list[str], max_plies: int) -> GeisterStates:
+    if not (form := re.fullmatch(r"(\S+) ([01])(?: (set-up)| ply=([0-9]{1,5}))?", " ".join(words))):
         raise FantomesError(f"expected the rows, a space and the side to move, 0 or 1, as in {EXAMPLE!r}")
-    rows, player, setting_up = words[0].split("/"), int(words[1]), len(words) == 3
+    rows, player, setting_up = form[1].split("/"), int(form[2]), bool(form[3])
+    if (ply := int(form[4] or 0)) >= max_plies:
+        raise FantomesError(f"the game is over: max_plies is {max_plies}")
     if [len(row) for row in rows] != [6] * 6:
         raise FantomesError("expected six rows of six squares, joined by '/'")
     if stray := re.search("[^BRbr./]", words[0]):
         raise FantomesError(f"a square is B, R, b, r or '.', not {stray[0]!r}")
     state, board = new_games(1), "".join(reversed(rows))
-    state.player[0], state.ply[0] = player, player - 2 if setting_up else 0
+    state.player[0], state.ply[0] = player, player - 2 if setting_up else ply
     for seat, side in ((player, state.mover), (1 - player, state.waiter)):
-        letters = enumerate(board[::-1] if seat else board)
-        ghosts = {square: letter in "Bb" for square, letter in letters if letter in _LETTERS[seat]}
+        squares = enumerate(board[::-1] if seat else board)
+        ghosts = {square: letter in "Bb" for square, letter in squares if letter in _LETTERS[seat]}
         if setting_up and tuple(ghosts) != (HOME if seat < player else ()):
             raise FantomesError("during the set-up, only a side that has set up has ghosts, all on its home squares")
         if not setting_up or seat < player:
@@ -63,10 +58,10 @@ def _place(side: Array, ghosts: dict[int, bool], seat: int) -> None:
     for colour, count in (("blue", blues), ("red", reds)):
         if not 1 <= count <= 4:
             raise FantomesError(f"player_{seat} has {count} {colour} ghosts; a game in play has 1 to 4 of each colour")
-    gone = [0] * (8 - len(ghosts))
+    captured = [0] * (8 - len(ghosts))
     side[BLUE] = to_lanes(np.array([*ghosts.values(), *[1] * (4 - blues), *[0] * (4 - reds)]))
-    side[ROW] = to_lanes(np.array([square // 6 + 1 for square in ghosts] + gone))
-    side[COLUMN] = to_lanes(np.array([square % 6 + 1 for square in ghosts] + gone))
+    side[ROW] = to_lanes(np.array([square // 6 + 1 for square in ghosts] + captured))
+    side[COLUMN] = to_lanes(np.array([square % 6 + 1 for square in ghosts] + captured))
 
 
 def letters(state: GeisterStates, hidden_seat: int | None) -> list[str]:
@@ -122,6 +117,11 @@ def name_move(action: int, seat: int) -> str:
         return f"blues on {', '.join(name_square(square, seat) for square in SET_UPS[action - FIRST_SET_UP])}"
     origin, target = name_square(action % 36, seat), destination(action)
     return f"leave by {origin}" if target is None else f"{origin} to {name_square(target, seat)}"
+
+
+def clock(state: GeisterStates, max_plies: int) -> str:
+    ply = state.ply[0]
+    return "set-up" if ply < 0 else f"ply {ply} of {max_plies}" if ply <= max_plies else "sampled"
 
 
 def draw(state: GeisterStates, seat: int, hidden_seat: int | None) -> str:

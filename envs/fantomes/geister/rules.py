@@ -13,11 +13,11 @@ from fantomes.geister.state import (
     DIRECTIONS,
     ENEMIES,
     ESCAPE,
-    ESCAPES,
     FIRST_SET_UP,
     GHOSTS,
     HEADING,
     HOME,
+    IS_ESCAPE,
     LEFT_EXIT,
     LINGERS,
     MAX_COUNT,
@@ -31,13 +31,19 @@ from fantomes.geister.state import (
     GeisterStates,
     destination,
 )
-from fantomes.layout import Array
-
-# What each action does to a side's boards and lanes, worked out once so that a step only looks it up.
+from fantomes.layout import Array, pack_words
 
 # A ghost's place is 6 * ROW + COLUMN: its square plus 7, or 0 off the board. No ghost is ever on _NO_PLACE.
 _PLACE_OFFSET, _NO_PLACE = 7, 63
-_TO_PLACES = bits.word(_PLACE_OFFSET)
+_TO_PLACES = word(_PLACE_OFFSET)
+_LEFT_EXIT, _RIGHT_EXIT, _EXITS = word(1 << LEFT_EXIT), word(1 << RIGHT_EXIT), word(board_of([LEFT_EXIT, RIGHT_EXIT]))
+_ENEMY_HOME = board_of(35 - square for square in HOME)
+_IS_SET_UP = np.arange(NUM_ACTIONS) >= FIRST_SET_UP
+_SET_UP_ACTIONS = pack_words(_IS_SET_UP).view(np.uint64)[:, None]
+_ENDING_BY_WAY = np.array([ESCAPE, BLUES_CAPTURED, REDS_CAPTURED, MOVE_LIMIT])
+_WINNER_BY_WAY = np.array([[0, 1], [0, 1], [1, 0], [NOBODY, NOBODY]])  # and by who moved
+_ONE_PLY, _OTHER = np.array(1, np.int16), np.array(1, np.int8)
+_TWO, _LOW_TWO_BITS, _MAX_COUNT = word(2), word(3 * EVERY_LANE), np.array(MAX_COUNT, np.uint8)
 
 # The rows of EFFECTS. Boards: the squares left and reached, the one reached, and the first again from the other seat.
 # Lanes: the place left, and the place reached as the enemy calls it. Numbers: the steps in row and column, the heading.
@@ -45,9 +51,9 @@ PATH, TARGET, THEIR_PATH, ORIGIN_PLACE, VICTIM_PLACE, ROW_STEP, COLUMN_STEP, NEW
 
 
 def _effects(action: int) -> list[int]:
-    """A set-up, or a step off the board that is no escape, moves nothing."""
-    target = destination(action) if action < FIRST_SET_UP else None
-    if target is None and action not in ESCAPES:
+    """What an action does to a side's boards and lanes, worked out once so that a step only looks it up."""
+    target = destination(action)
+    if target is None and not IS_ESCAPE[action]:  # a set-up, or a step off the board, moves nothing
         return [0, 0, 0, _NO_PLACE * EVERY_LANE, _NO_PLACE * EVERY_LANE, 0, 0, 0]
     direction, origin = divmod(action, 36)
     path = [origin] if target is None else [origin, target]
@@ -66,64 +72,13 @@ def _effects(action: int) -> list[int]:
 
 
 EFFECTS = np.array([_effects(action) for action in range(NUM_ACTIONS)], np.uint64).T.copy()
+VICTIM = bits.turn(EFFECTS[TARGET])  # by action, the board of the square that it reaches, from the other seat
 
 SET_UP_SIDES = np.zeros((COLUMN + 1, len(SET_UPS)), np.uint64)  # a side's first words after each set-up
 SET_UP_SIDES[GHOSTS] = board_of(HOME)
 SET_UP_SIDES[BLUES] = [board_of(blues) for blues in SET_UPS]
 SET_UP_SIDES[BLUE] = bits.to_lanes(np.array([np.isin(HOME, blues) for blues in SET_UPS]))
 SET_UP_SIDES[ROW], SET_UP_SIDES[COLUMN] = bits.to_lanes(np.array(np.divmod(HOME, 6)) + 1)[:, None]
-
-
-def places_of(side: Array) -> Array:
-    """Each ghost's place, in its lane. No lane overflows, so one product and one sum serve all eight."""
-    return side[ROW] * SIX + side[COLUMN]
-
-
-def ghosts_on(board: Array, places: Array) -> Array:
-    """1 in the lane of each ghost that stands on a square of `board`."""
-    return bits.lanes_on(board << _TO_PLACES, places)
-
-
-# The public history that each move leaves on the mover's ghosts. Colours play no part.
-
-_EXITS = word(board_of([LEFT_EXIT, RIGHT_EXIT]))
-_TWO, _LOW_TWO_BITS, _MAX_COUNT = word(2), word(3 * EVERY_LANE), np.array(MAX_COUNT, np.uint8)
-
-
-def record_move(us: Array, ghost: Array, places: Array, target: Array, heading: Array) -> None:
-    """From the position before the move. `ghost` has 1 in the lane of the one that moves to the board `target`."""
-    beside_enemy = bits.neighbours(us[ENEMIES])
-    in_contact = ghosts_on(beside_enemy, places)
-    approached, captured = ghost * bits.any_bit(beside_enemy & target), ghost * bits.any_bit(us[ENEMIES] & target)
-    moved_from_contact = in_contact & ghost
-    fled, stood = moved_from_contact & ~(approached | captured), in_contact ^ moved_from_contact
-    us[MOVES:LINGERS] += (ghost, approached, fled, stood, captured)
-    if np.count_nonzero(on_exit := us[GHOSTS] & _EXITS):
-        rows = ((on_exit != ZERO) & (target != ZERO)).nonzero()[0]
-        us[LINGERS, rows] += ghosts_on(on_exit[rows], places[rows])
-    _stop_counts_at_their_limit(us[MOVES:])
-    us[RECENT] = _one_move_older(us[RECENT]) | (ghost << _TWO)
-    us[HEADING] = (us[HEADING] & bits.all_but(ghost)) | (ghost * heading)
-
-
-def _stop_counts_at_their_limit(lanes: Array) -> None:
-    counts = lanes.view(np.uint8)
-    counts -= (counts > _MAX_COUNT).view(np.uint8)
-
-
-def _one_move_older(recent: Array) -> Array:
-    """Halve each lane, without the bit that falls in from the next."""
-    return (recent >> ONE) & _LOW_TWO_BITS
-
-
-_IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
-_IS_SET_UP = np.arange(NUM_ACTIONS) >= FIRST_SET_UP
-_SET_UP_ACTIONS = np.frombuffer(board_of(range(FIRST_SET_UP, NUM_ACTIONS)).to_bytes(32, "little"), np.uint64)[:, None]
-_ENEMY_HOME = board_of(35 - square for square in HOME)
-_LEFT_EXIT, _RIGHT_EXIT = bits.word(1 << LEFT_EXIT), bits.word(1 << RIGHT_EXIT)
-_ENDING_BY_WAY = np.array([ESCAPE, BLUES_CAPTURED, REDS_CAPTURED, MOVE_LIMIT])
-_WINNER_BY_WAY = np.array([[0, 1], [0, 1], [1, 0], [NOBODY, NOBODY]])  # and by who moved
-_ONE_PLY, _OTHER = np.array(1, np.int16), np.array(1, np.int8)
 
 
 def legal(states: GeisterStates) -> Array:
@@ -137,13 +92,14 @@ def legal(states: GeisterStates) -> Array:
     return actions
 
 
-def step(states: GeisterStates, actions: Array, max_plies: int) -> GeisterStates:
+def step(states: GeisterStates, actions: Array, time_is_up: Array) -> GeisterStates:
+    """`time_is_up` says for each ply whether it is the last."""
     us, them, effect = states.mover.copy(), states.waiter.copy(), EFFECTS.take(actions, axis=1)
     _move(us, effect)
     _capture(us, them, effect)
     _set_up(us, them, actions)
     ply = states.ply + _ONE_PLY
-    ending, winner = _result(them, actions, states.player, ply >= max_plies)
+    ending, winner = _result(them, actions, states.player, time_is_up.take(ply))
     return GeisterStates(states.player ^ _OTHER, ending, winner, ply, mover=them, waiter=us)
 
 
@@ -180,9 +136,48 @@ def _capture(us: Array, them: Array, effect: Array) -> None:
 def _result(them: Array, actions: Array, mover: Array, out_of_time: Array) -> tuple[Array, Array]:
     """5. The mover wins by leaving or by taking the last blue, and loses by taking the last red. Or time is up."""
     ending, winner = undecided(len(actions))
-    escaped, no_blue, no_red = _IS_ESCAPE.take(actions), them[BLUES] == ZERO, them[BLUES] == them[GHOSTS]
+    escaped, no_blue, no_red = IS_ESCAPE.take(actions), them[BLUES] == ZERO, them[BLUES] == them[GHOSTS]
     over = (escaped | (no_blue ^ no_red) | out_of_time).nonzero()[0]  # before its set-up a side has neither colour
     if len(over):
         way = np.array([escaped[over], no_blue[over], no_red[over], out_of_time[over]]).argmax(axis=0)
         ending[over], winner[over] = _ENDING_BY_WAY[way], _WINNER_BY_WAY[way, mover[over]]
     return ending, winner
+
+
+def places_of(side: Array) -> Array:
+    """Each ghost's place, in its lane. No lane overflows, so one product and one sum serve all eight."""
+    return side[ROW] * SIX + side[COLUMN]
+
+
+def ghosts_on(board: Array, places: Array) -> Array:
+    """1 in the lane of each ghost that stands on a square of `board`."""
+    return bits.lanes_on(board << _TO_PLACES, places)
+
+
+def record_move(us: Array, ghost: Array, places: Array, target: Array, heading: Array) -> None:
+    """Add a move to the public history of the mover's ghosts, from the position before it. Colours play no part.
+
+    `ghost` has 1 in the lane of the one that moves to the board `target`.
+    """
+    beside_enemy = bits.neighbours(us[ENEMIES])
+    in_contact = ghosts_on(beside_enemy, places)
+    approached, captured = ghost * bits.any_bit(beside_enemy & target), ghost * bits.any_bit(us[ENEMIES] & target)
+    moved_from_contact = in_contact & ghost
+    fled, stood = moved_from_contact & ~(approached | captured), in_contact ^ moved_from_contact
+    us[MOVES:LINGERS] += (ghost, approached, fled, stood, captured)
+    if np.count_nonzero(on_exit := us[GHOSTS] & _EXITS):
+        rows = ((on_exit != ZERO) & (target != ZERO)).nonzero()[0]
+        us[LINGERS, rows] += ghosts_on(on_exit[rows], places[rows])
+    _stop_counts_at_their_limit(us[MOVES:])
+    us[RECENT] = _one_move_older(us[RECENT]) | (ghost << _TWO)
+    us[HEADING] = (us[HEADING] & bits.all_but(ghost)) | (ghost * heading)
+
+
+def _stop_counts_at_their_limit(lanes: Array) -> None:
+    counts = lanes.view(np.uint8)
+    counts -= (counts > _MAX_COUNT).view(np.uint8)
+
+
+def _one_move_older(recent: Array) -> Array:
+    """Halve each lane, without the bit that falls in from the next."""
+    return (recent >> ONE) & _LOW_TWO_BITS

@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from fantomes.game import COMMON_ENDINGS, NOBODY, States
+from fantomes.game import COMMON_ENDINGS, States, undecided
 from fantomes.geister.bitboards import ONE, from_lanes, turn
 from fantomes.layout import Array
 
@@ -16,6 +16,16 @@ NUM_ACTIONS = FIRST_SET_UP + len(SET_UPS)
 DIRECTIONS = {"forward": (1, 0), "right": (0, 1), "back": (-1, 0), "left": (0, -1)}
 LEFT_EXIT, RIGHT_EXIT = 30, 35
 ESCAPES = (3 * 36 + LEFT_EXIT, 1 * 36 + RIGHT_EXIT)
+
+# By action: the square that it leaves, and the one that it reaches. They are equal unless it is a step on the board.
+_DIRECTION, ORIGIN = np.divmod(np.arange(NUM_ACTIONS), 36)
+_ROWS, _COLUMNS = np.divmod(ORIGIN, 6) + np.array([*DIRECTIONS.values(), (0, 0), (0, 0)])[_DIRECTION].T
+TARGET = np.where(np.isin([_ROWS, _COLUMNS], range(6)).all(axis=0), 6 * _ROWS + _COLUMNS, ORIGIN)
+IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
+STEPS = np.array([[abs(a // 6 - b // 6) + abs(a % 6 - b % 6) for a in range(36)] for b in range(36)], np.int8)
+
+# An observation shows the plies left, but not the limit. In a state rebuilt from it alone, `ply` counts up to this.
+UNKNOWN_LIMIT = 30_000  # so high that no ply of a real game comes near
 
 ENDINGS = (*COMMON_ENDINGS, "escape", "blues_captured", "reds_captured")
 ESCAPE, BLUES_CAPTURED, REDS_CAPTURED = range(3, 6)
@@ -30,7 +40,7 @@ MAX_COUNT = 7
 
 @dataclass
 class GeisterStates(States):
-    ply: Array  # (games,) plies played; -2 and -1 during the two set-ups
+    ply: Array  # (games,) plies played; -2 and -1 during the two set-ups; see also UNKNOWN_LIMIT
     mover: Array  # (SIDE_WORDS, games) uint64: the side to move
     waiter: Array  # (SIDE_WORDS, games) uint64: the other side
 
@@ -45,14 +55,8 @@ class GeisterStates(States):
 
 
 def new_games(count: int) -> GeisterStates:
-    return GeisterStates(
-        player=np.zeros(count, np.int8),
-        ending=np.zeros(count, np.int8),
-        winner=np.full(count, NOBODY, np.int8),
-        ply=np.full(count, -2, np.int16),
-        mover=np.zeros((SIDE_WORDS, count), np.uint64),
-        waiter=np.zeros((SIDE_WORDS, count), np.uint64),
-    )
+    mover, waiter = np.zeros((2, SIDE_WORDS, count), np.uint64)
+    return GeisterStates(np.zeros(count, np.int8), *undecided(count), np.full(count, -2, np.int16), mover, waiter)
 
 
 def ghost_squares(side: Array) -> Array:
@@ -71,7 +75,4 @@ def fill_boards(side: Array, other: Array) -> None:
 
 def destination(action: int) -> int | None:
     """The square that a move ends on, or None if it goes off the board."""
-    direction, square = divmod(action, 36)
-    rows, columns = list(DIRECTIONS.values())[direction]
-    row, column = square // 6 + rows, square % 6 + columns
-    return 6 * row + column if 0 <= row < 6 and 0 <= column < 6 else None
+    return None if TARGET[action] == ORIGIN[action] else int(TARGET[action])

@@ -6,17 +6,16 @@ from fantomes.agents import legal_pairs
 from fantomes.geister import bitboards as bits
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
-from fantomes.geister.state import BLUES, FIRST_SET_UP, GHOSTS, LEFT_EXIT, RIGHT_EXIT, GeisterStates, destination
-from fantomes.layout import Array
+from fantomes.geister.rules import VICTIM
+from fantomes.geister.state import BLUES, GHOSTS, LEFT_EXIT, RIGHT_EXIT, STEPS, GeisterStates
+from fantomes.layout import Array, pack_bits
 
 SURE_MOVES, MOST_MOVES = 3, 5  # wins in so many of one's own moves are always found; found if the budget allows
 LOSS_MOVES = 2  # losses to so many of the enemy's moves are always seen
 _NODES = 60_000  # the budget of each move for the longer wins
 
-_WITHIN = [bits.word(bits.board_of([LEFT_EXIT, RIGHT_EXIT]))]  # by k, the squares at most k steps from an exit
-for _ in range(MOST_MOVES):
-    _WITHIN.append(_WITHIN[-1] | bits.neighbours(_WITHIN[-1]))
-_VICTIM = np.array([0 if (to := destination(a)) is None else 1 << 35 - to for a in range(FIRST_SET_UP)], np.uint64)
+# By k, the board of the squares at most k steps from an exit.
+_WITHIN = pack_bits(STEPS[[LEFT_EXIT, RIGHT_EXIT]].min(axis=0) <= np.arange(MOST_MOVES)[:, None]).astype(np.uint64)
 
 
 class Tactics:
@@ -33,7 +32,7 @@ class Tactics:
             return rows[:0], actions[:0]
         before = states.select(rows)
         if self.purple:
-            _make_red(before.waiter, _VICTIM[actions])
+            _make_red(before.waiter, VICTIM[actions])
         after = self.game.step(before, actions)
         wins = after.winner == before.player
         if moves > 1:
@@ -45,7 +44,7 @@ class Tactics:
 
     def is_won(self, states: GeisterStates, moves: int) -> Array:
         """Whether each game is won by the player to move, already or by force within `moves`."""
-        won: Array = states.winner == states.player
+        won = states.winner == states.player
         rows = np.flatnonzero((states.ending == 0) & self.in_reach(states.mover, states.waiter, moves))
         if len(rows) and self.nodes_left > 0:
             won[rows[self.winning_moves(states.select(rows), moves)[0]]] = True
@@ -72,7 +71,7 @@ class Tactics:
 
     def in_reach(self, us: Array, them: Array, moves: int) -> Array:
         """A win needs a blue near an exit, or few enemy blues left. Nobody is ever forced to take a red."""
-        reach: Array = us[BLUES] & _WITHIN[moves - 1] != 0
+        reach = us[BLUES] & _WITHIN[moves - 1] != 0
         return reach if self.purple else reach | (np.bitwise_count(them[BLUES]) <= moves)
 
 

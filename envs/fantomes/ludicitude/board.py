@@ -1,4 +1,4 @@
-"""A board: three tracks, four black cards and their links. A set of cards is an integer with bit k for card k."""
+"""Ludicitude's board and options. A set of cards is an integer with bit k for card k."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -23,6 +23,8 @@ TRACKS = OUTER, MIDDLE, INNER = range(12), range(12, 20), range(20, 24)
 TRACK_OF = np.repeat(np.arange(3), [len(track) for track in TRACKS])
 ALL_CARDS = (1 << CARDS) - 1
 BOARD_FORMAT = 1
+MOST_ROUNDS = 10_000
+_BLACK = (12, 14, 16, 18)
 
 
 def card_set(cards: Iterable[int]) -> int:
@@ -42,7 +44,7 @@ def members(cards: Array) -> Array:
 class BoardFile(Schema):
     format_version: Annotated[Whole, readable_up_to(BOARD_FORMAT)] = BOARD_FORMAT
     """The version of the board format."""
-    black: tuple[Whole, ...] = (12, 14, 16, 18)
+    black: tuple[Whole, ...] = _BLACK
     """The four black cards."""
     links: tuple[tuple[Whole, Whole], ...] = Field(max_length=200)
     """Pairs of cards on different tracks, at least one of them black."""
@@ -68,6 +70,8 @@ class BoardFile(Schema):
 
 @dataclass(frozen=True)
 class Board:
+    """Three tracks, four black cards and their links."""
+
     black: tuple[int, ...]
     links: tuple[tuple[int, int], ...]
 
@@ -109,7 +113,6 @@ class Board:
         return images[keeps_links & np.isin(images[:, self.black], self.black).all(axis=1)]
 
 
-_BLACK = (12, 14, 16, 18)
 BOARDS = {
     "pinwheel": Board.of(_BLACK, [(12, 0), (16, 6), (14, 21), (18, 23)]),
     "cross": Board.of(_BLACK, [(12, 0), (14, 3), (16, 6), (18, 9), (12, 20), (14, 21), (16, 22), (18, 23)]),
@@ -130,11 +133,6 @@ def resolve_board(board: object) -> str | BoardFile:
             return board.lower()
         raise FantomesError(f"{unknown('board', board, BOARDS)} Or give the path of a YAML file.")
     return BoardFile.parse(read_yaml(Path(board)), str(board))
-
-
-# Ludicitude's options.
-
-MOST_ROUNDS = 10_000
 
 
 class LudicitudeOptions(Options):

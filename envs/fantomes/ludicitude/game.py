@@ -7,13 +7,13 @@ import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError
-from fantomes.game import Game
+from fantomes.game import Game, position_words
 from fantomes.layout import Array
 from fantomes.ludicitude import position
 from fantomes.ludicitude.board import LudicitudeOptions
 from fantomes.ludicitude.observation import LAYOUT, Observer
 from fantomes.ludicitude.players import Heuristic
-from fantomes.ludicitude.rules import Dealer, Rules
+from fantomes.ludicitude.rules import Rules
 from fantomes.ludicitude.solver import Perfect
 from fantomes.ludicitude.state import AGENTS, ENDINGS, NUM_ACTIONS, SIDES, LudicitudeStates
 
@@ -32,17 +32,17 @@ class Ludicitude(Game[LudicitudeStates]):
     def __init__(self, /, **options: Any) -> None:
         self.options = LudicitudeOptions.parse(options, "ludicitude options")
         self.rules = Rules(self.options)
-        self.board, self.dealer, self.observer = self.rules.board, Dealer(self.rules), Observer(self.rules)
+        self.board, self.observer = self.rules.board, Observer(self.rules)
 
     def deal(self, count: int, rng: np.random.Generator) -> LudicitudeStates:
-        return self.dealer.deal(count, rng)
+        return self.rules.deal(count, rng)
 
     def start(self, count: int, rng: np.random.Generator, options: Mapping[str, Any] | None) -> LudicitudeStates:
         if options is None or options.get("objectives") is None:
             return super().start(count, rng, options)
         if options.get("position") is not None:
             raise FantomesError("a position has its own objectives; give either position or objectives")
-        return self.dealer.deal(count, rng, self.dealer.check_objectives(options["objectives"]))
+        return self.rules.deal(count, rng, self.rules.check_objectives(options["objectives"]))
 
     def legal(self, states: LudicitudeStates) -> Array:
         return self.rules.legal(states)[None]
@@ -57,7 +57,8 @@ class Ludicitude(Game[LudicitudeStates]):
         return self.observer.mask(states, agents)
 
     def parse_position(self, text: str) -> LudicitudeStates:
-        return position.parse(self.rules, text)
+        with position_words(text) as words:
+            return position.parse(self.rules, words)
 
     def position(self, state: LudicitudeStates, viewer: int | None = None) -> str:
         return " ".join(f"{name}={text}" for name, text in position.fields(self.observer, state, viewer).items())
@@ -71,7 +72,7 @@ class Ludicitude(Game[LudicitudeStates]):
     def draw_image(self, state: LudicitudeStates, viewer: int | None = None) -> Array:
         from fantomes.ludicitude.drawing import draw
 
-        return draw(self, state, viewer)
+        return draw(self.observer, state, viewer, self.status(state))
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
         return super().scripted_players() | {
@@ -80,6 +81,6 @@ class Ludicitude(Game[LudicitudeStates]):
         }
 
     def _own(self, player: Any) -> Any:
-        """A scripted player knows one board and one set of rules, and says so as any `MadeForGame` does."""
+        """A scripted player knows one board and one set of rules, and says so with a `game`, as any agent may."""
         player.game = self
         return player

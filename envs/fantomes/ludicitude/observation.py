@@ -64,18 +64,7 @@ _TURN = np.array([1 << PLAYER_OF.astype(np.int64), 1 << _STAGE, np.arange(len(PH
 _PHASE_OF = np.array(
     [[PLACE_GHOST_0, PLACE_GHOST_1, PLACE_PACMAN], [PICK_KEY] * 3, [MOVE_GHOST_0, MOVE_GHOST_1, MOVE_PACMAN]]
 )
-_REBUILT = (
-    "agent",
-    "phase",
-    "jump_offered",
-    "rounds_left",
-    "open",
-    "placed",
-    "key",
-    "jumps_left",
-    "unseen_for",
-    *LAST_SEEN,
-)
+_REBUILT = ("agent", "phase", "jump_offered", "rounds_left", "open", "placed", "key", "jumps_left", "unseen_for")
 
 
 class Observer:
@@ -151,19 +140,17 @@ def known_places(parts: dict[str, Array]) -> Array:
 
 def _only_member(sets: Array, size: int) -> Array:
     """A set of one is a power of two, so one less has as many bits as the member's number. No member gives `size`."""
-    members: Array = np.bitwise_count((sets - 1) & (1 << size) - 1)
-    return members.astype(np.int64)
+    return np.bitwise_count((sets - 1) & (1 << size) - 1).astype(np.int64)
 
 
 def rebuild(observations: Array, max_rounds: int) -> LudicitudeStates:
     """The states behind observations of agents to move, as far as they know them."""
-    parts, count = dict(zip(_REBUILT, LAYOUT.words(observations, *_REBUILT), strict=True)), len(observations)
+    count, words = len(observations), LAYOUT.words(observations, *_REBUILT, *LAST_SEEN)
+    parts = dict(zip(_REBUILT + LAST_SEEN, words, strict=True))
     player, key = _only_member(parts["agent"], len(PAWNS)), _only_member(parts["key"], len(KEYS)).astype(np.int8)
     phase = _PHASE_OF[_only_member(parts["phase"], len(_PHASE_OF)), player] + parts["jump_offered"]
-    pawns, rounds = (
-        _only_member(np.array([parts[name] for name in LAST_SEEN]), CARDS),
-        max_rounds - parts["rounds_left"],
-    )
+    pawns = _only_member(np.array([parts[name] for name in LAST_SEEN]), CARDS)
+    rounds = max_rounds - parts["rounds_left"]
     states = LudicitudeStates(
         player=player.astype(np.int8),
         ending=np.zeros(count, np.int8),

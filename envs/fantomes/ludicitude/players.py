@@ -8,21 +8,13 @@ from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS, members
 from fantomes.ludicitude.observation import LAYOUT, rebuild
 from fantomes.ludicitude.rules import CARD, Rules
-from fantomes.ludicitude.state import (
-    FIRST_KEY,
-    GHOST_0,
-    JUMP,
-    MOVE_PACMAN,
-    PACMAN,
-    LudicitudeStates,
-    cards_bearing,
-)
+from fantomes.ludicitude.state import FIRST_KEY, GHOST_0, JUMP, MOVE_PACMAN, PACMAN, LudicitudeStates, cards_bearing
 from fantomes.traits import game_of
-
-# Players that look one move ahead: Pacman heads for an objective and keeps clear; the ghosts close in and guard.
 
 
 class Heuristic:
+    """Looks one move ahead: Pacman heads for an objective and keeps clear; the ghosts close in and guard."""
+
     def __init__(self, rules: Rules) -> None:
         self.rules = rules
         self._distance = np.pad(rules.board.distance, (0, 1), constant_values=4).astype(np.float32)
@@ -71,7 +63,7 @@ class Heuristic:
         partner = np.where(states.player == GHOST_0, second, first)
         chase, guard = _cell(self._distance, pacman, rows, card), self._to_objective(states.open, rows, card)
         spread = np.minimum(_cell(self._distance, partner, rows, card), 3)
-        score: Array = 100 * (card == pacman.take(rows)) - chase - 0.5 * guard + 0.3 * spread
+        score = 100 * (card == pacman.take(rows)) - chase - 0.5 * guard + 0.3 * spread
         if self.rules.options.capture == "trap":  # what counts is the room that he has left
             room = np.bitwise_count(self.rules.moves[MOVE_PACMAN, card, partner[rows], pacman[rows]])
             score += 3 * (room == 0) - 0.7 * room + 0.6 * (card != partner[rows]) * (chase <= 2)
@@ -83,11 +75,8 @@ def _cell(table: Array, lines: Array, rows: Array, card: Array) -> Array:
     return table.take((lines * table.shape[1]).take(rows) + card)
 
 
-# The three-player game: a different agent for each ghost.
-
-
 class GhostTeam:
-    """Two agents as one: each is shown only the turns of its own ghost."""
+    """The three-player game. Two agents as one: each is shown only the turns of its own ghost."""
 
     role = "ghosts"
 

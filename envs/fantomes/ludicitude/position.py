@@ -26,7 +26,6 @@ from fantomes.ludicitude.state import (
     LudicitudeStates,
     cards_bearing,
     new_games,
-    pack_faces,
 )
 
 SYMBOL_LETTERS, COLOUR_LETTERS = "TSXCA", "gbymk"
@@ -71,20 +70,17 @@ def fields(observer: Observer, state: LudicitudeStates, viewer: int | None) -> d
     return text
 
 
-def parse(rules: Rules, text: str) -> LudicitudeStates:
-    try:
-        given: dict[str, str] = {}
-        for word in text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split():
-            name, _, value = word.partition("=")
-            if name not in FIELDS:
-                raise FantomesError(unknown("field", name, FIELDS))
-            if name in given:
-                raise FantomesError(f"{name} is given twice")
-            given[name] = value
-        state = _build(rules, given)
-        _check(rules, state)
-    except FantomesError as error:
-        raise FantomesError(f"position {brief(text)}: {error}") from None
+def parse(rules: Rules, words: list[str]) -> LudicitudeStates:
+    given: dict[str, str] = {}
+    for word in words:
+        name, _, value = word.partition("=")
+        if name not in FIELDS:
+            raise FantomesError(unknown("field", name, FIELDS))
+        if name in given:
+            raise FantomesError(f"{name} is given twice")
+        given[name] = value
+    state = _build(rules, given)
+    _check(rules, state)
     return state
 
 
@@ -124,7 +120,7 @@ def _build(rules: Rules, given: dict[str, str]) -> LudicitudeStates:
             raise FantomesError(f"{name} is required, as in 'phase=pacman pawns=0,20,16 open=1,5,10,22'")
     faces = np.array([_faces(rules, given.get("faces"))])
     objectives = np.array([card_set(_numbers("open", given["open"], None, CARDS))])
-    state = new_games(pack_faces(FACE_SYMBOL[faces], FACE_COLOUR[faces]), objectives, 0)
+    state = new_games(faces, objectives, options.teleport)
     state.phase[0] = _choice("phase", given.get("phase", "pacman"), PHASES)
     state.player[0] = PLAYER_OF[state.phase[0]]
     state.pawns[:, 0] = _numbers("pawns", given["pawns"], 3, CARDS, NOWHERE)

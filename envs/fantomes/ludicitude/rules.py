@@ -23,14 +23,12 @@ from fantomes.ludicitude.board import (
 from fantomes.ludicitude.state import (
     CAUGHT,
     CORNERED,
-    FACE_COLOUR,
-    FACE_SYMBOL,
+    DICE,
     FIRST_KEY,
     GHOST_0,
     GHOST_1,
     GHOST_SIDE,
     JUMP,
-    JUMPS,
     MOVE_GHOST_0,
     MOVE_GHOST_1,
     MOVE_PACMAN,
@@ -47,7 +45,6 @@ from fantomes.ludicitude.state import (
     LudicitudeStates,
     cards_bearing,
     new_games,
-    pack_faces,
 )
 
 PLACES = CARDS + 1
@@ -55,6 +52,7 @@ CARD = np.append(1 << np.arange(CARDS), np.zeros(NUM_ACTIONS - CARDS, np.int64))
 _MOVES_PAWN = (np.arange(3)[:, None] == PLAYER_OF) * np.where(np.arange(len(PHASES)) == PICK_KEY, 0, 1)  # by phase
 _MIDDLE = card_set(MIDDLE)
 _PHASE_STRIDE, _PAWN_STRIDES = np.array(PLACES**3), PLACES ** np.arange(3)[::-1]  # in `move_table`
+_DIE, _MAX_ROLLS = np.arange(4), 1000
 
 
 @lru_cache(maxsize=8)
@@ -83,9 +81,42 @@ class Rules:
         # The cards on or next to any set of cards, looked up twelve cards at a time.
         halves = np.arange(1 << 12) << np.array([[0], [12]])
         self._close_to = np.bitwise_or.reduce(members(halves) * self.board.within(1)[:CARDS], axis=-1)
+        self._is_black = np.isin(np.arange(CARDS), self.board.black)
         after_placing = PICK_KEY if options.teleport else MOVE_PACMAN
         order = [PLACE_GHOST_1, PLACE_PACMAN, after_placing, MOVE_PACMAN, MOVE_GHOST_0, MOVE_GHOST_0, MOVE_GHOST_1]
         self._next_phase = np.array([*order, MOVE_PACMAN])
+
+    def deal(self, count: int, rng: np.random.Generator, objectives: int | None = None) -> LudicitudeStates:
+        # Sorting random numbers shuffles; adding 1 for the black cards sends them last, where the black faces are.
+        cards = (rng.random((count, CARDS)) + self._is_black).argsort(axis=1)  # the card that each face lies on
+        faces = np.empty((count, CARDS), np.uint8)
+        faces[np.arange(count)[:, None], cards] = np.arange(CARDS)
+        rolled = self._roll(cards, rng) if objectives is None else np.full(count, objectives)
+        return new_games(faces, rolled, self.options.teleport)
+
+    def _roll(self, cards: Array, rng: np.random.Generator) -> Array:
+        """Roll the four dice, and again wherever they leave Pacman no start."""
+        objectives, rows = np.zeros(len(cards), np.int64), np.arange(len(cards))
+        for _ in range(_MAX_ROLLS):
+            shown = DICE[_DIE, (rng.random((len(rows), 4)) * 6).astype(np.intp)]
+            objectives[rows] = rolled = CARD.take(cards[rows[:, None], shown]).sum(axis=1)
+            rows = rows[self.starts(rolled) == 0]
+            if not len(rows):
+                return objectives
+        raise FantomesError(f"on this board, {_MAX_ROLLS} rolls of the dice left Pacman no start; use fewer links")
+
+    def check_objectives(self, objectives: Any) -> int:
+        """A user's four cards, as a set."""
+        cards = list(objectives) if isinstance(objectives, list | tuple | set | frozenset | range | np.ndarray) else []
+        whole = all(isinstance(card, int | np.integer) and not isinstance(card, bool) for card in cards)
+        if not whole or len(cards) != 4 or len(set(cards)) != 4 or not all(0 <= card < CARDS for card in cards):
+            raise FantomesError(f"objectives are four different cards from 0 to 23, not {brief(objectives)}")
+        if not self.starts(np.array(card_set(cards))):
+            raise FantomesError(
+                f"objectives {sorted(map(int, cards))} leave Pacman no start: "
+                "every card of the middle track is on or next to one of them"
+            )
+        return card_set(cards)
 
     def starts(self, objectives: Array) -> Array:
         """The cards that Pacman may start on: on the middle track, neither on nor next to an objective."""
@@ -163,7 +194,7 @@ class Rules:
         """(3, games): for each pawn, the set of cards on which its enemy would see it."""
         around = self._in_view.take(states.pawns)
         by_pacman = around[PACMAN] | (states.key_cards & ~states.open) * (states.phase == JUMP)
-        watched: Array = np.array([by_pacman, by_pacman, around[GHOST_0] | around[GHOST_1]])
+        watched = np.array([by_pacman, by_pacman, around[GHOST_0] | around[GHOST_1]])
         watched |= ALL_CARDS * (states.phase < MOVE_PACMAN)
         return watched
 
@@ -176,50 +207,3 @@ def can_jump(states: LudicitudeStates) -> Array:
     """Whether Pacman, arriving where he stands, is offered a jump."""
     on_key = (states.key_cards & CARD.take(states.pawns[PACMAN])) != 0
     return on_key & (states.jumps > 0) & (_jump_targets(states) != 0)
-
-
-# Shuffling the faces and rolling the dice.
-
-# Die k shows the five faces of colour k, and black face k.
-DICE = np.array([[*range(5 * die, 5 * die + 5), 20 + die] for die in range(4)])
-_DIE = np.arange(4)
-_MAX_ROLLS = 1000
-
-
-class Dealer:
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self._is_black = np.isin(np.arange(CARDS), rules.board.black)
-
-    def deal(self, count: int, rng: np.random.Generator, objectives: int | None = None) -> LudicitudeStates:
-        # Sorting random numbers shuffles; adding 1 for the black cards sends them last, where the black faces are.
-        cards = (rng.random((count, CARDS)) + self._is_black).argsort(axis=1)  # the card that each face lies on
-        faces = np.empty((count, CARDS), np.uint8)
-        faces[np.arange(count)[:, None], cards] = np.arange(CARDS)
-        rolled = self._roll(cards, rng) if objectives is None else np.full(count, objectives)
-        packed = pack_faces(FACE_SYMBOL.take(faces), FACE_COLOUR.take(faces))
-        return new_games(packed, rolled, JUMPS * self.rules.options.teleport)
-
-    def _roll(self, cards: Array, rng: np.random.Generator) -> Array:
-        """Roll the four dice, and again wherever they leave Pacman no start."""
-        objectives, rows = np.zeros(len(cards), np.int64), np.arange(len(cards))
-        for _ in range(_MAX_ROLLS):
-            shown = DICE[_DIE, (rng.random((len(rows), 4)) * 6).astype(np.intp)]
-            objectives[rows] = rolled = CARD.take(cards[rows[:, None], shown]).sum(axis=1)
-            rows = rows[self.rules.starts(rolled) == 0]
-            if not len(rows):
-                return objectives
-        raise FantomesError(f"on this board, {_MAX_ROLLS} rolls of the dice left Pacman no start; use fewer links")
-
-    def check_objectives(self, objectives: Any) -> int:
-        """A user's four cards, as a set."""
-        cards = list(objectives) if isinstance(objectives, list | tuple | set | frozenset | range | np.ndarray) else []
-        whole = all(isinstance(card, int | np.integer) and not isinstance(card, bool) for card in cards)
-        if not whole or len(cards) != 4 or len(set(cards)) != 4 or not all(0 <= card < CARDS for card in cards):
-            raise FantomesError(f"objectives are four different cards from 0 to 23, not {brief(objectives)}")
-        if not self.rules.starts(np.array(card_set(cards))):
-            raise FantomesError(
-                f"objectives {sorted(map(int, cards))} leave Pacman no start: "
-                "every card of the middle track is on or next to one of them"
-            )
-        return card_set(cards)

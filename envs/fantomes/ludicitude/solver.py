@@ -1,11 +1,15 @@
-"""The exact value of any fully visible position, and the `perfect` player."""
+"""The exact value of any fully visible position, and the `perfect` player.
 
-from collections import OrderedDict
+A value is an int8: `WIN - n` if Pacman wins in n more of his moves, `n - WIN` if the ghosts win after n more,
+and 0 if neither can. Tables are indexed [pacman, ghost_0, ghost_1, layer], so that a move is a `take` along an axis.
+"""
+
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
 
 import numpy as np
+from cachetools import LRUCache
 
 from fantomes.agents import best_actions, legal_pairs
 from fantomes.errors import FantomesError
@@ -25,14 +29,12 @@ from fantomes.ludicitude.state import (
     cards_bearing,
 )
 
-# The exact value of every position of one deal, with Pacman to move and no round limit.
-#
-# A value is an int8: `WIN - n` if Pacman wins in n more of his moves, `n - WIN` if the ghosts win after n more,
-# and 0 if neither can. Tables are indexed [pacman, ghost_0, ghost_1, layer], so that a move is a `take` along an axis.
-
 WIN = 120
 _BEST, _WORST = np.int8(127), np.int8(-127)
 _CARDS = np.arange(CARDS)
+CACHE_BYTES = 400 * 2**20
+MOST_BYTES = CACHE_BYTES + 100 * 2**20  # with the working memory of the densest board
+_STATES_AT_ONCE = 20_000
 
 
 def one_move_earlier(values: Array) -> Array:
@@ -46,6 +48,8 @@ def _padded(choices: Array) -> Array:
 
 
 class Retrograde:
+    """Solves every position of one deal, with Pacman to move and no round limit."""
+
     def __init__(self, rules: Rules) -> None:
         self.options = rules.options
         # A layer is a set of dice placed, as bits over the objectives in card order; with teleport, also a key.
@@ -126,11 +130,6 @@ class Retrograde:
         return jump
 
 
-CACHE_BYTES = 400 * 2**20
-MOST_BYTES = CACHE_BYTES + 100 * 2**20  # with the working memory of the densest board
-_STATES_AT_ONCE = 20_000
-
-
 @dataclass(frozen=True)
 class Verdict:
     winner: str  # pacman, ghosts or draw
@@ -147,12 +146,12 @@ class Solver:
     def __init__(self, options: LudicitudeOptions) -> None:
         self.rules = Rules(options)
         self._retrograde = Retrograde(self.rules)
-        self._tables: OrderedDict[tuple[int, bytes], Array] = OrderedDict()
         layers = 231 if options.teleport else int(self._retrograde.dice_layer.max()) + 1
         self.capacity = CACHE_BYTES // (24**3 * layers)  # in deals
+        self._tables: LRUCache[tuple[int, bytes], Array] = LRUCache(self.capacity)
 
     def values(self, states: LudicitudeStates) -> Array:
-        """Each position's value for Pacman, as `retrograde.py` defines it."""
+        """Each position's value for Pacman."""
         if len(states) > _STATES_AT_ONCE:
             halves = np.array_split(np.arange(len(states)), 2)
             return np.concatenate([self.values(states.select(half)) for half in halves])
@@ -194,13 +193,10 @@ class Solver:
         return values
 
     def _table(self, states: LudicitudeStates, row: int, deal: tuple[int, bytes]) -> Array:
-        table = self._tables.pop(deal, None)
+        table = self._tables.get(deal)
         if table is None:
             key_cards = members(cards_bearing(states.select([row] * len(KEYS)), np.arange(len(KEYS))))
-            table = self._retrograde.solve(cards_in(deal[0]), key_cards).reshape(24**3, -1)
-        self._tables[deal] = table
-        if len(self._tables) > self.capacity:
-            self._tables.popitem(last=False)
+            table = self._tables[deal] = self._retrograde.solve(cards_in(deal[0]), key_cards).reshape(24**3, -1)
         return table
 
 

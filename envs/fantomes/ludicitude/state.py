@@ -16,6 +16,7 @@ NUM_ACTIONS = FIRST_KEY + len(KEYS)
 JUMPS = 2
 # Faces 0 to 19 are the coloured ones, five to a colour; 20 to 23 are black, and none of those is a target.
 FACE_COLOUR, FACE_SYMBOL = np.divmod(np.arange(CARDS, dtype=np.uint8), 5)
+DICE = np.array([[*range(5 * k, 5 * k + 5), 20 + k] for k in range(4)])  # die k: colour k's faces, and black face k
 
 AGENTS = ("ghost_0", "ghost_1", "pacman_0")
 GHOST_0, GHOST_1, PACMAN = range(3)
@@ -60,7 +61,8 @@ def cards_bearing(states: LudicitudeStates, keys: Array) -> Array:
     return pack_bits((faces[:, 0] == keys[:, None]) | (faces[:, 1] + len(SYMBOLS) == keys[:, None]))
 
 
-def new_games(faces: Array, objectives: Array, jumps: int) -> LudicitudeStates:
+def new_games(faces: Array, objectives: Array, teleport: bool) -> LudicitudeStates:
+    """From each card's face, as (games, 24), and each game's set of objectives."""
     count = len(objectives)
     phase, placed, rounds, key_cards = np.zeros((4, count), np.int64)
     return LudicitudeStates(
@@ -74,8 +76,8 @@ def new_games(faces: Array, objectives: Array, jumps: int) -> LudicitudeStates:
         round=rounds,
         key=np.full(count, NO_KEY, np.int8),
         key_cards=key_cards,
-        jumps=np.full(count, jumps, np.int8),
+        jumps=np.full(count, JUMPS * teleport, np.int8),
         seen=np.full((3, count), NOWHERE, np.int8),
         seen_round=np.zeros((3, count), np.int16),
-        faces=faces,
+        faces=pack_faces(FACE_SYMBOL.take(faces), FACE_COLOUR.take(faces)),
     )

@@ -3,25 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pyspiel
 
-from fantomes.errors import FantomesError, IllegalMoveError
+from fantomes.errors import FantomesError, IllegalMoveError, brief
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
-from fantomes.openspiel.chance import Chance
-from fantomes.openspiel.recall import Turn, recall
-
-# A game's tree. A node never changes, so OpenSpiel's states share it and cloning is free.
+from fantomes.openspiel.chance import Chance, Turn, recall
 
 CHANCE, OVER = -1, -4  # as `pyspiel.PlayerId` has them
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TreeNode:
-    """A state of one game, with all that led to it."""
+    """A state of one game, with all that led to it. It never changes, so OpenSpiel's states share it."""
 
     chance: Chance
     parent: "TreeNode | None"
@@ -93,7 +90,7 @@ class TreeNode:
 
 
 def root(chance: Chance) -> TreeNode:
-    return TreeNode(chance, None, -1, None if chance.draws else chance.states(np.zeros((1, 0), np.intp)))
+    return TreeNode(chance, None, -1, None if chance.names else chance.states(np.zeros((1, 0), np.intp)))
 
 
 @lru_cache(maxsize=2**14)  # OpenSpiel's solvers and searches walk the same lines again and again
@@ -104,7 +101,7 @@ def child(node: TreeNode, action: int) -> TreeNode:
     if node.state is not None:
         return TreeNode(chance, node, action, chance.game.step(node.state, np.array([action])))
     drawn = [*node.history(), action]
-    return TreeNode(chance, node, action, chance.states(np.array([drawn])) if len(drawn) == chance.draws else None)
+    return TreeNode(chance, node, action, chance.states(np.array([drawn])) if len(drawn) == len(chance.names) else None)
 
 
 def _replay(chance: Chance, history: Iterable[int]) -> TreeNode:
@@ -136,7 +133,7 @@ def register(kind: type[Chance]) -> None:
 def _defaults(kind: type[Chance]) -> dict[str, Any]:
     """OpenSpiel has no None, so 0 stands for it. An illegal action is always an error there."""
     options = {key: value for key, value in kind().game.settings().items() if key != "on_illegal"}
-    return {key: 0 if value is None else value for key, value in options.items()} | kind.parameters
+    return {key: 0 if value is None else value for key, value in options.items()} | kind.defaults
 
 
 def _sides_are_even(game: Game[Any]) -> bool:
@@ -146,6 +143,11 @@ def _sides_are_even(game: Game[Any]) -> bool:
 def _load(text: str) -> "SpielGame":
     """Unpickling a game imports this module, and so registers the game first."""
     return pyspiel.load_game(text)
+
+
+def _no_tensor(*args: Any, **kwargs: Any) -> NoReturn:
+    """What OpenSpiel's games in C++ do. For one in Python it would answer with an empty tensor."""
+    raise pyspiel.SpielError("this game has no information_state_tensor; use its string, or observation_tensor")
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
@@ -158,20 +160,20 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         self.root = root(chance)
         info = pyspiel.GameInfo(
             num_distinct_actions=chance.game.num_actions,
-            max_chance_outcomes=chance.most_outcomes,
+            max_chance_outcomes=max(map(len, chance.names), default=0),
             num_players=len(chance.game.agents),
             min_utility=-1.0,
             max_utility=1.0,
             utility_sum=0.0 if _sides_are_even(chance.game) else None,
             max_game_length=chance.most_decisions,
         )
-        super().__init__(self.game_type, info, parameters)
+        super().__init__(self.game_type, info, parameters | chance.rewritten)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _load, (str(self),)
 
     def max_chance_nodes_in_history(self) -> int:
-        return self.chance.draws
+        return len(self.chance.names)
 
     def new_initial_state(self) -> "SpielState":
         return SpielState(self)
@@ -182,12 +184,26 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
             state.apply_action(action)
         return state
 
-    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "Observer":
+    def action_to_string(self, player: int, action: int) -> str:
+        """With no state to say which draw it is, an outcome of chance gets each of its names."""
+        if player != CHANCE:
+            return self.chance.game.describe(action)
+        return " or ".join(dict.fromkeys(names[action] for names in self.chance.names if action < len(names)))
+
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "Observer | None":
+        """A player's observation or its information state; None for any other kind, as OpenSpiel asks."""
         if not isinstance(kind, pyspiel.IIGObservationType):  # with no kind, C++ passes the parameters first
             kind, parameters = pyspiel.IIGObservationType(perfect_recall=False), kind or parameters
-        if parameters or not kind.public_info or kind.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise FantomesError("the only observers are a player's observation and its information state")
-        return Observer(self.chance.game, kind.perfect_recall)
+        if parameters:
+            raise FantomesError(f"an observer takes no parameters; got {brief(parameters)}")
+        is_players = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
+        return Observer(self.chance.game, kind.perfect_recall) if is_players else None
+
+    def make_observer(self, *args: Any) -> Any:
+        """C++ would wrap the None."""
+        return self.make_py_observer(*args) and super().make_observer(*args)
+
+    information_state_tensor_shape = information_state_tensor_size = _no_tensor
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
@@ -197,7 +213,9 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
     def __str__(self) -> str:
         node = self.node
-        return f"dealing {node.history()}" if node.state is None else node.chance.game.position(node.state)
+        return f"dealing {node.history()}" if node.state is None else node.chance.text(node.state)
+
+    information_state_tensor = _no_tensor
 
     def current_player(self) -> int:
         return self.node.player
@@ -227,8 +245,9 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         self.node = child(self.node, action)
 
     def _action_to_string(self, player: int, action: int) -> str:
-        chance = self.node.chance
-        return chance.describe(self.move_number(), action) if player == CHANCE else chance.game.describe(action)
+        if player == CHANCE == self.node.player and action in self.node.legal:
+            return self.node.chance.names[self.move_number()][action]
+        return self.get_game().action_to_string(player, action)
 
 
 class Observer:
@@ -241,4 +260,7 @@ class Observer:
             self.tensor[:] = state.node.observation(player)
 
     def string_from(self, state: SpielState, player: int) -> str:
-        return state.node.information(player) if self.tensor is None else state.node.view(player)
+        node = state.node
+        if self.tensor is None:
+            return node.information(player)
+        return node.view(player) if node.state is None else node.chance.text(node.state, player)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
 
 import numpy as np
 
@@ -17,21 +16,18 @@ from fantomes.geister.endgames.equilibrium import (
     Strategy,
     check_gap,
     find_equilibrium,
-    guarantee,
     in_proportion,
-    plan_of,
+    strategy_guarantee,
 )
 from fantomes.geister.endgames.positions import Deals, check_size
 from fantomes.geister.endgames.tree import NOWHERE, Tree
 from fantomes.geister.game import MOST_PLIES, Geister
 from fantomes.layout import Array
-from fantomes.schema import Schema, Whole, readable_up_to
 
 __all__ = ["Endgame", "Equilibrium", "shipped_endgames"]
 
-
-# How an agent plays the side that moves first, as a strategy on the tree: read from a policy, or counted in games.
-
+DEFAULT_GAP = 0.001
+DEFAULT_GAMES, MOST_GAMES = 100_000, 10_000_000
 _AT_ONCE = 4096
 
 
@@ -68,7 +64,7 @@ def _checked(probabilities: Array, masks: Array) -> Array:
 def sample_strategy(
     tree: Tree, agent: Agent, games: int, rng: np.random.Generator, report: Callable[[float], None]
 ) -> Strategy:
-    """Count the agent's moves in whole games against random moves, so that memory and hunches work as they do in play.
+    """Count the agent's moves in whole games against random moves, so that memory and noise work as they do in play.
 
     An information set that no game reaches gets even probabilities.
     """
@@ -103,12 +99,6 @@ def _count_moves(tree: Tree, agent: Agent, numbers: Array, rng: np.random.Genera
             return
         states = game.step(states.select(going), actions[going])
         nodes, ids, colourings = nodes[going], ids[going], colourings[:, going]
-
-
-# An endgame, and what can be asked of it.
-
-DEFAULT_GAP = 0.001
-DEFAULT_GAMES, MOST_GAMES = 100_000, 10_000_000
 
 
 def _silent(share: float) -> None:
@@ -151,15 +141,14 @@ class Endgame:
 
         `policy(observations, action_masks)` gives probabilities of the masks' shape.
         """
-        return guarantee(self._tree, 0, plan_of(self._tree, 0, read_strategy(self._tree, policy, report)))
+        return strategy_guarantee(self._tree, read_strategy(self._tree, policy, report))
 
     def sampled_guarantee(
         self, agent: Agent, games: int = DEFAULT_GAMES, seed: int = 0, report: Callable[[float], None] = _silent
     ) -> float:
         """The same for an agent that only acts, from its moves in `games` games. It errs low when they are few."""
         check_games(games)
-        strategy = sample_strategy(self._tree, agent, games, make_rng(seed), report)
-        return guarantee(self._tree, 0, plan_of(self._tree, 0, strategy))
+        return strategy_guarantee(self._tree, sample_strategy(self._tree, agent, games, make_rng(seed), report))
 
 
 def check_games(games: int) -> None:
@@ -167,22 +156,6 @@ def check_games(games: int) -> None:
         raise FantomesError(f"a sample has at most {MOST_GAMES:,} games")
 
 
-# The shipped endgames, in each of which best play needs a bluff. They are for measuring, never for training.
-
-FORMAT = 1
-PATH = Path(__file__).with_name("shipped.yaml")
-
-
-class _Entry(Schema):
-    position: str
-    plies: Whole
-
-
-class _File(Schema):
-    format_version: Annotated[Whole, readable_up_to(FORMAT)]
-    endgames: tuple[_Entry, ...]
-
-
 def shipped_endgames() -> list[Endgame]:
-    """Always the same ones, in the same order: the shortest first."""
-    return [Endgame(entry.position, entry.plies) for entry in _File.parse(read_yaml(PATH), str(PATH)).endgames]
+    """Endgames in which best play needs a bluff, the shortest first. They are for measuring, never for training."""
+    return [Endgame(**entry) for entry in read_yaml(Path(__file__).with_name("shipped.yaml"))]

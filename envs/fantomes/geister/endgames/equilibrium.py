@@ -1,9 +1,12 @@
-"""Best play in an endgame, and the proof of how near it is."""
+"""Best play in an endgame, and the proof of how near it is.
+
+A strategy has, for each level where its side moves, the probability of each edge, as (colourings, edges). Its *plan*
+has the probability that the side plays the whole of each sequence, as (colourings, sequences).
+"""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import TypeAlias
 
 import numpy as np
@@ -13,13 +16,12 @@ from fantomes.game import PLAYING
 from fantomes.geister.endgames.tree import NOWHERE, Level, Tree
 from fantomes.layout import Array
 
-# Strategies in sequence form, and exactly what they are worth.
-#
-# A strategy has, for each level where its side moves, the probability of each edge, as (colourings, edges). Its *plan*
-# has the probability that the side plays the whole of each sequence, as (colourings, sequences).
-
 Strategy: TypeAlias = list[Array]
 REAL = np.float32
+SMALLEST_GAP = 1e-5  # the sums are in float32
+_CHECK_EVERY, _MOST_ITERATIONS = 5, 10_000
+_RECENCY = 4  # iteration t weighs about t to this power in the average
+_FORGETTING = 1.5  # after iteration t, regrets lose about one part in t to this power
 
 
 def add_at(totals: Array, columns: Array, values: Array) -> None:
@@ -36,7 +38,7 @@ def node_sums(level: Level, values: Array) -> Array:
 
 def in_proportion(level: Level, weights: Array) -> Array:
     """Probabilities in proportion to weights on the edges; even ones at a node where all are 0."""
-    shares: Array = (weights + REAL(1e-30)) * level.legal
+    shares = (weights + REAL(1e-30)) * level.legal
     shares /= node_sums(level, shares).take(level.node, axis=1)
     return shares
 
@@ -69,14 +71,12 @@ def guarantee(tree: Tree, side: int, plan: Array) -> float:
     return 0.0 - float(totals[:, 0].sum())
 
 
-# Predictive CFR+ with discounted regrets, over a public tree, a whole level at a time.
-
-_RECENCY = 4  # iteration t weighs about t to this power in the average
-_FORGETTING = 1.5  # after iteration t, regrets lose about one part in t to this power
+def strategy_guarantee(tree: Tree, strategy: Strategy) -> float:
+    return guarantee(tree, 0, plan_of(tree, 0, strategy))
 
 
 class RegretMinimiser:
-    """One side's learning. The average of its plans tends to an equilibrium's."""
+    """One side's predictive CFR+, with discounted regrets. The average of its plans tends to an equilibrium's."""
 
     def __init__(self, tree: Tree, side: int) -> None:
         self._tree, self._side, self._levels = tree, side, tree.turns(side)
@@ -106,20 +106,6 @@ class RegretMinimiser:
             in_proportion(level, self.average_plan[:, level.sequences] + REAL(1e-20) * latest)
             for level, latest in zip(self._levels, self._strategy, strict=True)
         ]
-
-
-def iterate(tree: Tree, at_once: int) -> Iterator[tuple[RegretMinimiser, RegretMinimiser]]:
-    """Both sides, after every `at_once` iterations, for ever. They take turns to learn."""
-    first, second = RegretMinimiser(tree, 0), RegretMinimiser(tree, 1)
-    while True:
-        for _ in range(at_once):
-            first.update(second.plan)
-            second.update(first.plan)
-        yield first, second
-
-
-SMALLEST_GAP = 1e-5  # the sums are in float32
-_CHECK_EVERY, _MOST_ITERATIONS = 5, 10_000
 
 
 @dataclass(frozen=True)
@@ -161,7 +147,11 @@ def check_gap(gap: float) -> None:
 
 
 def find_equilibrium(tree: Tree, gap: float, report: Callable[[float], None]) -> Equilibrium:
-    for first, second in islice(iterate(tree, _CHECK_EVERY), _MOST_ITERATIONS // _CHECK_EVERY):
+    first, second = RegretMinimiser(tree, 0), RegretMinimiser(tree, 1)
+    for _ in range(_MOST_ITERATIONS // _CHECK_EVERY):
+        for _ in range(_CHECK_EVERY):
+            first.update(second.plan)
+            second.update(first.plan)
         least, most = guarantee(tree, 0, first.average_plan), -guarantee(tree, 1, second.average_plan)
         report(math.log(max(most - least, gap) / 2) / math.log(gap / 2))  # from a gap of 2, the widest
         if most - least <= gap:

@@ -1,4 +1,4 @@
-"""An endgame's deals, and its public positions: the squares, and the colourings that are still possible."""
+"""An endgame's deals, and its public positions. Side 0 is the one that moves first in it, whatever its seat."""
 
 from dataclasses import dataclass
 from itertools import combinations
@@ -10,27 +10,21 @@ from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING
 from fantomes.geister.bitboards import from_lanes, to_lanes
 from fantomes.geister.game import Geister
-from fantomes.geister.state import (
-    BLUE,
-    BLUES,
-    COLUMN,
-    FIRST_SET_UP,
-    GHOSTS,
-    ROW,
-    GeisterStates,
-    fill_boards,
-    ghost_squares,
-)
+from fantomes.geister.state import BLUE, BLUES, COLUMN, GHOSTS, ROW, GeisterStates, fill_boards, ghost_squares
 from fantomes.layout import Array, unpack_bits
 
-# The ways in which chance can colour an endgame. Side 0 is the one that moves first in it, whatever its seat.
+MAX_SIZE = 40_000_000  # the tree's moves, times the colourings of the side that has more
+_WALKS, _COUNTLESS = 500, 1e15
 
 
 class Deals:
+    """The ways in which chance can colour an endgame."""
+
     def __init__(self, game: Geister, position: str) -> None:
-        self.game, self._start = game, _parse(game, position)
+        self.game, self._start = game, game.parse_position(position)
         if self._start.ply[0] < 0:
             raise FantomesError(f"position {brief(position)}: an endgame begins after both set-ups")
+        self._start.ply[0] = 0  # an endgame's plies count from here
         self.seat = int(self._start.player[0])  # that of side 0
         self.colourings = (_colourings(self._start.mover), _colourings(self._start.waiter))  # as lanes
         self.counts = (len(self.colourings[0]), len(self.colourings[1]))
@@ -47,7 +41,7 @@ class Deals:
 
     def find(self, position: str) -> tuple[int, int]:
         """The two colourings that a position text shows."""
-        state = _parse(self.game, position)
+        state = self.game.parse_position(position)
         first, second = (
             np.flatnonzero(colourings == side[BLUE])
             for colourings, side in zip(self.colourings, (state.mover, state.waiter), strict=True)
@@ -66,12 +60,6 @@ class Deals:
         return [int(square) for square in squares[blue & (squares >= 0)]]
 
 
-def _parse(game: Geister, position: str) -> GeisterStates:
-    if not isinstance(position, str):
-        raise FantomesError(f"a position is text, not {brief(position)}")
-    return game.parse_position(position)
-
-
 def _colourings(side: Array) -> Array:
     """Each way to spread a side's blues over its ghosts on the board, which a parsed position numbers first."""
     ghosts, colours = int(np.bitwise_count(side[GHOSTS, 0])), from_lanes(side[BLUE])[0]
@@ -79,15 +67,15 @@ def _colourings(side: Array) -> Array:
     return to_lanes(np.array([[*np.isin(range(ghosts), blues), *colours[ghosts:]] for blues in choices]))
 
 
-# Public positions: what both players know, which is the squares and the colourings that each side can still have.
-#
-# Whether a move is legal depends on the mover's colours alone, and whether it ends the game on the enemy's alone. So a
-# position need not be played out for every pair of colourings. It holds one game per colouring of the side that has
-# more, and game k shows colouring k of both sides.
-
-
 @dataclass(frozen=True)
 class Positions:
+    """What both players know, which is the squares and the colourings that each side can still have.
+
+    Whether a move is legal depends on the mover's colours alone, and whether it ends the game on the enemy's alone. So
+    a position need not be played out for every pair of colourings. It holds one game per colouring of the side that has
+    more, and game k shows colouring k of both sides.
+    """
+
     game: Geister
     states: GeisterStates  # `width` games for each position in turn
     own: Array  # (positions, the mover's colourings) bool: those that agree with the captures so far
@@ -112,8 +100,8 @@ class Positions:
 
     def moves(self) -> tuple[Array, Array, Array]:
         """Every move, position by position: its position, its action, and the colourings for which it is legal."""
-        masks = unpack_bits(self.game.legal(self.states), FIRST_SET_UP).view(bool)
-        masks = masks.reshape(len(self), self.width, FIRST_SET_UP)[:, : self.own.shape[1]]
+        masks = unpack_bits(self.game.legal(self.states), self.game.num_actions).view(bool)
+        masks = masks.reshape(len(self), self.width, self.game.num_actions)[:, : self.own.shape[1]]
         rows, actions = np.nonzero((masks & self.own[..., None]).any(axis=1))
         return rows, actions, masks[rows, :, actions]
 
@@ -153,13 +141,8 @@ class Outcomes:
         return Positions(before.game, played.states, self.branches[moves, branches], played.own)
 
 
-# Refusing an endgame whose tree would not fit, before any of it is built.
-
-MAX_SIZE = 40_000_000  # the tree's moves, times the colourings of the side that has more
-_WALKS, _COUNTLESS = 500, 1e15
-
-
 def check_size(deals: Deals) -> None:
+    """Refuse an endgame whose tree would not fit, before any of it is built."""
     sizes, most, plies = estimate_moves(deals), MAX_SIZE // max(deals.counts), deals.game.options.max_plies
     if sizes[-1] > most:
         fitting = sum(size <= most for size in sizes)

@@ -13,8 +13,6 @@ from fantomes.geister.endgames.positions import Deals, Positions
 from fantomes.geister.state import NUM_ACTIONS
 from fantomes.layout import Array
 
-# An endgame's distinct positions, ply by ply. Many lines of play share each, so the rules are asked few questions.
-
 QUIET = NUM_ACTIONS - 1  # one move that stands for all those after which nobody can win in time; it sorts last
 NOWHERE = -1
 _GAMES_AT_ONCE = 16_384
@@ -45,6 +43,7 @@ class Layer:
 
 
 def build_graph(deals: Deals) -> list[Layer]:
+    """The distinct positions, ply by ply. Many lines of play share each, so the rules are asked few questions."""
     layers, positions = [], Positions.start(deals)
     while len(positions):
         layer, positions = _expand(positions)
