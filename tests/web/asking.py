@@ -1,5 +1,6 @@
 """What the server's tests share: an opponent, and a game driven over HTTP."""
 
+import httpx
 import numpy as np
 
 from fantomes.geister.observation import LAYOUT
@@ -30,13 +31,19 @@ class Session:
         """A new game, or the one that `reply` opened."""
         reply = reply or client.post("/api/games", json={"game": game, "players": players, "answers": answers or {}})
         self.client, self.path = client, f"/api/games/{reply.raise_for_status().json()['id']}"
-        self.view = self.get().json()
+        self.view = client.get(self.path).json()
 
     def get(self, route=""):
-        return self.client.get(self.path + route)
+        url = httpx.URL(self.path + route).copy_merge_params({"stamp": self.stamp})
+        return self.client.get(url)
 
     def post(self, verb, **body):
-        return self.client.post(f"{self.path}/{verb}", json={"stamp": self.view["stamp"], **body})
+        own = {"number": self.view["holder"]} if verb == "uncover" else {"stamp": self.stamp}
+        return self.client.post(f"{self.path}/{verb}", json=own | body)
+
+    @property
+    def stamp(self):
+        return self.view.get("stamp", "unknown to a covered page")
 
     def step(self, *steps):
         """Each step is a person's action, or a verb."""
@@ -54,8 +61,8 @@ class Session:
         play_on = {"at": 0, "players": [None] * len(self.view["seats"])}
         if not self.view.get("can_save"):
             replies += [self.client.post(f"{self.path}/play-on", json=play_on), self.post("again")]
-            replies += [self.client.post(f"{self.path}/sibling", json={"number": 1})]
-        return [(reply.status_code, reply.text.replace(self.view["stamp"], "")) for reply in replies]
+            replies += [self.get("_1")]
+        return [(reply.status_code, reply.text.replace(self.stamp, "")) for reply in replies]
 
 
 def offers(client, game, answers=None):

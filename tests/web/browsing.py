@@ -10,6 +10,9 @@ DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
 SIDEWAYS = PHONE | {"viewport": {"width": 740, "height": 360}}
 HOSTILE = '<img src=x onerror="document.title=1"><b>=1+1' + "_long" * 20
+ON_THE_EXIT = "B..rb./....../....../....../....../.R.... 0"  # Player 1 has lost three of each colour
+ESCAPE = 138  # by a6
+OPENING = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
 
 
 class Shuffler:
@@ -35,6 +38,25 @@ def start(page, line_up, choices=None):
         page.select_option(f"[name='{name}']", choice)
     assert_fits(page)
     page.click("#start")
+
+
+def take_screen(page, name=""):
+    """Slide the curtain's knob with the mouse."""
+    expect(page.locator("#curtain")).to_be_visible()
+    expect(page.locator("#curtain-title")).to_contain_text(name)
+    expect(page.locator("#shield")).to_be_hidden()
+    box = page.locator("#uncover").bounding_box()
+    page.mouse.move(box["x"] + 26, box["y"] + 26)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"], box["y"] + 26, steps=2)
+    page.mouse.up()
+    expect(page.locator("#table")).to_be_visible()
+
+
+def settle(page):
+    """Whatever the page has sent has been answered once later requests have."""
+    for _ in range(2):
+        page.evaluate("fetch('api/menu').then((reply) => reply.json())")
 
 
 def place(page, number):

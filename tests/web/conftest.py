@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES
 from fantomes_training import shipped
+from fantomes_training.web import table
 from fantomes_training.web.server import Server
 
 FLAGS = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
@@ -58,6 +59,7 @@ def visit(browser, monkeypatch, tmp_path):
 @pytest.fixture
 def serve(monkeypatch, tmp_path):
     monkeypatch.setattr(shipped, "ROOT", tmp_path)
+    monkeypatch.setattr(table.secrets, "randbits", lambda bits: 0)  # so that twin games get the same hints
     with ExitStack() as stack:
 
         def start(*agents, **settings):

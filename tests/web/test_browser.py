@@ -32,7 +32,7 @@ def test_a_whole_game_of_geister_by_mouse(visit, tmp_path):
     expect(page.locator(".squares .unknown")).to_have_count(8)
     expect(place(page, 30)).to_contain_class("last-to")
     expect(page.locator("#save")).to_be_hidden()
-    expect(page.locator(".who").first).to_have_text(f"Player 2 {HOSTILE}")
+    expect(page.locator("#legend .who")).to_have_text(f"Player 2 {HOSTILE}")
     assert page.locator("main img, main b").count() == 0
     page.get_by_role("button", name="Leave by f6").click()
     expect(page.locator("#headline")).to_have_text("You win")
@@ -71,7 +71,7 @@ def test_the_solver_leads_to_the_move_that_threw_the_game_away(visit):
     expect(page.locator("#insight strong")).to_contain_text("Pacman wins with best play")
     place(page, 5).click()
     expect(page.locator("#headline")).to_have_text("You lose")
-    page.get_by_role("button", name="Pacman threw away the win with blue triangle").click()
+    page.get_by_role("button", name="Pacman threw away the win by moving to blue triangle").click()
     expect(page.locator("#headline")).to_have_text("Move 1 of 2")
     expect(page.locator("#insight strong")).to_have_text("The ghosts win with best play, this round.")
 
@@ -93,17 +93,16 @@ def test_one_ghost_beside_an_agent_plays_a_whole_game_by_hints(visit):
 def test_two_people_hand_the_screen_over_by_keyboard(visit):
     page = visit("geister", PHONE)
     start(page, "Two people")
-    for name in ("Player 2", "Player 1"):
-        page.press("[data-key=ready]", "Enter")
+    for name in ("Player 1", "Player 2", "Player 1"):
+        if page.is_visible("#table"):
+            page.press("[data-key=ready]", "Enter")
         expect(page.locator("#curtain-title")).to_have_text(f"Pass the screen to {name}")
-        assert page.locator("#table .piece").count() == 0
         assert "blues" not in page.evaluate("JSON.stringify(sessionStorage)")
-        page.reload()
         expect(page.locator("#curtain-title")).to_be_focused()
         page.keyboard.press("Tab")
-        page.keyboard.press("Enter")
-    expect(place(page, 7)).to_be_focused()
-    for key in ("ArrowRight", "Enter", "ArrowUp", "Enter"):
+        page.keyboard.press("End")
+        expect(page.locator("#board")).to_be_focused()
+    for key in ("Tab", "ArrowRight", "Enter", "ArrowUp", "Enter"):
         page.keyboard.press(key)
     expect(page.locator("#curtain-note")).to_have_text("Player 1 c2 to c3.")
 

@@ -1,6 +1,8 @@
 """The server of `fantomes play`, over HTTP on a free loopback port."""
 
 import json
+import random
+import secrets
 import shutil
 import signal
 import socket
@@ -13,12 +15,13 @@ import httpx
 import numpy as np
 import pytest
 from asking import FOG, Scripted, Session, offers
+from browsing import ESCAPE, ON_THE_EXIT
 
 import fantomes_training
 from fantomes.ludicitude.solver import Solver
 from fantomes.replay import read_replays
 from fantomes_training import shipped
-from fantomes_training.web import table as open_tables
+from fantomes_training.web import server
 from fantomes_training.web.ludicitude import SOLVER_LOCK
 from fantomes_training.web.server import MAX_BODY_BYTES, Server
 
@@ -93,17 +96,19 @@ def test_the_end_shows_all_colours_and_allows_the_replay(serve):
 
 def test_a_screen_on_its_way_to_the_other_side_shows_nothing(serve):
     client = serve()
-    first, second = (Session(client, "geister", [None, None]).step(set_up) for set_up in (144, 213))
+    first, second = (Session(client, "geister", [None, None]).step("uncover", set_up) for set_up in (144, 213))
     assert first.view["covered"] and "scene" not in first.view
-    assert [status for status, _ in first.everything()].count(200) == 2  # that view, and the list of agents
+    assert not any("colour" in text for status, text in first.everything() if status == 200)
+    assert first.post("uncover", number=0).status_code == 409  # from a curtain that is out of date
     assert first.everything() == second.everything()
     assert first.step("uncover").everything() == second.step("uncover").everything()
     assert len(first.view["moves"]) == 70
+    assert client.get(first.path).json()["covered"]
 
 
 @pytest.mark.parametrize(("answers", "covered"), [({}, False), (FOG, True)])
 def test_the_screen_is_handed_over_only_between_sides_with_secrets(serve, answers, covered):
-    session = Session(serve(), "ludicitude", [None] * 3, answers)
+    session = Session(serve(), "ludicitude", [None] * 3, answers).step(*["uncover"] * covered)
     assert [session.step(card).view["covered"] for card in (0, 20)] == [False, covered]
 
 
@@ -114,8 +119,27 @@ def test_the_solver_names_the_winner_and_the_move_that_threw_it_away(serve, deal
     session.step(5)
     before, after = session.get("/insight?at=0").json(), session.get("/insight").json()
     assert (before["winner"], before["mistakes"], after["winner"]) == ("pacman", [], "ghosts")
-    text = "Pacman threw away the win with blue triangle; green square would have kept it."
-    assert after["mistakes"] == [{"at": 1, "text": text}]
+    text = "Pacman threw away the win by moving to blue triangle; moving to green square would have kept it."
+    assert after["mistakes"] == [{"at": 1, "seat": 2, "text": text, "better": 1}]
+
+
+def test_a_jump_that_threw_the_game_away_should_have_been_declined(serve):
+    client = serve(rules={"teleport": True}, position="phase=jump pawns=8,22,2 key=cross open=1,10 placed=15,17")
+    [mistake] = Session(client, "ludicitude", [None] * 3).step(7).get("/insight").json()["mistakes"]
+    assert mistake["text"].endswith("; declining the jump would have kept it.")
+
+
+def test_the_hint_for_a_set_up_differs_between_games_and_players_but_not_when_asked_again(serve, monkeypatch):
+    monkeypatch.setattr(secrets, "randbits", random.Random(0).getrandbits)
+    monkeypatch.setattr(shipped, "ROOT", REAL_ROOT)
+    client, hints = serve(), []
+    for _ in range(4):
+        session = Session(client, "geister", [None, None])
+        for _ in range(2):
+            hints.append(session.step("uncover").post("hint").json()["action"])
+            assert session.post("hint").json()["action"] == hints[-1]
+            session.step(hints[-1])
+    assert len(set(hints)) >= 5
 
 
 @pytest.mark.parametrize(("played", "winner"), [(28, "pacman"), (29, "draw")])
@@ -144,7 +168,7 @@ def test_illegal_stale_and_malformed_requests_change_nothing(serve):
         assert reply.status_code in (400, 422), body
     assert session.post("move", action=7, stamp=stale).status_code == 409
     assert session.post("move", action=7, extra=1).status_code == 422
-    assert [session.post(verb).status_code for verb in ("advance", "uncover")] == [409, 409]
+    assert session.post("advance").status_code == 409
     assert [session.get(query).status_code for query in ("?at=-1", "?at=3", "?at=x", "0")] == [422, 422, 422, 404]
     assert session.get().json() == before
 
@@ -182,28 +206,26 @@ def test_foreign_hosts_and_origins_and_large_bodies_are_refused(serve):
     assert client.post(path, json=move, headers=own).status_code == 200
 
 
-def test_the_least_recently_used_game_makes_room(serve, monkeypatch):
-    monkeypatch.setattr(open_tables, "MAX_TABLES", 2)
-    client = serve()
-    first, second = (Session(client, "geister", [None, None]) for _ in range(2))
-    first.get()
-    third = Session(client, "geister", [None, None])
-    assert [session.get().status_code for session in (first, second, third)] == [200, 404, 200]
+def test_only_games_that_are_over_make_room_the_least_recently_used_first(serve, monkeypatch):
+    monkeypatch.setattr(server, "MAX_SETTLED", 2)
+    client = serve(position=ON_THE_EXIT)
+    live, first, second, third = (Session(client, "geister", [None, "random"]) for _ in range(4))
+    for session in (first, second, third):
+        first.get()
+        session.step(ESCAPE).post("again")
+    assert [session.get().status_code for session in (live, first, second, third)] == [200, 200, 404, 200]
 
 
-def test_a_slow_agent_holds_up_only_its_own_game(serve, monkeypatch):
+def test_a_slow_agent_holds_up_only_its_own_game(serve):
     thinking, release = threading.Event(), threading.Event()
     client = serve(Scripted(lambda: thinking.set() or (release.wait(120) and 144)))
     slow = Session(client, "geister", ["Scripted", None])
-    monkeypatch.setattr(open_tables, "MAX_TABLES", 1)
     with ThreadPoolExecutor() as pool:
         pending = pool.submit(slow.post, "advance")
         try:
             assert thinking.wait(60)
             assert slow.get().json()["busy"]
             assert slow.post("advance").status_code == 409
-            assert client.post("/api/games", json={"game": "geister", "players": [None, None]}).status_code == 429
-            monkeypatch.setattr(open_tables, "MAX_TABLES", 2)
             assert len(Session(client, "geister", ["random", None]).step("advance", 144).view["log"]) == 2
         finally:
             release.set()

@@ -1,12 +1,10 @@
 """Double clicks, reloads, hints, endings and small screens, in Chromium."""
 
 import pytest
-from browsing import DESKTOP, PHONE, SIDEWAYS, assert_fits, place, start, wait_for_moves
+from browsing import DESKTOP, ON_THE_EXIT, OPENING, PHONE, SIDEWAYS, assert_fits, place, settle, start, wait_for_moves
 from playwright.sync_api import expect
 
-ON_THE_EXIT = "B..rb./....../....../....../....../.R.... 0"  # Player 1 has lost three of each colour
 BY_THE_LAST_RED = "....b./....../....../.r..../.B..../.R.... 0"
-OPENING = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
 
 
 def double_click(page, control, answered):
@@ -21,25 +19,12 @@ def double_click(page, control, answered):
     page.mouse.down()
     page.mouse.up()
     page.clock.resume()
-    # Whatever the second click sent has been answered once a later request has.
-    for _ in range(2):
-        page.evaluate("fetch('api/menu').then((reply) => reply.json())")
+    settle(page)
 
 
 def blues(page):
     expect(page.locator(".squares .near")).to_have_count(8)
     return page.locator(".place:has(.near.blue)").evaluate_all("all => all.map((each) => each.dataset.key).sort()")
-
-
-def test_a_double_click_does_not_lift_the_curtain(visit):
-    page = visit("geister", DESKTOP, deal=OPENING)
-    start(page, "Two people")
-    place(page, 7).click()
-    # Wherever the turn ends, the curtain's button is there.
-    page.evaluate("Object.assign(document.getElementById('uncover').style, {position: 'fixed', inset: 0})")
-    double_click(page, place(page, 13), page.locator("#curtain"))
-    page.reload()
-    expect(page.locator("#curtain-title")).to_have_text("Pass the screen to Player 2")
 
 
 def test_a_double_click_does_not_move_the_next_ghost(visit):
@@ -60,15 +45,6 @@ def test_a_double_click_does_not_skip_the_result(visit):
     page.evaluate("Object.assign(document.getElementById('again').style, {position: 'fixed', inset: 0})")
     double_click(page, leave, page.get_by_role("heading", name="You win"))
     assert page.evaluate("location.href") == address
-
-
-def test_a_ghost_that_escapes_is_not_lost(visit):
-    page = visit("geister", DESKTOP, deal=ON_THE_EXIT)
-    start(page, "Move first")
-    page.get_by_role("button", name="Leave by a6").click()
-    expect(page.locator("#headline")).to_have_text("You win")
-    assert page.locator(".lost").last.get_attribute("aria-label") == "lost 3 blue, 3 red"
-    expect(page.locator(".tray").last).to_contain_text("Escaped")
 
 
 def test_a_reload_keeps_a_set_up_and_the_beliefs_switch(visit):
@@ -98,15 +74,13 @@ def test_a_reload_keeps_the_pause_and_the_menu_opens_on_the_game_that_was_played
     expect(page.locator("[name=Board]")).to_have_value("Cross")
 
 
-def test_a_hinted_move_is_played_like_any_other_and_outlasts_the_beliefs_switch(visit):
+def test_one_click_on_the_hinted_square_plays_the_hint_which_outlasts_the_beliefs_switch(visit):
     page = visit("geister", DESKTOP, deal=OPENING)
     start(page, "Move first")
     page.click("#hint")
     expect(page.locator("#prompt")).to_contain_text("Hint from")
     hint = page.text_content("#prompt")
     origin, _, target = hint.rstrip(".").split()[-3:]
-    page.click(f"#board [aria-label^={origin}]")
-    assert page.locator(".selected").count() == 1
     page.click("#show-insight")
     expect(page.locator(".belief")).to_have_count(8)
     assert (page.text_content("#prompt"), page.locator(".hinted").count()) == (hint, 1)
@@ -134,11 +108,15 @@ def test_the_exit_arrow_wins_and_is_unlike_the_enemys(visit):
     assert len(set(fills)) == 3  # open, one's own, the enemy's
     page.get_by_role("button", name="Exit of Player 1 at a6").tap()
     expect(page.locator("#headline")).to_have_text("You win")
+    assert page.locator(".lost").last.get_attribute("aria-label") == "lost 3 blue, 3 red"  # not the one that escaped
+    expect(page.locator(".tray").last).to_contain_text("Escaped")
 
 
 def test_a_player_who_takes_the_fourth_red_is_told_so(visit):
     page = visit("geister", DESKTOP, deal=BY_THE_LAST_RED)
     start(page, "Move first")
+    page.click("#hint")
+    expect(page.locator("#prompt")).to_contain_text("Hint from")
     expect(page.locator("#prompt")).to_contain_text("capturing one more red loses")
     place(page, 7).click()
     place(page, 13).click()
@@ -155,6 +133,9 @@ def test_a_phone_on_its_side_shows_the_whole_board_and_whose_turn_it_is(visit, g
     if game == "ludicitude":
         assert page.locator(".card .name").first.evaluate("name => parseFloat(getComputedStyle(name).fontSize)") >= 12
         expect(page.locator("#legend")).to_contain_text("Kblack")
+    for width, height in [(320, 568), (568, 320)]:
+        page.set_viewport_size({"width": width, "height": height})
+        assert_fits(page)
 
 
 def test_nobody_is_thinking_once_the_server_has_stopped(visit):

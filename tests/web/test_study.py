@@ -26,6 +26,11 @@ def test_a_picked_replay_is_stepped_through_from_either_side_and_played_on(visit
         page.click("#open-replay")
     chooser.value.set_files(SAMPLE)
     expect(page.locator("#headline")).to_have_text("The start")
+    stepper = page.locator("#next").bounding_box()
+    page.click("#last")
+    page.click("#show-review")
+    expect(page.locator("#review")).to_contain_text("No trained agent")
+    assert page.locator("#next").bounding_box() == stepper
     page.locator("#log button").nth(3).click()
     expect(page.locator(".squares .blue")).to_have_count(8)
     page.select_option("#viewer", "Player 2 only")
@@ -34,10 +39,10 @@ def test_a_picked_replay_is_stepped_through_from_either_side_and_played_on(visit
     expect(page.locator("#headline")).to_have_text("Move 4 of 57")
     expect(page.locator(".tray").last).to_contain_text("Player 2 random")
     page.click("#play-on")
-    page.select_option("#play-on-seats [name='Player 2']", "heuristic")
+    page.select_option("#play-on-seats [name='Player 1']", "heuristic")
     page.click("#play-on-start")
-    expect(page.locator("#headline")).to_have_text("Your turn, Player 1")
-    wait_for_moves(page, 4)
+    expect(page.locator("#headline")).to_have_text("Your turn, Player 2")
+    wait_for_moves(page, 5)
     expect(page.locator(".squares .unknown")).to_have_count(8)
 
 
@@ -54,7 +59,8 @@ def test_a_dropped_file_opens_or_says_why_not_and_its_text_stays_text(visit):
     expect(page.locator("#notice")).to_be_hidden()
     page.fill("#game-number", "2")
     page.keyboard.press("Enter")
-    expect(page.locator(".who").last).to_have_text(f"Player 1 {HOSTILE}")
+    expect(page.locator("#legend .who")).to_have_text(f"Player 1 {HOSTILE}")
+    assert page.locator("#legend .who").evaluate("name => name.scrollWidth <= name.clientWidth")
     assert page.locator("main img, main b").count() == 0
     assert_fits(page)
 
@@ -68,7 +74,8 @@ def test_a_review_has_the_agents_value_and_beliefs_at_each_move(visit):
     wait_for_moves(page, 2)
     page.get_by_role("button", name="Leave by f6").click()
     page.click("#show-review")
-    expect(page.locator(".reading")).to_have_text(f"{HOSTILE} as Player 2\N{MINUS SIGN}0.25")
+    page.click("#previous")
+    expect(page.locator(".reading")).to_have_text(f"Player 2: {HOSTILE}\N{MINUS SIGN}0.25")
     page.click("#chart", position={"x": 5, "y": 50})
     expect(page.locator("#headline")).to_have_text("The start")
     expect(place(page, 6).locator(".belief")).to_have_text("90%")
@@ -84,6 +91,10 @@ def test_a_review_marks_the_move_that_threw_a_win_away_and_shows_the_solvers(vis
     page.get_by_role("button", name="Pacman threw away the win").click()
     expect(place(page, 1).locator(".hint-tag")).to_have_text("Solver")
     expect(page.locator(".reading")).to_have_text("the solver+1.00")
+    page.get_by_role("button", name="Try this move again").click()
+    page.click("#play-on-start")
+    expect(page.locator("#headline")).to_have_text("Your turn, Pacman")
+    wait_for_moves(page, 0)
 
 
 def test_a_users_board_is_played_from_a_position(visit):
@@ -98,7 +109,8 @@ def test_a_users_board_is_played_from_a_position(visit):
     expect(page.locator("#its-rules")).to_be_hidden()
     start(page, "Pacman")
     expect(page.locator("#facts")).to_contain_text("Rounds left45")
-    expect(page.locator(".paths polyline")).to_have_count(3)
+    inks = page.locator(".link-line").evaluate_all("all => all.map((each) => getComputedStyle(each).stroke)")
+    assert len(set(inks)) == len(inks) == 3
     place(page, 12).click()  # only this board links it to card 3
     expect(page.locator("#log li").first).to_have_text("Pacman to black triangle")
 
@@ -119,5 +131,5 @@ def test_a_puzzle_is_played_and_then_shows_the_equilibriums_mix(visit, monkeypat
     action, share = max(endgame.solve().mix(endgame.position).items(), key=lambda pair: pair[1])
     first = page.locator(".mix", has_text="With blue on e6, as you had").locator(".share").first
     expect(first).to_have_text(f"{name_move(action, 0)}{share:.0%}")
-    expect(page.locator(".share.played")).to_have_count(page.locator("#log li").count())
+    expect(page.get_by_text("The bluff is")).to_be_in_viewport(ratio=1)
     assert_fits(page)

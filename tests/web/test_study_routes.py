@@ -1,6 +1,7 @@
 """Replays, reviews, puzzles and the command line's rules, over HTTP."""
 
 import json
+import shutil
 import socket
 from pathlib import Path
 
@@ -12,7 +13,9 @@ from typer.testing import CliRunner
 from fantomes import FantomesError, make_game
 from fantomes.geister.endgames import Endgame
 from fantomes.replay import MAX_BYTES, Replay, dumps
+from fantomes_training import shipped
 from fantomes_training.cli import app
+from fantomes_training.web.roster import Roster
 from fantomes_training.web.server import Server
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -62,9 +65,32 @@ def test_a_review_gives_the_agents_real_beliefs_but_only_once_the_game_is_over(s
     session = Session(serve(agent), "geister", [None, "Scripted"]).step(144, "advance", 7)
     assert [session.get(route).status_code for route in ("/review", "/insight?review=true", "?viewer=1")] == [409] * 3
     review = session.step("advance").get("/review").json()
-    assert review["curves"] == [{"name": "Scripted as Player 2", "exact": False, "points": [[1, 0.5], [3, 0.5]]}]
+    assert review["curves"] == [{"name": "Player 2: Scripted", "exact": False, "points": [[1, 0.5], [3, 0.5]]}]
     beliefs = session.get("/insight?review=true&at=2").json()["beliefs"]
     assert [belief["square"] for belief in beliefs if belief["blue"] == 1] == [7, 8, 9, 10]
+    assert [session.get(route).json()["beliefs"] for route in ("/insight", "/insight?review=true")] == [[], []]
+
+
+def test_an_agent_that_delegates_its_values_reviews_its_own_game(serve):
+    class Wrapper:
+        def __getattr__(self, name):
+            return getattr(inner, name)
+
+    inner = Scripted(0)
+    inner.predict = lambda observations, masks: (masks, np.full(len(masks), 0.5))
+    review = Session(serve(Wrapper()), "geister", ["Wrapper", None]).step("advance").get("/review").json()
+    assert [curve["name"] for curve in review["curves"]] == ["Player 1: Wrapper"]
+
+
+def test_a_players_folder_is_found_however_it_is_spelled(tmp_path, monkeypatch):
+    shutil.copytree(shipped.checkpoints()["geister"], tmp_path / "runs/own/latest")
+    (tmp_path / "link").symlink_to("runs/own")
+    monkeypatch.chdir(tmp_path)
+    roster, game = Roster(["runs/own", "search:runs/own/"]), make_game("geister")
+    for name in ("runs/own/", "./runs//own", "runs/own/latest/", "runs/../runs/own", "link", f"{tmp_path}/runs/own"):
+        assert roster.find(game, 0, name) == "runs/own"
+    assert roster.find(game, 0, "search:./runs/own") == "search:runs/own/"
+    assert [roster.find(game, 0, name) for name in ("runs/own/best", "own", "\0", "\ud800", "")] == [None] * 5
 
 
 def test_a_foggy_game_is_reviewed_as_if_all_had_been_visible(serve, deal):
@@ -75,7 +101,7 @@ def test_a_foggy_game_is_reviewed_as_if_all_had_been_visible(serve, deal):
     assert review["curves"] == [
         {"name": "the solver, seeing everything", "exact": True, "points": [[0, -1], [1, 1], [2, 1]]}
     ]
-    assert [(each["at"], each["better"]["to"]) for each in review["mistakes"]] == [(1, 1)]
+    assert [(each["at"], each["better"]) for each in review["mistakes"]] == [(1, 1)]
 
 
 def test_a_bad_upload_names_its_fault_and_opens_no_file(serve, monkeypatch):
@@ -130,6 +156,21 @@ def test_a_puzzle_keeps_the_enemys_colours_until_it_is_over(serve, monkeypatch):
         twins.append(Session(client, reply=client.post("/api/puzzles", json={"number": 1})))
     assert twins[0].everything() == twins[1].everything()
     assert client.post("/api/puzzles", json={"number": 0}).status_code == 422
+
+
+def test_a_puzzles_answer_says_how_often_to_bluff_and_lists_no_move_that_only_waits(serve, monkeypatch):
+    monkeypatch.setattr(Endgame, "deal", lambda endgame, rng: endgame.position)
+    client = serve()
+    session = Session(client, reply=client.post("/api/puzzles", json={"number": 6}))  # the manual works this one out
+    assert session.view["puzzle"]["lesson"] is None
+    session.step(next(move["action"] for move in session.view["moves"] if move["words"] == "e4 to e3"))
+    while not session.view["result"]:
+        session.step(session.view["moves"][0]["action"] if session.view["moves"] else "advance")
+    lesson = "The bluff is d6 to e6. Play it 67% of the time with a red, and 100% of the time with a blue."
+    assert session.view["puzzle"]["lesson"] == lesson
+    mixes = session.get("/review").json()["mixes"]
+    rows = [(move["words"], move["share"], move["played"]) for move in mixes["played"][0]["moves"]]
+    assert rows == [("d6 to e6", 0.67, False), ("other moves", 0.33, True)]
 
 
 def test_an_agent_for_a_users_board_fits_that_board(serve):

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fantomes.agents import Agent
+from fantomes.game import PLAYING
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.position import name_move, name_square
@@ -109,8 +110,10 @@ class GeisterPresenter(Presenter):
             return "Press a ghost to change its colour: four blue and four red."
         if exits := [each for each in (LEFT_EXIT, RIGHT_EXIT) if sight.parts["own_blue"].flat[each]]:
             return f"You can win now: press the arrow beside {_name(sight, exits[0])} to leave the board."
-        warning = " Careful: capturing one more red loses." if sight.parts["gone"][-1].sum() == 3 else ""
-        return f"Pick a ghost, then the square it moves to.{warning}"
+        return "Pick a ghost, then the square it moves to."
+
+    def warning(self, sight: Sight) -> str | None:
+        return "Careful: capturing one more red loses." if sight.parts["gone"][-1].sum() == 3 else None
 
     def move(self, sight: Sight, action: int) -> Json:
         words = name_move(action, sight.seat)
@@ -121,21 +124,24 @@ class GeisterPresenter(Presenter):
         return {"from": action % 36, **ending, "words": words}
 
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
-        return "beliefs" if self.hides and _believers(agents) else None
+        return "beliefs" if self.hides and any(map(as_believer, agents.values())) else None
 
     def insight(self, story: Story) -> Json:
-        beliefs = []
-        for seat, agent in _believers(story.agents).items():
-            judged = Sight.of(self.game, story.states[-1], 1 - seat, story.revealed)
+        state, beliefs = story.states[-1], []
+        if state.ending[0] != PLAYING:
+            return {"beliefs": [], "note": "The game is over. Step back to see the beliefs."}
+        for seat, agent in story.agents.items():
+            judged = Sight.of(self.game, state, 1 - seat, story.revealed)
             if judged.parts["set_up"][0]:
-                continue
-            chances = self._beliefs(agent, judged)
-            beliefs += [
-                {"square": square if judged.seat == story.seat else 35 - square, "blue": round(float(chance), 2)}
-                for square, chance in zip(_squares(judged, "own"), chances, strict=True)
-                if square is not None
-            ]
-        return {"beliefs": beliefs}
+                return {"beliefs": [], "note": "Beliefs appear once both sides have set up."}
+            if as_believer(agent):
+                beliefs += [
+                    {"square": square if judged.seat == story.seat else 35 - square, "blue": round(blue, 2), "by": seat}
+                    for square, blue in zip(_squares(judged, "own"), self._beliefs(agent, judged).tolist(), strict=True)
+                    if square is not None
+                ]
+        averaged = "" if story.revealed else ", averaged over the colours that its own may have"
+        return {"beliefs": beliefs, "note": f"Each tag is the agent's odds that the ghost is blue{averaged}."}
 
     def _beliefs(self, agent: Any, judged: Sight) -> Array:
         """What an agent makes of the ghosts of `judged`, averaged over the colours that its own may have.
@@ -146,7 +152,3 @@ class GeisterPresenter(Presenter):
         states = rebuild(judged.observation.repeat(len(colourings), axis=0), colourings, self.game.options.max_plies)
         from_its_seat = self.game.observe(replace(states, mover=states.waiter, waiter=states.mover))
         return np.mean(agent.beliefs(from_its_seat), axis=0)
-
-
-def _believers(agents: Mapping[int, Agent]) -> dict[int, Agent]:
-    return {seat: agent for seat, agent in agents.items() if as_believer(agent)}

@@ -1,8 +1,7 @@
-"""Ludicitude on the page."""
+"""Ludicitude on the page, with the solver's account of who is winning and of the moves that threw a result away."""
 
 import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import numpy as np
@@ -28,16 +27,13 @@ from fantomes.ludicitude.state import (
 )
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
 
-# The solver at the page: who is winning, and which moves threw a result away.
-
 SOLVER_LOCK = threading.Lock()  # all games share the solver's cache, which is not thread-safe
-
-
-@dataclass(frozen=True)
-class Mistake:
-    move: int  # the position that it was played in
-    before: str  # the winner under best play until then
-    better: int  # an action that keeps the result
+_PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
+_PLACING_PROMPTS = (
+    "Place ghost 1 on the outer track.",
+    "Place ghost 2 on the inner track.",
+    "Place Pacman on the middle track, away from his objectives.",
+)
 
 
 class _TakingTurns:
@@ -58,35 +54,10 @@ def sharing_the_solver(agent: Agent) -> Agent:
     return _TakingTurns(agent) if isinstance(agent, Perfect) else agent
 
 
-def review_moves(game: Ludicitude, positions: Sequence[LudicitudeStates]) -> tuple[Array, list[Mistake]]:
-    """The values of a game's positions with nothing hidden, and the moves that made the mover's result worse."""
-    states = positions[0].select([0] * len(positions))
-    for row, position in enumerate(positions):
-        states.assign(np.array([row]), position)
-    with SOLVER_LOCK:
-        solver = solver_for(game.options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
-        values = _in_time(solver.values(states), states, game.options.max_rounds)
-        movers = np.where(states.player == PACMAN, 1, -1)
-        mistakes = []
-        for row in np.flatnonzero(np.diff(np.sign(values)) * movers[:-1] < 0).tolist():
-            _, actions, outcomes = solver.move_values(positions[row])
-            better = int(actions[(outcomes * movers[row]).argmax()])
-            mistakes.append(Mistake(row, Verdict.of(values[row]).winner, better))
-    return values, mistakes
-
-
 def _in_time(values: Array, states: LudicitudeStates, max_rounds: int) -> Array:
     """The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw."""
     moves_left = max_rounds - states.round - (states.phase > MOVE_PACMAN)
     return np.where(WIN - abs(values) <= moves_left, values, 0)
-
-
-_PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
-_PLACING_PROMPTS = (
-    "Place ghost 1 on the outer track.",
-    "Place ghost 2 on the inner track.",
-    "Place Pacman on the middle track, away from his objectives.",
-)
 
 
 def _which(flags: Array) -> int | None:
@@ -111,6 +82,15 @@ def _last_move(before: Sight, now: Sight) -> tuple[int | None, int | None]:
     pawn = PAWNS[before.parts["to_move"].argmax()]
     origin, target = _which(before.parts[pawn]), _which(now.parts[pawn])
     return (None, None) if origin == target else (origin, target)
+
+
+def _deed(sight: Sight, action: int) -> str:
+    """An action in words that can stand as the subject of a sentence."""
+    if action >= FIRST_KEY:
+        return f"picking the key {KEYS[action - FIRST_KEY]}"
+    if sight.parts["jump_offered"][0]:
+        return "declining the jump" if sight.parts["pacman"][action] else f"jumping to {_name(sight, action)}"
+    return f"{'starting on' if sight.parts['phase'][_PLACING] else 'moving to'} {_name(sight, action)}"
 
 
 class LudicitudePresenter(Presenter):
@@ -209,7 +189,7 @@ class LudicitudePresenter(Presenter):
             key = KEYS[action - FIRST_KEY]
             return {"button": key.capitalize(), "key": key, "words": f"the key {key}"}
         if sight.parts["jump_offered"][0] and sight.parts["pacman"][action]:
-            return {"button": "Stay here", "words": "no jump"}
+            return {"button": "Stay here", "words": "decline the jump"}
         return {"to": action, "words": _name(sight, action)}
 
     def unnoticed(self, state: Any, seat: int) -> bool:
@@ -219,35 +199,40 @@ class LudicitudePresenter(Presenter):
         return None if self.hides else "verdict"
 
     def insight(self, story: Story) -> Json:
-        states: Any = story.states
-        values, mistakes = review_moves(self.game, states)
+        values, mistakes = self._judge(story)
         verdict = Verdict.of(values[-1])
-        if states[-1].ending[0] != PLAYING:
+        if story.states[-1].ending[0] != PLAYING:
             words = "The game is over."
         elif verdict.rounds is None:
             words = "With best play it is a draw."
         else:
             when = "this round" if verdict.rounds == 0 else f"within {verdict.rounds} more of Pacman's moves"
             words = f"{self.victories[self.game.roles.index(verdict.winner)]} with best play, {when}."
-        return {"winner": verdict.winner, "verdict": words, "mistakes": [self._tell(story, each) for each in mistakes]}
+        return {"winner": verdict.winner, "verdict": words, "mistakes": mistakes}
 
     def solve(self, story: Story) -> tuple[list[int], list[Json]]:
-        states: Any = story.states
-        values, mistakes = review_moves(self.game, states)
-        marked = [self._tell(story, each) | {"better": self._choice(story, each, each.better)} for each in mistakes]
-        return (-np.sign(values)).tolist(), marked
+        values, mistakes = self._judge(story)
+        return (-np.sign(values)).tolist(), mistakes
 
-    def _choice(self, story: Story, mistake: Mistake, action: int) -> Json:
-        state = story.states[mistake.move]
-        return self.move(Sight.of(self.game, state, int(state.player[0])), action)
+    def _judge(self, story: Story) -> tuple[Array, list[Json]]:
+        """The values of the positions with nothing hidden, and the moves that made the mover's result worse."""
+        positions: Any = story.states
+        states, options, mistakes = positions[0].select([0] * len(positions)), self.game.options, []
+        for row, position in enumerate(positions):
+            states.assign(np.array([row]), position)
+        with SOLVER_LOCK:
+            solver = solver_for(options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
+            values = _in_time(solver.values(states), states, options.max_rounds)
+            movers = np.where(states.player == PACMAN, 1, -1)
+            for row in np.flatnonzero(np.diff(np.sign(values)) * movers[:-1] < 0).tolist():
+                _, actions, outcomes = solver.move_values(positions[row])
+                better = int(actions[(outcomes * movers[row]).argmax()])
+                mistakes.append(self._mistake(story, row, "the win" if values[row] else "the draw", better))
+        return values, mistakes
 
-    def _tell(self, story: Story, mistake: Mistake) -> Json:
-        played, better = (
-            self._choice(story, mistake, a)["words"] for a in (story.actions[mistake.move], mistake.better)
-        )
-        mover = self.seats[story.states[mistake.move].player[0]]
-        lost = "the draw" if mistake.before == "draw" else "the win"
-        return {
-            "at": mistake.move + 1,
-            "text": f"{mover} threw away {lost} with {played}; {better} would have kept it.",
-        }
+    def _mistake(self, story: Story, move: int, lost: str, better: int) -> Json:
+        seat = int(story.states[move].player[0])
+        sight = Sight.of(self.game, story.states[move], seat)
+        played, instead = _deed(sight, story.actions[move]), _deed(sight, better)
+        text = f"{self.seats[seat]} threw away {lost} by {played}; {instead} would have kept it."
+        return {"at": move + 1, "seat": seat, "text": text, "better": better if better < FIRST_KEY else None}

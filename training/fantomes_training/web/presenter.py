@@ -72,6 +72,10 @@ class Presenter(ABC):
     def prompt(self, sight: Sight) -> str:
         """What the person to move is asked to do."""
 
+    def warning(self, sight: Sight) -> str | None:
+        """What the person to move must not overlook, whatever else the page says."""
+        return None
+
     @abstractmethod
     def move(self, sight: Sight, action: int) -> Json:
         """A legal action: its `words`, and the places to press for it, or its `button`."""

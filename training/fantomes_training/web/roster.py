@@ -1,13 +1,15 @@
 """The agents that the page may pick, fixed when the server starts."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Protocol, runtime_checkable
+from typing import Any, NamedTuple
 
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
-from fantomes.layout import Array
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES, make_game
 from fantomes.traits import role_of
@@ -17,16 +19,21 @@ from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.web.ludicitude import sharing_the_solver
 
+PERSON = "person"  # in a replay, the name of a player who is no agent
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
 
 
-@runtime_checkable
-class Judge(Protocol):
-    """An agent that says what positions are worth."""
+class Judge(NamedTuple):
+    """An agent that reviews one seat's play."""
 
-    def predict(self, observations: Array, action_masks: Array) -> tuple[Array, Array]:
-        """Its policy, and the result that it expects for the player to move."""
+    name: str
+    agent: Any
+    stands_in: bool = False  # whether somebody else played
+
+
+def has_values(agent: Agent) -> bool:
+    return hasattr(agent, "predict")
 
 
 @dataclass(frozen=True)
@@ -75,17 +82,36 @@ class Roster:
         names = [offer.name for offer in self.offers(game, seat) if offer.source != "yours"]
         return "perfect" if "perfect" in names else names[0]
 
-    def judge(self, game: Game[Any], seat: int, player: str | None) -> tuple[str, Agent] | None:
-        """A trained agent that is a `Judge`: the one behind the name `player`, or else the first that fits."""
-        trained = [offer for offer in self.offers(game, seat) if offer.source != "scripted"]
-        named = [offer.name for offer in trained if player in (offer.name, f"search:{offer.name}")]
-        names = named + [offer.name for offer in trained if offer.fits(game)]
-        agents = ((name, self.load(name, game, seat)) for name in names)
-        return next(((name, agent) for name, agent in agents if isinstance(agent, Judge)), None)
+    def find(self, game: Game[Any], seat: int, player: str | None) -> str | None:
+        """The offer that a replay's name for a player stands for, however its folder was spelled."""
+        names = [offer.name for offer in self.offers(game, seat)]
+        if player is None or player in names:
+            return player
+        return next((name for name in names if _plain_spelling(name) == _plain_spelling(player)), None)
+
+    def judge(self, game: Game[Any], seat: int, player: str | None) -> Judge | None:
+        """The agent called `player` if it has values, or else a stand-in: its search's network, or one that fits."""
+        own, searched = self.find(game, seat, player), self.find(game, seat, (player or "").removeprefix("search:"))
+        fitting = [offer.name for offer in self.offers(game, seat) if offer.source != "scripted" and offer.fits(game)]
+        for name in filter(None, (own, searched, *fitting)):
+            if has_values(agent := self.load(name, game, seat)):
+                return Judge(name if name == own else f"{name}, standing in for {player or PERSON}", agent, name != own)
+        return None
 
     def rules(self, game: str) -> dict[str, dict[str, Any]]:
         """By name, the rules that each agent was made for."""
         return {offer.name: offer.options for offer in self._offers if offer.game == game and offer.options}
+
+
+def _plain_spelling(spec: str) -> list[str]:
+    """The parts of a spec, each as the one path that all its spellings lead to. A run stands for its `latest`."""
+    parts = []
+    for part in re.split(r"^(\w\w+:)|,", spec):
+        if part and not part.startswith("\\\\"):  # to resolve a share's path is to call its host
+            with suppress(ValueError):  # a replay's names may be any text
+                part = os.path.realpath(re.sub(r"[/\\]latest[/\\]*$", "", os.path.expanduser(part.strip())))  # noqa: PTH111
+        parts.append(part)
+    return parts
 
 
 def _own(spec: Spec, name: str | None, networks: Networks) -> Iterator[Offer]:

@@ -1,46 +1,37 @@
-"""The server of the page, on loopback."""
+"""The server of the page, on loopback. Its routes are internal, and each runs on a thread so that none waits."""
 
 import errno
 import os
 import re
+import secrets
 import socket
 import threading
 import webbrowser
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
 
 import uvicorn
+from cachetools import LRUCache
 from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, ConfigDict, Field
-from starlette.datastructures import Headers, MutableHeaders
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fantomes.errors import FantomesError, brief
-from fantomes.replay import MAX_BYTES as MAX_REPLAY_BYTES
-from fantomes.replay import dumps
+from fantomes.replay import MAX_BYTES, dumps, read_replays
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec
-from fantomes_training.web.lobby import Lobby
 from fantomes_training.web.presenter import Json
-from fantomes_training.web.study import PuzzleTable, RecordedTable, read_upload, review, reviewers
-from fantomes_training.web.table import (
-    AgentFailedError,
-    NoSuchGameError,
-    OpenTables,
-    OutOfTurnError,
-    Table,
-    TablesBusyError,
-)
-from fantomes_training.web.view import View, Viewer
+from fantomes_training.web.study import PuzzleTable, RecordedTable, puzzles, read_upload, review, reviewers
+from fantomes_training.web.table import AgentFailedError, OutOfTurnError, Table, View, Viewer
+from fantomes_training.web.variants import Menu
 
-# The checks on every request, before it reaches a route, and the headers on every reply.
-
+HOST = "127.0.0.1"
+MAX_SETTLED = 32  # finished games and replay files
 MAX_BODY_BYTES = 16 * 1024
 UPLOAD_PATH = "/api/replays"  # the one route that takes more
 _LOOPBACK = re.compile(r"(127\.0\.0\.1|localhost)(:[0-9]{1,5})?")  # any port, so that an SSH tunnel works
@@ -51,8 +42,41 @@ _REPLY_HEADERS = {
 }
 
 
-def _refusal(path: str, headers: Headers) -> tuple[int, str] | None:
+class NoSuchGameError(FantomesError):
+    """A game that never was, or that has been dropped."""
+
+
+class OpenTables:
+    """Keeps every game in progress, and the most recently used of the others. A replay file counts as one."""
+
+    def __init__(self) -> None:
+        self._live: dict[str, Table] = {}
+        self._settled: LRUCache[str, Table] = LRUCache(MAX_SETTLED)
+        self._lock = threading.Lock()
+
+    def add(self, table: Table) -> Json:
+        """Gives the table an id, which cannot be guessed."""
+        with self._lock:
+            self._live[key := secrets.token_hex(12)] = table
+            for over in [each for each, other in self._live.items() if other.settled(other.now)]:
+                self._settled[over] = self._live.pop(over)
+        return {"id": key}
+
+    def __getitem__(self, key: str) -> Table:
+        """`ID_N` is game N of the replay file `ID`."""
+        key, _, number = key.partition("_")
+        with self._lock:
+            table = self._live.get(key) or self._settled.get(key)
+        if isinstance(table, RecordedTable) and re.fullmatch("[0-9]{1,9}", number):
+            return table.sibling(int(number))
+        if table is None or number:
+            raise NoSuchGameError("this game is gone: the server was restarted, or it is one of many that are over")
+        return table
+
+
+def _refusal(request: Request) -> tuple[int, str] | None:
     """Another site can reach loopback through the browser: by its own name (Host), or from its pages (Origin)."""
+    headers = request.headers
     host, length = headers.get("host", ""), headers.get("content-length", "0")
     if not _LOOPBACK.fullmatch(host):
         return 403, "this server answers only as 127.0.0.1 or localhost"
@@ -60,30 +84,17 @@ def _refusal(path: str, headers: Headers) -> tuple[int, str] | None:
         return 403, "this server answers only its own page"
     if "transfer-encoding" in headers:
         return 411, "a request must state its Content-Length"
-    limit = MAX_REPLAY_BYTES if path == UPLOAD_PATH else MAX_BODY_BYTES
+    limit = MAX_BYTES if request.scope["path"] == UPLOAD_PATH else MAX_BODY_BYTES
     if not re.fullmatch("[0-9]{1,9}", length) or int(length) > limit:
         return 413, f"this request has at most {limit:,} bytes"
     return None
 
 
-class Guard:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_REPLY_HEADERS)
-            await send(message)
-
-        refusal = _refusal(scope["path"], Headers(scope=scope)) if scope["type"] == "http" else None
-        app = self._app if refusal is None else JSONResponse({"detail": refusal[1]}, refusal[0])
-        await app(scope, receive, send_with_headers)
-
-
-# The HTTP routes. They are internal to the page. Each runs on a worker thread, so a slow one holds up no other.
-
-_STATUS = {NoSuchGameError: 404, OutOfTurnError: 409, TablesBusyError: 429, AgentFailedError: 500}
+async def _guard(request: Request, route: Callable[[Request], Awaitable[Response]]) -> Response:
+    refusal = _refusal(request)
+    reply = await route(request) if refusal is None else JSONResponse({"detail": refusal[1]}, refusal[0])
+    reply.headers.update(_REPLY_HEADERS)
+    return reply
 
 
 class _Body(BaseModel):
@@ -126,123 +137,112 @@ def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # its own text quotes the whole request
         fault = error.errors()[0]
         detail = f"malformed request at {brief(fault['loc'])}: {fault['msg']}"
-    return JSONResponse({"detail": detail}, _STATUS.get(type(error), 422))
+    statuses = {NoSuchGameError: 404, OutOfTurnError: 409, AgentFailedError: 500}
+    return JSONResponse({"detail": detail}, statuses.get(type(error), 422))
 
 
-def create_app(lobby: Lobby) -> FastAPI:
+def create_app(menu: Menu, replay: Path | None) -> FastAPI:
     """The page and its routes."""
-    app, open_tables = FastAPI(openapi_url=None), OpenTables()
-    app.add_middleware(Guard)
+    app, tables = FastAPI(openapi_url=None), OpenTables()
+    app.middleware("http")(_guard)
     for error in (FantomesError, AgentFailedError, RequestValidationError):
         app.add_exception_handler(error, _refuse)
-    _route_opening(app, lobby, open_tables)
-    _route_looking(app, open_tables)
-    _route_playing(app, open_tables)
+    _route_opening(app, tables, menu, replay)
+    _route_tables(app, tables)
     app.mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True))
     return app
 
 
-def _route_opening(app: FastAPI, lobby: Lobby, open_tables: OpenTables) -> None:
+def _route_opening(app: FastAPI, tables: OpenTables, menu: Menu, replay: Path | None) -> None:
     """What there is to choose from, and each way to a new table."""
-
-    def opened(table: Table) -> Json:
-        return {"id": open_tables.add(table)}
+    recording = replay and RecordedTable(read_replays(replay), 1, menu.roster)
 
     @app.get("/api/menu")
-    def menu() -> Json:
-        return lobby.menu()
+    def choices() -> Json:
+        files = {"replay": replay and replay.name.encode(errors="replace").decode(), "max_replay_bytes": MAX_BYTES}
+        return menu.describe() | files | {"puzzles": [each.plies for each in puzzles()]}
 
     @app.post("/api/agents")
     def agents(rules: Rules) -> list[list[Json]]:
-        return lobby.offers(lobby.variants(rules.game).choose(rules.answers).game)
+        return menu.offers(menu.variants(rules.game).choose(rules.answers).game)
 
     @app.post("/api/games", status_code=201)
     def start(wish: NewGame) -> Json:
-        variants = lobby.variants(wish.game)
+        variants = menu.variants(wish.game)
         presenter = variants.choose(wish.answers)
-        return opened(Table(presenter, wish.players, lobby.roster, variants.opening(presenter)))
+        return tables.add(Table(presenter, wish.players, menu.roster, variants.opening(presenter)))
 
     @app.post("/api/puzzles", status_code=201)
     def puzzle(pick: Pick) -> Json:
-        return opened(PuzzleTable(pick.number, lobby.roster))
+        return tables.add(PuzzleTable(pick.number, menu.roster))
 
     @app.post(UPLOAD_PATH, status_code=201)
     def upload(content: Annotated[bytes, Depends(_content)]) -> Json:
-        return opened(RecordedTable(read_upload(content), 1, lobby.roster))
+        return tables.add(RecordedTable(read_upload(content), 1, menu.roster))
 
     @app.post("/api/replays/given", status_code=201)
     def given_replay() -> Json:
-        return opened(lobby.recording())
-
-    @app.post("/api/games/{key}/sibling", status_code=201)
-    def game_of_the_same_file(key: str, pick: Pick) -> Json:
-        if not isinstance(table := open_tables.find(key), RecordedTable):
-            raise OutOfTurnError("this game is not from a replay file")
-        return opened(RecordedTable(table.replays, pick.number, lobby.roster))
+        if recording is None:
+            raise FantomesError("this server was started without --replay")
+        return tables.add(recording)
 
     @app.post("/api/games/{key}/again", status_code=201)
     def again(key: str) -> Json:
-        return opened(open_tables.find(key).again())
+        return tables.add(tables[key].again())
 
     @app.get("/api/games/{key}/agents")
-    def agents_to_play_on(key: str) -> list[list[Json]]:
-        return lobby.offers(open_tables.find(key).game)
+    def agents_to_play_on(key: str) -> Json:
+        table = tables[key]
+        played = [menu.roster.find(table.game, seat, player) for seat, player in enumerate(table.players)]
+        return {"offers": menu.offers(table.game), "played": played}
 
     @app.post("/api/games/{key}/play-on", status_code=201)
     def play_on(key: str, wish: PlayOn) -> Json:
-        table = open_tables.find(key)
-        return opened(table.play_on(View(table, table.now, wish.viewer).position_of(wish.at), wish.players))
+        return tables.add(tables[key].play_on(View(tables[key], wish.viewer).position_of(wish.at), wish.players))
 
 
-def _route_looking(app: FastAPI, open_tables: OpenTables) -> None:
+def _route_tables(app: FastAPI, tables: OpenTables) -> None:
+    """Looking at a game, and playing it."""
+
+    def viewing(key: str, viewer: Viewer | None = None, stamp: str | None = None) -> View:
+        return View(tables[key], viewer, stamp)
+
     @app.get("/api/games/{key}")
-    def look(key: str, at: int | None = None, viewer: Viewer | None = None, counted_by: Viewer | None = None) -> Json:
+    def look(
+        key: str, view: Annotated[View, Depends(viewing)], at: int | None = None, counted_by: Viewer | None = None
+    ) -> Json:
         """Two viewers may count a different number of frames; `counted_by` says whose `at` is."""
-        table = open_tables.find(key)
-        view = View(table, table.now, viewer)
-        if counted_by is not None:
-            at = view.frame_at(View(table, table.now, counted_by).position_of(at))
-        return view.describe(at)
+        return view.describe(view.frame_at(viewing(key, counted_by).position_of(at)) if counted_by else at)
 
     @app.get("/api/games/{key}/insight")
-    def insight(key: str, at: int | None = None, viewer: Viewer | None = None, review: bool = False) -> Json:
-        table = open_tables.find(key)
-        return View(table, table.now, viewer).insight(reviewers(table) if review else table.agents, at)
+    def insight(key: str, view: Annotated[View, Depends(viewing)], at: int | None = None, review: bool = False) -> Json:
+        return view.insight(reviewers(tables[key]) if review else tables[key].agents, at)
 
     @app.get("/api/games/{key}/review")
     def review_game(key: str) -> Json:
-        return review(open_tables.find(key))
+        return review(tables[key])
 
     @app.get("/api/games/{key}/replay")
     def replay(key: str) -> Response:
-        table = open_tables.find(key)
-        headers = {"Content-Disposition": f'attachment; filename="{table.game.name}-replay.json"'}
-        return Response(dumps([table.replay()]), media_type="application/json", headers=headers)
+        headers = {"Content-Disposition": f'attachment; filename="{tables[key].game.name}-replay.json"'}
+        return Response(dumps([tables[key].replay()]), media_type="application/json", headers=headers)
 
-
-def _route_playing(app: FastAPI, open_tables: OpenTables) -> None:
     @app.post("/api/games/{key}/move")
     def move(key: str, move: Move) -> Json:
-        table = open_tables.find(key)
-        return View(table, table.play(move.stamp, move.action)).describe()
+        return viewing(key, stamp=tables[key].play(move.stamp, move.action)).describe()
 
     @app.post("/api/games/{key}/advance")
     def advance(key: str, turn: Turn) -> Json:
-        table = open_tables.find(key)
-        return View(table, table.advance(turn.stamp)).describe()
+        return viewing(key, stamp=tables[key].advance(turn.stamp)).describe()
 
     @app.post("/api/games/{key}/uncover")
-    def uncover(key: str, turn: Turn) -> Json:
-        table = open_tables.find(key)
-        return View(table, table.uncover(turn.stamp)).describe()
+    def uncover(key: str, seat: Pick) -> Json:
+        return viewing(key, stamp=tables[key].uncover(seat.number)).describe()
 
     @app.post("/api/games/{key}/hint")
     def hint(key: str, turn: Turn) -> Json:
-        adviser, action = open_tables.find(key).hint(turn.stamp)
+        adviser, action = tables[key].hint(turn.stamp)
         return {"adviser": adviser, "action": action}
-
-
-HOST = "127.0.0.1"
 
 
 class Server:
@@ -259,7 +259,8 @@ class Server:
         replay: str | PathLike[str] | None = None,
         networks: Networks = None,
     ) -> None:
-        app = create_app(Lobby(game, agents, rules or {}, position, replay, networks))
+        menu = Menu(game, agents, dict(rules or {}), position, networks)
+        app = create_app(menu, None if replay is None else Path(replay))
         config = uvicorn.Config(app, log_level="warning", ws="none", lifespan="off", timeout_graceful_shutdown=1)
         self._uvicorn, self._socket = uvicorn.Server(config), _listen(port)
         self.url = f"http://{HOST}:{self._socket.getsockname()[1]}"

@@ -1,7 +1,7 @@
 """The page's study tools: puzzles, the review of a finished game, and replay files."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property, lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -23,10 +23,10 @@ from fantomes_training.web.roster import Roster
 from fantomes_training.web.table import OutOfTurnError, Table, TableState
 from fantomes_training.web.variants import present
 
-# The shipped Geister endgames as puzzles: a person moves first, against the equilibrium.
-
+MAX_MOVES = 2000  # of a recorded game, since every view lists them all
 _OPPONENT = "equilibrium"
 _RARE = 0.005  # a smaller share would read 0%
+_TELLING = 0.32  # the shipped equilibria mix in halves and thirds, and spread the rest over moves that only wait
 
 puzzles = cache(shipped_endgames)
 
@@ -45,15 +45,17 @@ def _recolourings(position: str, seat: int) -> Iterator[str]:
 
 
 def _listed(mix: Mapping[int, float], seat: int, played: int | None = None) -> list[Json]:
-    return [
-        {"words": name_move(action, seat), "share": round(share, 2), "played": action == played}
-        for action, share in sorted(mix.items(), key=lambda pair: -pair[1])
-        if share >= _RARE or action == played
-    ]
+    """The moves that stand out, one played against the mix, and a row for the rest. Empty if no move matters."""
+    alike = {action: sum(abs(share - other) < 0.02 for other in mix.values()) for action, share in mix.items()}
+    named = [a for a, share in mix.items() if (share >= _TELLING and alike[a] < 3) or (a == played and share < _RARE)]
+    rows = [(name_move(action, seat), mix[action], action == played) for action in sorted(named, key=lambda a: -mix[a])]
+    if rows and (rest := 1 - sum(mix[action] for action in named)) >= _RARE:
+        rows.append(("other moves", rest, played not in (None, *named)))
+    return [{"words": words, "share": round(share, 2), "played": was_played} for words, share, was_played in rows]
 
 
 class PuzzleTable(Table):
-    """Puzzle `number`, counted from 1, with the colours dealt anew."""
+    """Shipped endgame `number`, counted from 1, dealt anew. A person moves first, against the equilibrium."""
 
     def __init__(self, number: int, roster: Roster) -> None:
         if not 1 <= number <= len(puzzles()):
@@ -64,26 +66,41 @@ class PuzzleTable(Table):
         players = [None if seat == self._seat else _OPPONENT for seat in range(2)]
         super().__init__(present(endgame.game), players, roster, Replay(endgame.game, self._deal, [], []))
 
-    def origin(self) -> Json:
-        return {"puzzle": {"number": self._number, "count": len(puzzles()), "value": round(self._equilibrium.value, 2)}}
+    def origin(self, now: TableState) -> Json:
+        facts = {"number": self._number, "count": len(puzzles()), "value": round(self._equilibrium.value, 2)}
+        return {"puzzle": facts | {"lesson": self._lesson() if now.mover is None else None}}
 
     def mixes(self) -> Json:
-        """The equilibrium's mix at each move that was played, and at the first move for each of the person's deals."""
-        now, mix = self.now, self._equilibrium.mix
-        seats = [int(state.player[0]) for state in now.states]
-        played = [
-            {"seat": seats[ply], "moves": _listed(mix(self._deal, now.actions[:ply]), seats[ply], action)}
-            for ply, action in enumerate(now.actions)
-        ]
+        """The equilibrium's mix at each move that mattered, and at the first move for each of the person's deals."""
+        now, played = self.now, []
+        for at, action in enumerate(now.actions):
+            seat = int(now.states[at].player[0])
+            if moves := _listed(self._equilibrium.mix(self._deal, now.actions[:at]), seat, action):
+                played.append({"at": at, "seat": seat, "moves": moves})
         openings = [
-            {"blues": self._blues(deal), "dealt": deal == self._deal, "moves": _listed(mix(deal), self._seat)}
-            for deal in _recolourings(self._deal, self._seat)
+            {"blues": self._names(blues), "dealt": deal == self._deal, "moves": _listed(mix, self._seat)}
+            for deal, blues, mix in self._openings
         ]
         return {"played": played, "openings": openings}
 
-    def _blues(self, deal: str) -> str:
-        blues = Sight.of(self.game, self.game.parse_position(deal), self._seat).parts["own_blue"]
-        return ", ".join(name_square(square, self._seat) for square in np.flatnonzero(blues).tolist())
+    @cached_property
+    def _openings(self) -> list[tuple[str, Array, dict[int, float]]]:
+        """Each deal that the person may get, with the squares of its blues and the equilibrium's first move."""
+        deals = _recolourings(self._deal, self._seat)
+        sights = {deal: Sight.of(self.game, self.game.parse_position(deal), self._seat) for deal in deals}
+        return [(deal, np.flatnonzero(s.parts["own_blue"]), self._equilibrium.mix(deal)) for deal, s in sights.items()]
+
+    def _lesson(self) -> str:
+        """The bluff is the first move that reds make most. Its share in each deal is what there is to learn."""
+        by_reds = [(share, a) for _, blues, mix in self._openings for a, share in mix.items() if a % 36 not in blues]
+        bluff, shares = max(by_reds)[1], []
+        for _, blues, mix in sorted(self._openings, key=lambda each: (bluff % 36 in each[1], -each[2][bluff])):
+            beside = f" when your blue is on {self._names(blues)}" if len(self._openings) > 2 else ""
+            shares.append(f"{mix[bluff]:.0%} of the time with a {'blue' if bluff % 36 in blues else 'red' + beside}")
+        return f"The bluff is {name_move(bluff, self._seat)}. Play it {', '.join(shares[:-1])}, and {shares[-1]}."
+
+    def _names(self, squares: Array) -> str:
+        return ", ".join(name_square(square, self._seat) for square in squares.tolist())
 
     def _anew(self) -> Table:
         return PuzzleTable(self._number, self.roster)
@@ -91,31 +108,27 @@ class PuzzleTable(Table):
     def _load_agents(self) -> dict[int, Agent]:
         return {}
 
-    def _choose(self, now: TableState, seat: int) -> int:
+    def _choose(self, now: TableState, seat: int, rng: np.random.Generator) -> int:
         mix = self._equilibrium.mix(self._deal, now.actions)  # it depends on no colour that the mover cannot see
         shares = np.array(list(mix.values()))
-        return int(self._rng.choice(list(mix), p=shares / shares.sum()))
+        return int(rng.choice(list(mix), p=shares / shares.sum()))
 
-    def _advise(self, now: TableState) -> tuple[str, int]:
-        mix = self._equilibrium.mix(self._deal, now.actions)
-        return f"the {_OPPONENT}", max(mix, key=mix.__getitem__)
-
-
-# A finished game looked at again, with nothing hidden: what agents and solvers make of each move.
+    def _advise(self, now: TableState, rng: np.random.Generator) -> tuple[str, int]:
+        return f"the {_OPPONENT}", self._choose(now, self._seat, rng)
 
 
 def reviewers(table: Table) -> dict[int, Agent]:
     """By seat. What they say depends on their own secrets, so the game must be over."""
-    _check_over(table)
-    return {seat: agent for seat, (_, agent) in table.judges.items()}
+    if table.now.mover is not None:
+        raise OutOfTurnError("a game can be reviewed only once it is over")
+    return {} if isinstance(table, PuzzleTable) else {seat: judge.agent for seat, judge in table.judges.items()}
 
 
 def review(table: Table) -> Json:
     """Every curve gives the result for `side`, from -1 to 1, as pairs of a position and a value."""
-    _check_over(table)
+    agents, presenter, now = reviewers(table), table.presenter, table.now
     if isinstance(table, PuzzleTable):
         return {"mixes": table.mixes()}
-    agents, presenter, now = reviewers(table), table.presenter, table.now
     side = int(table.game.sides[min(agents, default=0)])
     curves, mistakes = list(_agents_curves(table, side)), None
     if solved := presenter.solve(Story(now.states, now.actions, agents, now.holder, revealed=True)):
@@ -123,13 +136,12 @@ def review(table: Table) -> Json:
         name = "the solver, seeing everything" if presenter.hides else "the solver"
         points = [[at, -result if side else result] for at, result in enumerate(results)]
         curves.append({"name": name, "exact": True, "points": points})
-    has_beliefs = presenter.insight_kind(agents) == "beliefs"
-    return {"side": side, "curves": curves, "mistakes": mistakes, "beliefs": has_beliefs}
-
-
-def _check_over(table: Table) -> None:
-    if table.now.mover is not None:
-        raise OutOfTurnError("a game can be reviewed only once it is over")
+    believers = [
+        {"seat": seat, "name": judge.name, "stands_in": judge.stands_in}
+        for seat, judge in table.judges.items()
+        if presenter.insight_kind({seat: judge.agent}) == "beliefs"
+    ]
+    return {"side": side, "curves": curves, "mistakes": mistakes, "believers": believers}
 
 
 def _agents_curves(table: Table, side: int) -> Iterator[Json]:
@@ -138,12 +150,12 @@ def _agents_curves(table: Table, side: int) -> Iterator[Json]:
     turns: dict[tuple[int, str], list[int]] = {}
     for at, state in enumerate(states):
         if (seat := int(state.player[0])) in table.judges:
-            turns.setdefault((int(game.sides[seat]), table.judges[seat][0]), []).append(at)
+            turns.setdefault((int(game.sides[seat]), table.judges[seat].name), []).append(at)
     for (own_side, name), positions in sorted(turns.items()):
-        judge = table.judges[int(states[positions[0]].player[0])][1]
+        judge = table.judges[int(states[positions[0]].player[0])].agent
         values = _values(judge, game, [states[at] for at in positions]) * (1 if own_side == side else -1)
         points = [[at, round(float(value), 2)] for at, value in zip(positions, values, strict=True)]
-        yield {"name": f"{name} as {table.presenter.sides[own_side]}", "exact": False, "points": points}
+        yield {"name": f"{table.presenter.sides[own_side]}: {name}", "exact": False, "points": points}
 
 
 def _values(judge: Any, game: Game[Any], states: list[States]) -> Array:
@@ -152,12 +164,7 @@ def _values(judge: Any, game: Game[Any], states: list[States]) -> Array:
     if not memories_in(judge):
         return np.asarray(judge.predict(*map(np.concatenate, zip(*seen, strict=True)))[1])
     ids = first_game_number() * len(game.agents) + np.array([state.player for state in states], np.int64)
-    return np.concatenate([judge.predict(*turn, each)[1] for turn, each in zip(seen, ids, strict=True)])
-
-
-# Replay files at the page.
-
-MAX_MOVES = 2000  # every view lists them all
+    return np.concatenate([judge.predict(*turn, games=each)[1] for turn, each in zip(seen, ids, strict=True)])
 
 
 def read_upload(content: bytes) -> list[Replay]:
@@ -178,7 +185,8 @@ class RecordedTable(Table):
     def __init__(self, replays: Sequence[Replay], number: int, roster: Roster) -> None:
         if not 1 <= number <= len(replays):
             raise FantomesError(f"this file has no game {number}; choose from 1 to {len(replays)}")
-        self.replays, self._number, replay = replays, number, replays[number - 1]
+        self._number, self._count, replay = number, len(replays), replays[number - 1]
+        self.sibling = lru_cache(4)(lambda other: RecordedTable(replays, other, roster))  # another game of the file
         if len(replay.actions) > MAX_MOVES:
             raise FantomesError(
                 f"game {number} has {len(replay.actions):,} moves, and the page shows at most {MAX_MOVES:,}; "
@@ -186,8 +194,8 @@ class RecordedTable(Table):
             )
         super().__init__(present(replay.game), [replay.players[side] for side in replay.game.sides], roster, replay)
 
-    def origin(self) -> Json:
-        return {"recording": {"number": self._number, "count": len(self.replays)}}
+    def origin(self, now: TableState) -> Json:
+        return {"recording": {"number": self._number, "count": self._count}}
 
     def _load_agents(self) -> dict[int, Agent]:
         return {}

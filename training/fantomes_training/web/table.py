@@ -1,25 +1,27 @@
-"""One game in progress: its players, its moves so far, and who holds the screen."""
+"""One game at the page: its players and moves, and what each viewer is told of it."""
 
 import logging
 import secrets
 import threading
-from collections import OrderedDict
-from collections.abc import Iterator, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from fantomes.agents import Agent, first_game_number
 from fantomes.errors import FantomesError
-from fantomes.game import PLAYING, States
+from fantomes.game import ILLEGAL_MOVE, NOBODY, PLAYING, States
 from fantomes.replay import Replay
 from fantomes_training.networks.memory import memories_in
-from fantomes_training.web.presenter import Json, Presenter
-from fantomes_training.web.roster import Judge, Roster
+from fantomes_training.web.presenter import Json, Presenter, Sight, Story
+from fantomes_training.web.roster import PERSON, Judge, Roster, has_values
 
-PERSON = "person"
+_ENDINGS = {"move_limit": "The move limit was reached.", "illegal_move": "The loser made an illegal move."}
+Viewer: TypeAlias = Literal["all", "0", "1"]  # everything, or what one side saw
 
 
 class OutOfTurnError(FantomesError):
@@ -36,8 +38,8 @@ class TableState:
 
     states: tuple[States, ...]
     actions: tuple[int, ...]
-    holder: int  # the seat whose view is on the screen
-    # A request must quote it to change the game. It is random, since a counter would count secret decisions.
+    holder: int  # the seat whose view belongs on the screen: the last person whose turn came
+    # A request must quote it to change the game, or to see a shared screen. A counter would count secret decisions.
     stamp: str = field(init=False, default_factory=lambda: secrets.token_hex(8))
 
     @property
@@ -56,7 +58,7 @@ class Table:
         if len(players) != len(presenter.seats):
             raise FantomesError(f"{presenter.title} has {len(presenter.seats)} seats, not {len(players)}")
         self.people = [seat for seat, name in enumerate(players) if name is None]
-        self.agents, self._past = self._load_agents(), past
+        self.agents, self._past, self._hint_seed = self._load_agents(), past, secrets.randbits(32)
         self._rng, self._first_id = np.random.default_rng(), first_game_number() * len(players)
         states = past.states() if past else [self.game.deal(1, self._rng.spawn(1)[0])]
         mover = int(states[-1].player[0])
@@ -65,7 +67,7 @@ class Table:
         for seat, agent in self.agents.items():
             self._catch_up(agent, seat, self.now)
 
-    def origin(self) -> Json:
+    def origin(self, now: TableState) -> Json:
         """Which replay or puzzle this is, if any."""
         return {}
 
@@ -77,40 +79,36 @@ class Table:
         """Whether everything may be shown: there is no secret, or nobody left to keep it from."""
         return not self.presenter.hides or not self.people or now.mover is None
 
-    def covered(self, now: TableState) -> bool:
-        """Whether the screen is on its way to a person of the other side, and so must show nothing."""
-        return now.mover in self.people and now.mover != now.holder
+    def shared(self, now: TableState) -> bool:
+        """Whether people on both sides take turns at the screen, and have secrets from each other."""
+        return not self.revealed(now) and len(set(self.game.sides[self.people])) > 1
 
-    def play(self, stamp: str, action: int) -> TableState:
-        """A person's move."""
-        with self._turn(stamp) as now:
-            self._check_person_to_move(now)
+    def play(self, stamp: str, action: int) -> str | None:
+        """A person's move. Like `advance`, it returns the new stamp, unless the screen passes to the other side."""
+        with self._turn(stamp, by_person=True) as now:
             self.game.play(now.states[-1], [action], strict=True)
             return self._commit(self._after(now, action))
 
-    def advance(self, stamp: str) -> TableState:
+    def advance(self, stamp: str) -> str | None:
         """An agent's move, with any decision that follows it in secret."""
-        with self._turn(stamp) as now:
-            if self.settled(now) or now.mover in self.people:
-                raise OutOfTurnError("it is not an agent's turn")
+        with self._turn(stamp, by_person=False) as now:
             while (seat := now.mover) is not None:
-                now = self._after(now, self._choose(now, seat))
+                now = self._after(now, self._choose(now, seat, self._rng))
                 if self.revealed(now) or not self.presenter.unnoticed(now.states[-1], now.holder):
                     break
             return self._commit(now)
 
-    def uncover(self, stamp: str) -> TableState:
-        """The person to move has the screen."""
-        with self._turn(stamp) as now:
-            if now.mover is None or not self.covered(now):
-                raise OutOfTurnError("the screen is not being handed over")
-            return self._commit(replace(now, holder=now.mover))
+    def uncover(self, seat: int) -> str:
+        """The stamp, for the person who takes the screen. The page alone keeps it, so a reload is covered again."""
+        if seat != (now := self.now).holder:
+            raise OutOfTurnError("the screen is for another player now")
+        return now.stamp
 
     def hint(self, stamp: str) -> tuple[str, int]:
-        """An adviser's name and move. It is new to the game, and is shown only what the person to move sees."""
-        with self._turn(stamp) as now:
-            self._check_person_to_move(now)
-            return self._advise(now)
+        """An adviser's name and move. Asking again changes nothing, but each game and each seat draws its own."""
+        with self._turn(stamp, by_person=True) as now:
+            seen = self.game.observe(now.states[-1]).view(np.uint8)[0].tolist()
+            return self._advise(now, np.random.default_rng([self._hint_seed, now.holder, *seen]))
 
     def again(self) -> "Table":
         """A new game with the same players, from the same start."""
@@ -126,13 +124,11 @@ class Table:
         return Table(self.presenter, players, self.roster, replace(past, actions=past.actions[:moves]))
 
     @cached_property
-    def judges(self) -> dict[int, tuple[str, Agent]]:
-        """By seat, the agents that review the game, with their names: those that played, or else stand-ins."""
-        own = {s: (str(self.players[s]), self.agents[s]) for s, a in self.agents.items() if isinstance(a, Judge)}
-        seats = self.agents or range(len(self.players))
-        return own or {
-            seat: found for seat in seats if (found := self.roster.judge(self.game, seat, self.players[seat]))
-        }
+    def judges(self) -> dict[int, Judge]:
+        """By seat, the agents that review the game: those that played, or else stand-ins."""
+        own = {seat: Judge(str(self.players[seat]), agent) for seat, agent in self.agents.items() if has_values(agent)}
+        found = ((s, self.roster.judge(self.game, s, self.players[s])) for s in self.agents or range(len(self.players)))
+        return own or {seat: judge for seat, judge in found if judge}
 
     def replay(self) -> Replay:
         now = self.now
@@ -150,42 +146,40 @@ class Table:
     def _load_agents(self) -> dict[int, Agent]:
         return {s: self.roster.load(name, self.game, s) for s, name in enumerate(self.players) if name is not None}
 
-    def _choose(self, now: TableState, seat: int) -> int:
-        return self._ask(self.agents[seat], now.states[-1], self._rng, self._first_id + seat)
+    def _choose(self, now: TableState, seat: int, rng: np.random.Generator) -> int:
+        return self._ask(self.agents[seat], now.states[-1], rng)
 
-    def _advise(self, now: TableState) -> tuple[str, int]:
+    def _advise(self, now: TableState, rng: np.random.Generator) -> tuple[str, int]:
+        """The adviser is new to the game, and is shown only what the person to move has seen."""
         name = self.roster.adviser(self.game, now.holder)
         adviser = self.roster.load(name, self.game, now.holder)
         self._catch_up(adviser, now.holder, now)
-        seed = self.game.observe(now.states[-1]).view(np.uint8)[0].tolist()  # asking again changes nothing
-        return name, self._ask(adviser, now.states[-1], np.random.default_rng(seed), self._first_id + now.holder)
+        return name, self._ask(adviser, now.states[-1], rng)
 
     def _catch_up(self, agent: Agent, seat: int, now: TableState) -> None:
         """An agent with memory that is new to the game is shown what its seat saw on each earlier turn."""
         for state in now.states[:-1] if memories_in(agent) else ():
             if state.player[0] == seat:
-                self._ask(agent, state, np.random.default_rng(0), self._first_id + seat)
+                self._ask(agent, state, np.random.default_rng(0))
 
     @contextmanager
-    def _turn(self, stamp: str) -> Iterator[TableState]:
+    def _turn(self, stamp: str, by_person: bool) -> Iterator[TableState]:
         """Refuses rather than waits, so that a slow agent ties up one thread at most."""
         if not self.lock.acquire(blocking=False):
             raise OutOfTurnError("this game is busy with another request")
         try:
             if stamp != self.now.stamp:
                 raise OutOfTurnError("the game has moved on")
+            if self.settled(self.now) or (self.now.mover in self.people) != by_person:
+                raise OutOfTurnError("it is not your turn" if by_person else "it is not an agent's turn")
             yield self.now
         finally:
             self.lock.release()
 
-    def _check_person_to_move(self, now: TableState) -> None:
-        if now.mover not in self.people or self.covered(now):
-            raise OutOfTurnError("it is not your turn")
-
-    def _ask(self, agent: Agent, state: States, rng: np.random.Generator, game_id: int) -> int:
+    def _ask(self, agent: Agent, state: States, rng: np.random.Generator) -> int:
         observation, mask = self.game.observe(state), self.game.action_mask(state)
         try:
-            chosen = agent.act(observation, mask, rng, games=np.array([game_id]))
+            chosen = agent.act(observation, mask, rng, games=self._first_id + state.player.astype(np.int64))
             return int(self.game.check_actions(chosen, 1)[0])
         except Exception as error:
             logging.getLogger(__name__).exception("an agent failed to move")
@@ -194,51 +188,109 @@ class Table:
     def _after(self, now: TableState, action: int) -> TableState:
         states = (*now.states, self.game.play(now.states[-1], [action]))
         after = TableState(states, (*now.actions, action), now.holder)
-        if after.mover is None or after.mover not in self.people:
-            return after
-        same_side = self.game.sides[after.mover] == self.game.sides[after.holder]
-        return replace(after, holder=after.mover) if same_side or not self.presenter.hides else after
+        return replace(after, holder=after.mover) if after.mover is not None and after.mover in self.people else after
 
-    def _commit(self, now: TableState) -> TableState:
-        self.now = now
-        return now
+    def _commit(self, after: TableState) -> str | None:
+        before, self.now = self.now, after
+        return after.stamp if self.game.sides[after.holder] == self.game.sides[before.holder] else None
 
 
-# The games in memory.
+class View:
+    """A frame is a position that the viewer knows of. Frames, not positions, are what the page counts."""
 
-MAX_TABLES = 32  # fewer than the server's 40 threads, so that some are free even if every agent is thinking
+    def __init__(self, table: Table, viewer: Viewer | None = None, stamp: str | None = None) -> None:
+        """A `viewer` can be chosen only once no move is to come. A shared screen is covered without the `stamp`."""
+        self._now = now = table.now
+        self._table, self._presenter, self._covered = table, table.presenter, table.shared(now) and stamp != now.stamp
+        self._seat, self._revealed, self._viewer = now.holder, table.revealed(now), None
+        if table.settled(now) and self._presenter.hides:
+            self._viewer = viewer or ("all" if now.mover is None else "0")
+            if self._viewer != "all":
+                self._seat, self._revealed = table.game.sides.tolist().index(int(self._viewer)), False
+        elif viewer is not None:
+            raise OutOfTurnError("only a game with secrets has another view, and only once it is over")
+        self._positions = [
+            position
+            for position, state in enumerate(now.states)
+            if self._revealed or not position or not self._presenter.unnoticed(state, self._seat)
+        ]
+        self._frames = [now.states[position] for position in self._positions]
 
+    @cached_property
+    def _sights(self) -> list[Sight]:
+        return [Sight.of(self._table.game, state, self._seat, self._revealed) for state in self._frames]
 
-class NoSuchGameError(FantomesError):
-    """A game that never was, or that has been dropped."""
+    def position_of(self, at: int | None) -> int:
+        """How many actions lead to frame `at`."""
+        return self._positions[self._frame(at)]
 
+    def frame_at(self, position: int) -> int:
+        """The frame that stands for the position after so many actions."""
+        return bisect_right(self._positions, position) - 1
 
-class TablesBusyError(FantomesError):
-    """No game can be dropped to make room."""
+    def describe(self, at: int | None = None) -> Json:
+        """The game, with the scene of frame `at`, by default the last."""
+        table, now = self._table, self._now
+        at, latest = self._frame(at), len(self._frames) - 1
+        seats = zip(self._presenter.seats, table.game.sides.tolist(), table.players, strict=True)
+        common = {
+            "game": table.game.name,
+            "answers": self._presenter.answers,
+            "seats": [{"name": name, "side": side, "agent": agent} for name, side, agent in seats],
+            "holder": now.holder,
+            "shared": table.shared(now),
+            "covered": self._covered,
+            "settled": table.settled(now),
+            **table.origin(now),
+        }
+        if self._covered:
+            return common | {"log": [self._entry(latest)] if latest and self._presenter.notes_are_public else []}
+        asked = at == latest and now.mover in table.people
+        legal = np.flatnonzero(table.game.action_mask(self._frames[-1])[0]).tolist() if asked else []
+        return common | {
+            "stamp": now.stamp,
+            "busy": table.lock.locked(),
+            "mover": now.mover,
+            "at": at,
+            "scene": self._presenter.scene(self._sights[max(at - 1, 0)], self._sights[at]),
+            "log": [self._entry(frame) for frame in range(1, len(self._frames))],
+            "prompt": self._presenter.prompt(self._sights[-1]) if asked else None,
+            "warning": self._presenter.warning(self._sights[-1]) if asked else None,
+            "moves": [{"action": action, **self._presenter.move(self._sights[-1], action)} for action in legal],
+            "result": self._result(),
+            "insight": self._presenter.insight_kind(table.agents),
+            "can_save": table.revealed(now),
+            "viewer": self._viewer,
+        }
 
+    def insight(self, agents: Mapping[int, Agent], at: int | None = None) -> Json:
+        if self._covered or self._presenter.insight_kind(agents) is None:
+            raise OutOfTurnError("this game has no beliefs or verdict to show")
+        states = self._frames[: self._frame(at) + 1]
+        return self._presenter.insight(Story(states, self._now.actions, agents, self._seat, self._revealed))
 
-class OpenTables:
-    """Keeps the most recently used tables, and never drops one where an agent is thinking."""
+    def _frame(self, at: int | None) -> int:
+        if at is not None and not self._covered and not 0 <= at < len(self._frames):
+            raise FantomesError(f"there is no position {at} to show")
+        return len(self._frames) - 1 if at is None or self._covered else at
 
-    def __init__(self) -> None:
-        self._tables: OrderedDict[str, Table] = OrderedDict()
-        self._lock = threading.Lock()
+    def _entry(self, frame: int) -> Json:
+        forfeited = self._frames[frame].ending[0] == ILLEGAL_MOVE
+        words = "forfeits" if forfeited else self._presenter.note(self._sights[frame - 1], self._sights[frame])
+        return {"seat": int(self._frames[frame - 1].player[0]), "words": words}
 
-    def add(self, table: Table) -> str:
-        """Returns the table's id, which cannot be guessed."""
-        with self._lock:
-            if len(self._tables) >= MAX_TABLES:
-                idle = next((key for key, each in self._tables.items() if not each.lock.locked()), None)
-                if idle is None:
-                    raise TablesBusyError(f"all {MAX_TABLES} games are busy; try again in a moment")
-                del self._tables[idle]
-            key = secrets.token_hex(12)
-            self._tables[key] = table
-            return key
+    def _result(self) -> Json | None:
+        if self._now.mover is not None:
+            return None
+        game, final = self._table.game, self._frames[-1]
+        winner, ending = int(final.winner[0]), game.endings[final.ending[0]]
+        names = {} if winner == NOBODY else {"winner": self._side_name(winner), "loser": self._side_name(1 - winner)}
+        return {
+            "headline": "Draw" if winner == NOBODY else self._presenter.victories[winner],
+            "reason": (_ENDINGS | self._presenter.endings)[ending].format(**names),
+            "winners": np.flatnonzero(game.sides == winner).tolist(),
+        }
 
-    def find(self, key: str) -> Table:
-        with self._lock:
-            if key not in self._tables:
-                raise NoSuchGameError("this game is gone: the server was restarted, or newer games took its place")
-            self._tables.move_to_end(key)
-            return self._tables[key]
+    def _side_name(self, side: int) -> str:
+        own = {self._table.game.sides[seat] for seat in self._table.people} == {side}
+        return "You" if own else self._presenter.sides[side]

@@ -1,15 +1,18 @@
-"""The variants of a game that the menu offers: the built-in ones, the command line's, and each agent's."""
+"""What the menu offers: the variants of each game (built in, the command line's, each agent's), and their players."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fantomes.errors import FantomesError, unknown
+from fantomes.errors import FantomesError, known_name, unknown
 from fantomes.game import Game
-from fantomes.registry import make_game
+from fantomes.registry import GAMES, game_class, make_game
 from fantomes.replay import Replay
+from fantomes_training.agents.own_networks import Networks
+from fantomes_training.agents.specs import Spec
 from fantomes_training.web.geister import GeisterPresenter
 from fantomes_training.web.ludicitude import LudicitudePresenter
 from fantomes_training.web.presenter import Json, Presenter
+from fantomes_training.web.roster import Roster
 
 PRESENTERS: dict[str, type[Presenter]] = {"geister": GeisterPresenter, "ludicitude": LudicitudePresenter}
 _START, _GIVEN_POSITION = "Start from", "Your position"
@@ -46,6 +49,12 @@ class Variants:
                 answers[answer], self.made_for[agent][question] = options, answer
             self.questions[question] = answers
 
+    def describe(self) -> Json:
+        kind = PRESENTERS[self._name]
+        names = {"title": kind.title, "seats": kind.seats, "sides": kind.sides, "line_ups": kind.line_ups}
+        questions = {question: list(answers) for question, answers in self.questions.items()}
+        return names | {"questions": questions, "made_for": self.made_for}
+
     def choose(self, given: Mapping[str, str]) -> Presenter:
         for question, answer in given.items():
             if question not in self.questions:
@@ -67,3 +76,38 @@ class Variants:
         except FantomesError:  # its message quotes the position, secrets included
             raise FantomesError("your position cannot arise in this variant; start from the beginning") from None
         return Replay(presenter.game, self._position, [], [])
+
+
+def _implied_game(rules: Mapping[str, Any], position: str | None) -> str | None:
+    """The game that has the first of these rules, or else the one whose positions look like this one."""
+    owners = {key: name for name, game in GAMES.items() for key in game().settings() if key != "on_illegal"}
+    for key in rules:
+        if (rule := known_name("rule", key, [*owners, "on_illegal"])) in owners:
+            return owners[rule]
+    if position is not None:
+        return "ludicitude" if "=" in position else "geister"
+    return None
+
+
+class Menu:
+    def __init__(
+        self, game: str | None, agents: Sequence[Spec], rules: Json, position: str | None, networks: Networks
+    ) -> None:
+        """`rules` and `position` are for `game`, on which the menu opens. All is checked now."""
+        game = _implied_game(rules, position) if game is None else game_class(game).name
+        self._first = game or next(iter(PRESENTERS))
+        self.roster, self._variants = Roster(agents, game, networks), {}
+        for name in PRESENTERS:
+            own_rules, own_position = (rules, position) if name == self._first else ({}, None)
+            self._variants[name] = Variants(make_game(name, **own_rules), own_position, self.roster.rules(name))
+
+    def describe(self) -> Json:
+        return {"games": {name: each.describe() for name, each in self._variants.items()}, "first": self._first}
+
+    def variants(self, game: str) -> Variants:
+        return self._variants[known_name("game", game, self._variants)]
+
+    def offers(self, game: Game[Any]) -> list[list[Json]]:
+        """For each seat, the agents that can take it."""
+        seats = (self.roster.offers(game, seat) for seat in range(len(game.agents)))
+        return [[{"name": o.name, "source": o.source, "fits": o.fits(game)} for o in offers] for offers in seats]

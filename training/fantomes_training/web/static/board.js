@@ -4,16 +4,20 @@ import { byId, html, redraw, those } from "./elements.js";
 
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+const find = (selector) => byId("board").querySelector(selector);
+const placeOf = (key) => find(`[data-key="${key}"]`);
+
 function centre(element) {
   const { x, y, width, height } = element.getBoundingClientRect();
   return [x + width / 2, y + height / 2];
 }
 
 // An arrow key moves the focus to the nearest place that lies its way.
-function followArrow(event) {
+function followArrow(event, origin) {
   if (!ARROWS[event.key] || event.altKey) return;
   event.preventDefault();
-  const [[x, y], [right, down]] = [centre(event.target), ARROWS[event.key]];
+  if (!origin) return (find(".place[tabindex='0']") ?? find(".place"))?.focus();
+  const [[x, y], [right, down]] = [centre(origin), ARROWS[event.key]];
   const ahead = [...byId("board").querySelectorAll(".place")]
     .map((place) => {
       const [toX, toY] = centre(place);
@@ -25,14 +29,15 @@ function followArrow(event) {
 }
 
 export const playerName = ({ name, agent }) =>
-  html("span", { class: "who", title: agent }, html("strong", {}, name), agent && ` ${agent}`);
+  html("span", { class: "who" }, html("strong", {}, name), agent && ` ${agent}`);
 
 // A subclass gives `pieces()`, the children of the board, and may add to its `legend()` and its `choices()`.
 export class Board {
   // `memory` outlasts a reload.
   constructor(play, memory) {
     Object.assign(this, { play, memory });
-    byId("board").onkeydown = followArrow;
+    byId("board").onkeydown = (event) =>
+      followArrow(event, event.target === byId("board") ? placeOf(this.cursor) : event.target);
   }
 
   show(view) {
@@ -44,7 +49,17 @@ export class Board {
     if (!same) Object.assign(this, { hint: null, insight: null, selected: null });
     byId("board").className = view.game;
     this.draw();
+    if (!same) this.restFocus();
     if (stepped) this.slide(view.scene.last);
+  }
+
+  // In a new position the focus is never on a control that plays, so a key that is pressed twice makes one move.
+  // The arrows go on from where it was.
+  restFocus() {
+    const focused = document.activeElement;
+    if (focused.offsetParent && !focused.matches(".target, .exit.open, #choices button")) return;
+    this.cursor = focused.dataset.key ?? this.cursor;
+    byId("board").focus({ preventScroll: true });
   }
 
   showHint(move) {
@@ -96,7 +111,7 @@ export class Board {
 
   slide(last) {
     if (last?.from == null || last.to == null || matchMedia("(prefers-reduced-motion)").matches) return;
-    const [from, to] = [last.from, last.to].map((number) => byId("board").querySelector(`[data-key="${number}"]`));
+    const [from, to] = [last.from, last.to].map(placeOf);
     const [[fromX, fromY], [toX, toY]] = [centre(from), centre(to)];
     const frames = { translate: [`${fromX - toX}px ${fromY - toY}px`, "0 0"] };
     to.querySelector(".moved")?.animate(frames, { duration: 220, easing: "ease-out" });

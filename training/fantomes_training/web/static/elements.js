@@ -1,5 +1,7 @@
 // Builds the page's elements. Text always goes in as a text node, so no name can become markup.
 
+export const SHORT_NAME = 16; // a longer name may not fit a line, so it is written out where it can wrap
+
 export const byId = (id) => document.getElementById(id);
 
 // An attribute that is null or undefined is left out, as is a child that is falsy. `onclick` and the like listen.

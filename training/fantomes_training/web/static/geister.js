@@ -1,7 +1,7 @@
 // The Geister board. What may move where comes from the server, in `view.moves`.
 
 import { Board, playerName } from "./board.js";
-import { art, html, those } from "./elements.js";
+import { SHORT_NAME, art, html, those } from "./elements.js";
 
 const MARKS = { blue: "circle", red: "triangle" };
 
@@ -11,6 +11,8 @@ export function ghostPiece({ colour, near, moved }) {
   const classes = those({ piece: true, spirit: true, [colour ?? "unknown"]: true, near, far: !near, moved });
   return html("span", { class: classes }, art("ghost", "body"), !near && art("eyes"), mark);
 }
+
+const hasLongName = ({ agent }) => agent?.length > SHORT_NAME;
 
 const pickOne = (list) => list[Math.floor(Math.random() * list.length)];
 
@@ -48,12 +50,17 @@ export class GeisterBoard extends Board {
     return [this.tray(far, false), field, this.tray(near, true)];
   }
 
+  legend() {
+    return this.view.seats.filter(hasLongName).map(playerName);
+  }
+
   tray({ seat, blue, red, escaped }, near) {
+    const player = this.view.seats[seat];
     const lost = [...Array(blue).fill("blue"), ...Array(red).fill("red")].map((colour) => ghostPiece({ colour, near }));
     return html(
       "div",
       { class: "tray" },
-      playerName(this.view.seats[seat]),
+      playerName(hasLongName(player) ? { name: player.name } : player),
       escaped && html("span", { class: "escaped" }, "Escaped", ghostPiece({ colour: "blue", near })),
       html(
         "span",
@@ -70,7 +77,7 @@ export class GeisterBoard extends Board {
     const move = this.view.moves.find(({ from, button }) => button && from === square);
     const words = `Exit of ${this.view.seats[this.scene.sides[own ? 0 : 1].seat].name} at ${this.scene.names[square]}`;
     const attributes = {
-      class: those({ exit: true, own, right: square % 6, open: move }),
+      class: those({ exit: true, own, right: square % 6, open: move, hinted: move && move.action === this.hint?.action }),
       "data-key": `exit-${square}`,
       title: words,
       "aria-disabled": !move,
@@ -93,26 +100,30 @@ export class GeisterBoard extends Board {
   square(square) {
     const { names, exits, last } = this.scene;
     const [ghost, exit] = [this.ghostOn(square), exits.includes(square)];
-    const move = this.view.moves.find(({ from, to }) => from === this.selected && to === square);
+    // The hinted square takes the hinted ghost, unless the player has picked another that can go there.
+    const moveFrom = (origin) => this.view.moves.find(({ from, to }) => from === origin && to === square);
+    const move = moveFrom(this.selected) ?? (this.hint?.to === square ? moveFrom(this.hint.from) : null);
     const belief = this.insight?.beliefs.find((each) => each.square === square);
     const chance = belief && `${Math.round(100 * belief.blue)}%`;
+    const standIn = this.insight?.standIns?.includes(belief?.by);
     const selected = square === this.selected;
     const words = {
       [names[square]]: true,
       [`${ghost?.colour ?? "unknown"} ghost of ${ghost?.owner}`]: ghost,
-      [`believed ${chance} blue`]: belief,
+      [`believed ${chance} blue${standIn ? " by a stand-in" : ""}`]: belief,
       exit,
       selected,
       "legal move": move,
     };
     const odd = (square + Math.floor(square / 6)) % 2;
-    const classes = { odd, selected, target: move, taken: ghost, "hint-from": square === this.hint?.from };
+    const hintFrom = square === this.hint?.from && !this.hint.button;
+    const classes = { odd, selected, target: move, taken: ghost, "hint-from": hintFrom };
     return this.place(
       square,
       { press: this.pressOn(square, move), classes, words },
       html("span", { class: "name" }, names[square]),
       ghost && ghostPiece({ ...ghost, moved: last?.to === square }),
-      belief && html("span", { class: "belief" }, art("circle"), chance),
+      belief && html("span", { class: those({ belief: true, "stand-in": standIn }) }, art("circle"), chance),
     );
   }
 

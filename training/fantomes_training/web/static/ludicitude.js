@@ -4,7 +4,9 @@ import { Board, playerName } from "./board.js";
 import { art, html, svg, those } from "./elements.js";
 
 const RADII = [42.5, 26.8, 11.3];
-const CLEARANCE = 7;
+const CLEARANCE = 6.8;
+const SLANT = 5; // how far to one side of a card a bent link leaves it, so that it lies in line with no other
+const INKS = ["#ff8b7d", "#7fd6ff", "#f2efe6", "#e08bff", "#ffa63d", "#c4e65a", "#ff7ac0", "#9d9bff"];
 const SHARES = Array.from({ length: 25 }, (_, step) => step / 24);
 const PACMAN = 2;
 const LETTERS = { green: "G", blue: "B", yellow: "Y", magenta: "M", black: "K" };
@@ -40,6 +42,10 @@ export class LudicitudeBoard extends Board {
     const [[from, start], [to, angle]] = [this.bearing(outer), this.bearing(inner)];
     const end = start + ((angle - start + 540) % 360) - 180;
     const angles = to - from === 2 ? [start, Math.floor((start + end) / 90) * 45 + 22.5, end] : [start, end];
+    const aside = (ring, turn) => Math.sign(turn) * Math.min(Math.abs(turn) / 3, (SLANT * 50) / (RADII[ring] + 4));
+    const [leaving, arriving] = [aside(from, angles[1] - start), aside(to, end - angles.at(-2))];
+    angles[0] += leaving;
+    angles[angles.length - 1] -= arriving;
     const arcs = angles.slice(1).flatMap((stop, gap) => {
       const [high, low] = [RADII[from + gap] - CLEARANCE, RADII[from + gap + 1] + CLEARANCE];
       return SHARES.map((share) => polar(high + share * (low - high), angles[gap] + share * (stop - angles[gap])));
@@ -47,12 +53,31 @@ export class LudicitudeBoard extends Board {
     return [this.point(outer), ...arcs, this.point(inner)];
   }
 
+  get hasBentLinks() {
+    return this.scene.links.some((link) => {
+      const [[from, start], [to, end]] = link.map((card) => this.bearing(card));
+      return to - from !== 1 || start !== end;
+    });
+  }
+
+  // Bent links may meet. Each then has its own colour, and a dark edge shows which passes over.
+  links() {
+    return this.scene.links.map((link, index) => {
+      const [points, color] = [this.route(link), this.hasBentLinks ? INKS[index % INKS.length] : null];
+      const lines = [svg("polyline", { points, class: "edge" }), svg("polyline", { points })];
+      return svg("g", { class: "link-line", color, "data-cards": link.join(" ") }, lines);
+    });
+  }
+
   pieces() {
     const rings = RADII.map((r) => svg("circle", { cx: 50, cy: 50, r }));
-    const links = this.scene.links.map((link) => svg("polyline", { points: this.route(link) }));
-    const paths = svg("svg", { class: "paths", viewBox: "0 0 100 100", "aria-hidden": true }, rings, links);
+    const paths = svg("svg", { class: "paths", viewBox: "0 0 100 100", "aria-hidden": true }, rings, this.links());
     const cards = this.scene.cards.map((face, card) => this.card(card, face));
-    return [html("div", { class: "rings" }, paths, cards)];
+    const onpointerover = ({ target }) => {
+      const card = target.closest(".card")?.dataset.key;
+      for (const link of paths.querySelectorAll("g")) link.classList.toggle("lit", link.matches(`[data-cards~="${card}"]`));
+    };
+    return [html("div", { class: those({ rings: true, bent: this.hasBentLinks }), onpointerover }, paths, cards)];
   }
 
   legend() {

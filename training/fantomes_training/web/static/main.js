@@ -3,6 +3,7 @@
 import { byId } from "./elements.js";
 import { Menu } from "./menu.js";
 import { acceptFiles, openGivenReplay } from "./opening.js";
+import { mayLeave } from "./screens.js";
 import { call, dismiss, report } from "./server.js";
 import { Table } from "./table.js";
 
@@ -13,6 +14,7 @@ function run(offered) {
   function lost(error) {
     history.replaceState(null, "", location.pathname);
     route();
+    byId("back-to-game").hidden = true;
     report(error);
   }
 
@@ -21,6 +23,7 @@ function run(offered) {
     byId("play-on-dialog").close();
     table?.leave();
     const played = table?.view;
+    Object.assign(byId("back-to-game"), { hidden: !played || Boolean(played.settled), href: `#${table?.id}` });
     const id = location.hash.slice(1);
     table = /^\w+$/.test(id) ? new Table(id, offered.games, lost) : null;
     if (!table) menu.show(played);
@@ -34,6 +37,7 @@ function run(offered) {
   if (offered.replay && !location.href.includes("#")) openGivenReplay();
 }
 
+byId("new-game").onclick = mayLeave;
 byId("show-rules").onclick = () => byId("rules").showModal();
 byId("pace").value = localStorage.pace ?? byId("pace").value;
 byId("pace").onchange = () => (localStorage.pace = byId("pace").value);

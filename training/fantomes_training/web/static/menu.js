@@ -45,8 +45,8 @@ export class Menu {
   chooseGame(game, answers = {}, seats = null) {
     const { title, seats: names, line_ups, questions } = this.games[game];
     const people = seats?.flatMap(({ agent }, seat) => (agent === null ? [seat] : [])) ?? Object.values(line_ups)[0];
-    const picked = seats?.map(({ agent }) => agent);
-    this.seats = new Seats(byId("seats"), names, people, picked, () => this.drawShortcuts());
+    const former = seats?.map(({ agent }) => agent);
+    this.seats = new Seats(byId("seats"), names, people, former, () => this.drawShortcuts());
     this.game = byId("menu").elements.game.value = game;
     nameGame(game, title);
     const fields = Object.entries(questions).map(([question, choices]) => {

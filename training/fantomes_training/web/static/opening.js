@@ -2,26 +2,40 @@
 
 import { byId } from "./elements.js";
 import { remembered } from "./memory.js";
-import { call, report } from "./server.js";
+import { mayLeave } from "./screens.js";
+import { call, report, waitFor } from "./server.js";
 import { raiseShield } from "./shield.js";
 
-// Goes to the game that the server opens. `settings` are the first things remembered of it.
-async function enter(path, body, settings) {
+let latest = null;
+
+// Goes to the game whose id `request` brings, unless the player has since asked for another or gone elsewhere.
+// `settings` are the first things remembered of it.
+async function enter(request, settings) {
+  const from = location.href;
   raiseShield();
-  const { id } = await call(path, body);
+  const { id } = await waitFor("Opening the game…", (latest = request));
+  if (request !== latest || location.href !== from) return;
   Object.assign(remembered(id, {}), settings);
   location.hash = id;
 }
 
-export const openGame = (path, body = {}, settings = {}) => enter(path, body, settings).catch((error) => report(error));
+export const openGame = (path, body = {}, settings = {}) => enter(call(path, body), settings).catch(report);
+
+// Game `number` of the replay file that game `id` is from.
+export function openSibling(id, number, settings) {
+  const sibling = `${id.split("_")[0]}_${number}`;
+  const request = call(`games/${sibling}`).then(() => ({ id: sibling }));
+  return enter(request, settings).catch(report);
+}
 
 export const openGivenReplay = () => openGame("replays/given", {}, { at: 0 });
 
 async function openFile(file, maxBytes) {
+  if (!mayLeave()) return;
   try {
     if (file.size > maxBytes) throw new Error(`larger than a replay's limit of ${maxBytes / 2 ** 20} MiB`);
     const content = await file.arrayBuffer().catch(() => Promise.reject(new Error("not a file that can be read")));
-    await enter("replays", content, { at: 0 });
+    await enter(call("replays", content), { at: 0 });
   } catch (error) {
     report({ file: file.name, message: error.message });
   }

@@ -10,15 +10,7 @@ export const mistakeLink = ({ at, text }, goTo) =>
 const INSIGHTS = {
   beliefs: {
     label: "Agent's beliefs",
-    lines: ({ beliefs }) => [
-      html(
-        "p",
-        {},
-        beliefs.length
-          ? "Each tag is the agent's odds that the ghost is blue. A red with high odds is a bluff that works."
-          : "Beliefs appear once both sides have set up.",
-      ),
-    ],
+    lines: ({ note }) => [html("p", {}, note)],
   },
   verdict: {
     label: "Who is winning?",
@@ -48,11 +40,18 @@ function status(view, paused, hint) {
   if (view.recording) return ["The end of the replay", "It stops before the game is over."];
   const { name, agent } = seats[mover];
   if (agent === null) return [people === 1 ? `Your turn, ${name}` : `${name}'s turn`, hint ?? view.prompt];
-  return [`${name}'s turn`, paused ? "Paused." : `${agent} is thinking…`];
+  return [`${name}'s turn`, paused ? "Paused." : "The agent is thinking…"];
+}
+
+export function drawStatus(view, paused, hint) {
+  const [headline, prompt] = status(view, paused, hint);
+  byId("headline").textContent = headline;
+  redraw(byId("prompt"), [prompt, view.warning && html("strong", {}, ` ${view.warning}`)]);
+  byId("lesson").textContent = view.puzzle?.lesson ?? "";
 }
 
 export function drawPanel(view, { paused, insightShown, reviewing, hint, goTo }) {
-  [byId("headline").textContent, byId("prompt").textContent] = status(view, paused, hint);
+  drawStatus(view, paused, hint);
   const [latest, agents] = [isLatest(view), view.seats.filter(({ agent }) => agent !== null).length];
   const watching = agents === view.seats.length;
   byId("status").classList.toggle("over", latest && Boolean(view.result));
@@ -61,6 +60,7 @@ export function drawPanel(view, { paused, insightShown, reviewing, hint, goTo })
     resume: !latest && !view.settled,
     pause: watching && latest && !view.settled,
     hint: !watching && latest && !view.settled,
+    cover: view.shared,
     "show-insight": view.insight && !reviewing,
     insight: view.insight && insightShown && !reviewing,
     save: view.can_save,
@@ -105,9 +105,11 @@ function drawHistory(view, goTo) {
   scrollLog();
 }
 
+// Only when the current move is out of view, so that an entry stays under the pointer that pressed it.
 function scrollLog() {
   const log = byId("log");
-  log.scrollTop = (log.querySelector("[aria-current='true']")?.offsetTop ?? 0) - log.clientHeight / 2;
+  const { offsetTop = 0, offsetHeight = 0 } = log.querySelector("[aria-current='true']") ?? {};
+  log.scrollTop = Math.min(offsetTop, Math.max(log.scrollTop, offsetTop + offsetHeight - log.clientHeight));
 }
 
 new ResizeObserver(scrollLog).observe(byId("log"));

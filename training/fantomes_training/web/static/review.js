@@ -1,7 +1,7 @@
 // The review of a finished game: curves of its value and its mistakes, or for a puzzle the equilibrium's mixes.
 
 import { byId, html, redraw, svg, those } from "./elements.js";
-import { mistakeLink, signed } from "./panel.js";
+import { isLatest, mistakeLink, signed } from "./panel.js";
 
 const [WIDTH, HEIGHT, MARGIN] = [340, 110, 8];
 
@@ -34,20 +34,29 @@ function chart({ curves, mistakes, side }, view, sides, goTo) {
   );
 }
 
-// A curve's name, and its latest value up to the position on the board.
+// A curve's name, and its latest value up to the position on the board. No agent values a game that is over.
 function reading({ name, points, exact }, index, view) {
-  const [, value] = points.findLast(([at]) => at <= view.at) ?? [];
+  const [, value] = ((exact || !isLatest(view)) && points.findLast(([at]) => at <= view.at)) || [];
   const key = html("span", { class: those({ swatch: true, [`ink-${index}`]: true, exact }) });
   return html("p", { class: "reading" }, key, html("span", {}, name), html("strong", {}, value == null ? "" : signed(value)));
 }
 
+// Whose beliefs the tags on the other side's ghosts are.
+function attribution({ seat, name, stands_in }, view) {
+  const [tags, enemy] = [stands_in ? "Dashed tags" : "Tags", view.seats[1 - seat].name];
+  return html("p", { class: "aside" }, `${tags} on ${enemy}'s ghosts: the odds of blue according to ${name}.`);
+}
+
 function valueLines(review, view, sides, goTo) {
-  const { curves, mistakes, beliefs } = review;
+  const { curves, mistakes, believers } = review;
   if (!curves.length) return [html("p", {}, "No trained agent has a value for this game. Offer one with --agent.")];
   return [
+    believers.some(({ stands_in }) => stands_in) &&
+      html("p", { class: "aside" }, "Dashed tags are a stand-in's guess, not what the player believed."),
     chart(review, view, sides, goTo),
     ...curves.map((curve, index) => reading(curve, index, view)),
-    beliefs && html("p", { class: "aside" }, "A ghost's tag is the odds that its enemy gave it of being blue."),
+    ...(isLatest(view) ? [] : believers.map((believer) => attribution(believer, view))),
+    isLatest(view) && believers.length && html("p", { class: "aside" }, "Step back to see beliefs at each move."),
     mistakes?.length === 0 && html("p", {}, "No move changed the result."),
     ...(mistakes ?? []).map((mistake) => mistakeLink(mistake, goTo)),
   ];
@@ -67,7 +76,7 @@ function mix(title, moves) {
 }
 
 function mixLines({ played, openings }, view, goTo) {
-  const turns = played.map(({ seat, moves }, at) => {
+  const turns = played.map(({ at, seat, moves }) => {
     const link = { class: "link", "data-key": at, onclick: () => goTo(at) };
     return mix(html("button", link, `Move ${at + 1}, ${view.seats[seat].name}`), moves);
   });
@@ -76,7 +85,7 @@ function mixLines({ played, openings }, view, goTo) {
     ...openings.map(({ blues, dealt, moves }) =>
       mix(html("p", { class: "aside" }, `With blue on ${blues}`, dealt && ", as you had"), moves),
     ),
-    html("h3", {}, "Its mix along your game"),
+    html("h3", {}, "Its mix where the move mattered"),
     ...turns,
     html("p", { class: "aside" }, "There may be other equilibria, so a move at 0% is not always a mistake."),
   ];

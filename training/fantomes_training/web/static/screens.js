@@ -3,10 +3,17 @@
 import { byId } from "./elements.js";
 import { raiseShield } from "./shield.js";
 
-export function showScreen(name) {
+let unfinished = false;
+
+export const mayLeave = () => !unfinished || confirm("This game is not over. Leave it for now?");
+
+// `atStake` is whether the screen belongs to a game that a person has yet to finish.
+export function showScreen(name, atStake = name === "curtain") {
+  unfinished = atStake;
   if (byId(name).hidden) raiseShield();
   for (const id of ["menu", "curtain", "table"]) byId(id).hidden = id !== name;
   byId("new-game").hidden = name === "menu";
+  if (name !== "menu") byId("back-to-game").hidden = true;
 }
 
 // `answers` is the variant in play, for the rules.

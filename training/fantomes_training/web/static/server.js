@@ -1,4 +1,4 @@
-// Requests to the server, and the notice that reports a failed one.
+// Requests to the server, the sign of a slow one, and the notice that reports a failed one.
 
 import { byId } from "./elements.js";
 
@@ -28,7 +28,19 @@ export async function call(path, body) {
   return data;
 }
 
-// An error may name the `file` that it is about.
+let awaited = null;
+
+// Shows `words` until the request is answered. The first agent to load takes seconds.
+export async function waitFor(words, request) {
+  [awaited, byId("waiting").textContent] = [request, words];
+  try {
+    return await request;
+  } finally {
+    if (awaited === request) byId("waiting").textContent = "";
+  }
+}
+
+// The notice stays until it is closed, or the player goes elsewhere. An error may name the `file` that it is about.
 export function report(error, retry) {
   byId("notice-text").textContent = error.file
     ? `${error.file}: ${error.message}`
@@ -39,9 +51,10 @@ export function report(error, retry) {
     retry();
   };
   byId("notice").hidden = false;
-  byId("notice").scrollIntoView({ block: "nearest" });
 }
 
 export function dismiss() {
   byId("notice").hidden = true;
 }
+
+byId("dismiss").onclick = dismiss;

@@ -1,4 +1,4 @@
-// A control that has just appeared where the last click fell must not take the next one: it may show a secret.
+// A control that has just appeared where the last click fell must not take the next one: it may play a move.
 // So for as long as a double click can last, an invisible shield lies over that spot.
 
 import { byId } from "./elements.js";
@@ -24,9 +24,13 @@ export function raiseShield() {
   timer = setTimeout(() => (shield.hidden = true), DOUBLE_CLICK_MS);
 }
 
+const nameOf = (control) => control && (control.id || control.dataset.key || control);
+
 // Runs `draw`, and raises the shield if that puts another control on the spot.
-export function shielding(draw) {
+// A place that is drawn anew is still the same control, unless a move has given it a new `meaning`.
+export function shielding(draw, { meaning } = {}) {
   const before = controlAtSpot();
   draw();
-  if (controlAtSpot() !== before) raiseShield();
+  const after = controlAtSpot();
+  if (meaning ? after !== before : nameOf(after) !== nameOf(before)) raiseShield();
 }

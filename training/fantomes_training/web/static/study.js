@@ -1,7 +1,7 @@
 // Studying a game: another side's view, another game of the file or another puzzle, playing on, and the review.
 
 import { byId } from "./elements.js";
-import { openGame } from "./opening.js";
+import { openGame, openSibling } from "./opening.js";
 import { isLatest } from "./panel.js";
 import { drawReview, markMistakes } from "./review.js";
 import { Seats } from "./seats.js";
@@ -9,17 +9,19 @@ import { call, report } from "./server.js";
 
 export class Study {
   constructor(table) {
-    this.table = table;
+    Object.assign(this, { table, mistakes: [] });
     byId("viewer").onchange = ({ target }) => {
       table.memory.reviewShown = false;
       table.lookAs(target.value);
     };
     byId("game-number").onchange = ({ target }) => {
       if (!target.reportValidity()) return;
-      openGame(`${table.path}/sibling`, { number: target.valueAsNumber }, { at: 0, viewer: table.memory.viewer });
+      openSibling(table.id, target.valueAsNumber, { at: 0, viewer: table.memory.viewer });
     };
     byId("next-puzzle").onclick = () => openGame("puzzles", { number: table.view.puzzle.number + 1 });
-    byId("play-on").onclick = () => this.offerSeats().catch((error) => table.fail(error));
+    byId("play-on").onclick = ({ target }) => {
+      if (target.ariaDisabled !== "true") this.offerSeats().catch((error) => table.fail(error));
+    };
     byId("show-review").onclick = () => {
       table.memory.reviewShown = !this.reviewing;
       table.board.showInsight(null);
@@ -36,19 +38,39 @@ export class Study {
     return Boolean(view.result && (memory.reviewShown ?? view.puzzle));
   }
 
+  // The mistake that led to the position on the board, if the page has marked one.
+  get mistake() {
+    const { view, memory } = this.table;
+    return (this.reviewing || memory.insightShown) && this.mistakes.find(({ at }) => at === view.at);
+  }
+
+  noteMistakes(mistakes) {
+    this.mistakes = mistakes;
+    this.drawPlayOn(this.table.view);
+  }
+
+  // It keeps its place while the game is stepped through, so that nothing below it moves.
+  drawPlayOn(view) {
+    const { mistake } = this;
+    const waitsForPerson = isLatest(view) && view.seats[view.mover]?.agent === null;
+    Object.assign(byId("play-on"), {
+      textContent: mistake ? "Try this move again" : "Play on from here",
+      hidden: !view.can_save || (waitsForPerson && !mistake),
+      ariaDisabled: Boolean(isLatest(view) && view.result && !mistake),
+    });
+  }
+
   draw(view) {
     const { recording, puzzle, viewer, result } = view;
-    const waitsForPerson = isLatest(view) && view.seats[view.mover]?.agent === null;
     const shown = {
       "next-puzzle": result && puzzle?.number < puzzle?.count,
       "show-review": result,
       review: this.reviewing,
-      "play-on": view.can_save && !(isLatest(view) && result) && !waitsForPerson,
       viewing: viewer,
       numbering: recording?.count > 1,
     };
     for (const [id, show] of Object.entries(shown)) byId(id).hidden = !show;
-    byId("table").classList.toggle("settled", view.settled);
+    this.drawPlayOn(view);
     byId("show-review").ariaPressed = this.reviewing;
     this.game.sides.forEach((name, side) => (byId("viewer").options[side + 1].text = `${name} only`));
     byId("viewer").value = viewer;
@@ -71,26 +93,32 @@ export class Study {
       if (!current()) return;
       drawReview(review, view, this.game.sides, (at) => table.goTo(at));
       markMistakes(review.mistakes ?? []);
-      const mistake = review.mistakes?.find(({ at }) => at === view.at);
-      if (mistake) table.board.showHint({ ...mistake.better, tag: "Solver" });
-      const insight = review.beliefs && (await call(`${table.path}/insight?review=true&at=${view.at}`));
-      if (insight && current()) table.board.showInsight(insight);
+      this.noteMistakes(review.mistakes ?? []);
+      if (this.mistake) table.board.showHint({ to: this.mistake.better, tag: "Solver" });
+      if (!review.believers?.length) return;
+      const { beliefs } = await call(`${table.path}/insight?review=true&at=${view.at}`);
+      const standIns = review.believers.filter(({ stands_in }) => stands_in).map(({ seat }) => seat);
+      if (current()) table.board.showInsight({ beliefs, standIns });
     } catch (error) {
       this.review = null;
       if (current()) report(error, () => table.refresh());
     }
   }
 
-  // By default a person takes the side to move, and the others stay as they were.
+  // A person takes the side that is being viewed, or else the side to move. A mistake is taken back first.
   async offerSeats() {
-    const { path, view } = this.table;
-    const { at, viewer } = view;
-    const mover = view.log[at]?.seat ?? view.mover;
-    const people = Object.values(this.game.line_ups).find((each) => each.includes(mover));
-    const picked = view.seats.map(({ agent }) => agent);
-    const seats = new Seats(byId("play-on-seats"), this.game.seats, people, picked);
-    seats.offer(await call(`${path}/agents`));
-    byId("play-on-title").textContent = at ? `After move ${at}` : "From the start";
+    const [{ path, view }, { mistake }] = [this.table, this];
+    const [at, { viewer }] = [mistake ? view.at - 1 : view.at, view];
+    const viewed = view.seats.findIndex(({ side }) => String(side) === viewer);
+    const seat = viewed >= 0 ? viewed : (view.log[at]?.seat ?? view.mover);
+    const people = Object.values(this.game.line_ups).find((each) => each.includes(seat));
+    const { offers, played } = await call(`${path}/agents`);
+    const seats = new Seats(byId("play-on-seats"), this.game.seats, people, played);
+    seats.offer(offers);
+    const players = view.puzzle ? [] : view.seats.filter((_, each) => !played[each] && !people.includes(each));
+    const absent = [...new Set(players.map(({ agent }) => agent))].filter((name) => name && name !== "person");
+    byId("play-on-note").textContent = absent.map((name) => `${name} played here, but is not on offer: see --agent.`).join(" ");
+    byId("play-on-title").textContent = mistake ? `Try move ${view.at} again` : at ? `After move ${at}` : "From the start";
     byId("play-on-start").onclick = () => openGame(`${path}/play-on`, { at, viewer, players: seats.players() });
     byId("play-on-dialog").showModal();
   }

@@ -1,33 +1,36 @@
 // One game: sends what the person does, asks the agents to move, and shows each view that comes back.
 
+import { covered, drawCurtain, wipeTable } from "./curtain.js";
 import { byId } from "./elements.js";
 import { GeisterBoard } from "./geister.js";
 import { LudicitudeBoard } from "./ludicitude.js";
 import { remembered } from "./memory.js";
 import { openGame } from "./opening.js";
-import { drawInsight, drawPanel, entryText, isLatest } from "./panel.js";
+import { drawInsight, drawPanel, drawStatus, isLatest } from "./panel.js";
 import { nameGame, showScreen } from "./screens.js";
-import { call, dismiss, report } from "./server.js";
+import { call, report, waitFor } from "./server.js";
 import { shielding } from "./shield.js";
 import { Study } from "./study.js";
 
 const BOARDS = { geister: GeisterBoard, ludicitude: LudicitudeBoard };
-const SHORTCUTS = { h: "hint", ",": "previous", ".": "next" };
+const SHORTCUTS = { h: "hint", c: "cover", ",": "previous", ".": "next" };
 const BUSY_POLL_MS = 400;
 
 export class Table {
   // `lost` is called if the server no longer has the game.
   constructor(id, games, lost) {
     Object.assign(this, {
+      id,
       path: `games/${id}`,
       games,
       lost,
       queue: Promise.resolve(),
+      taken: false, // whether the person whose view it is has taken a shared screen, since it was last covered
       memory: remembered(id, { paused: false, insightShown: false, draft: null, at: null, viewer: null }),
     });
     this.study = new Study(this);
     const buttons = {
-      uncover: () => this.change("uncover"),
+      cover: () => this.cover(),
       hint: () => this.askHint(),
       again: () => openGame(`${this.path}/again`),
       pause: () => this.toggle("paused"),
@@ -39,7 +42,7 @@ export class Table {
       resume: () => this.goTo(Infinity),
     };
     for (const [name, press] of Object.entries(buttons)) {
-      byId(name).onclick = () => byId(name).ariaDisabled !== "true" && press();
+      byId(name).onclick = () => this.view && byId(name).ariaDisabled !== "true" && press();
     }
     byId("slider").oninput = (event) => this.goTo(event.target.valueAsNumber);
     byId("save").href = `api/${this.path}/replay`;
@@ -48,12 +51,26 @@ export class Table {
       const elsewhere = event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]");
       if (button?.offsetParent && !elsewhere) button.click();
     };
+    // Whoever comes back to this tab may be the other player.
+    document.onvisibilitychange = () => document.hidden && this.cover();
     this.refresh();
   }
 
   leave() {
     this.left = true;
     clearTimeout(this.timer);
+    if (this.view?.shared) wipeTable();
+  }
+
+  cover() {
+    this.taken = false;
+    if (this.view?.shared) this.show(this.view);
+  }
+
+  uncover() {
+    const number = this.view.holder;
+    this.taken = true;
+    this.enqueue(async () => this.show(await call(`${this.path}/uncover`, { number })));
   }
 
   // Requests go one at a time, so that each quotes the view that the one before it brought.
@@ -63,7 +80,7 @@ export class Table {
 
   fail(error) {
     if (this.left) return;
-    if (error.status === 404) this.lost(error);
+    if (error.status === 404 || (error.status === 422 && !this.view)) this.lost(error);
     else if (error.status === 409)
       this.refresh(); // another tab has moved the game on
     else {
@@ -74,8 +91,8 @@ export class Table {
 
   // A route of this game, with those parts of the query that have a value.
   address(route, query) {
-    const parts = Object.entries({ viewer: this.memory.viewer, ...query }).filter(([, value]) => value != null);
-    return `${this.path}${route}?${new URLSearchParams(parts)}`;
+    const parts = Object.entries({ viewer: this.memory.viewer, stamp: this.view?.stamp, ...query });
+    return `${this.path}${route}?${new URLSearchParams(parts.filter(([, value]) => value != null))}`;
   }
 
   refresh() {
@@ -95,7 +112,9 @@ export class Table {
     const { stamp, at } = this.view;
     this.enqueue(async () => {
       if (this.view.stamp !== stamp || this.view.at !== at) return;
-      this.show(await call(`${this.path}/${verb}`, { stamp, ...details }));
+      const view = await call(`${this.path}/${verb}`, { stamp, ...details });
+      this.memory.draft = null;
+      this.show(view);
     });
   }
 
@@ -114,13 +133,14 @@ export class Table {
 
   askHint() {
     this.enqueue(async () => {
-      if (!this.view.moves?.length) return;
-      const { adviser, action } = await call(`${this.path}/hint`, { stamp: this.view.stamp });
-      if (this.left) return;
-      const move = this.view.moves.find((each) => each.action === action);
+      const { stamp, moves } = this.view;
+      if (!moves?.length) return;
+      const { adviser, action } = await waitFor("Finding a hint…", call(`${this.path}/hint`, { stamp }));
+      if (this.left || this.view.stamp !== stamp) return;
+      const move = moves.find((each) => each.action === action);
       this.hint = `Hint from ${adviser}: ${move.words}.`;
       shielding(() => {
-        byId("prompt").textContent = this.hint;
+        drawStatus(this.view, this.memory.paused, this.hint);
         this.board.showHint(move);
       });
     });
@@ -134,32 +154,35 @@ export class Table {
 
   show(view) {
     if (this.left) return;
+    if (view.covered) this.taken = false;
+    else if (view.shared && !this.taken) view = covered(view); // also a reply that was on its way
     const before = this.view;
     const moved = before && before.stamp !== view.stamp;
     if (moved || before?.at !== view.at) this.hint = null;
-    if (moved) this.memory.draft = null;
     if (view.settled) this.memory.at = view.at;
     this.view = view;
     // After an agent's move, a person may at once press the ghost that they have just moved.
-    if (moved && before.seats[before.mover].agent !== null && !view.result) this.draw(view);
-    else shielding(() => this.draw(view));
+    if (moved && before.seats[before.mover]?.agent && !view.result) this.draw(view);
+    else shielding(() => this.draw(view), { meaning: moved });
+    if (moved && view.result) byId("status").scrollIntoView({ block: "nearest" });
   }
 
   draw(view) {
     const first = !this.board;
     clearTimeout(this.timer);
-    dismiss();
     nameGame(view.game, this.games[view.game].title, view.answers);
-    if (view.covered) return this.drawCurtain();
-    showScreen("table");
+    if (view.covered) {
+      this.board = null;
+      return drawCurtain(view, () => this.uncover());
+    }
+    showScreen("table", !view.settled && view.seats.some(({ agent }) => agent === null));
     this.board ??= new BOARDS[view.game]((move) => this.change("move", { action: move.action }), this.memory);
     this.board.show(view);
     const { reviewing } = this.study;
     drawPanel(view, { ...this.memory, reviewing, hint: this.hint, goTo: (at) => this.goTo(at) });
     this.study.draw(view);
     if (first) byId("insight").replaceChildren();
-    if (!document.activeElement.offsetParent)
-      byId("table").querySelector("#board [tabindex='0'], #choices button")?.focus({ preventScroll: true });
+    if (!document.activeElement.offsetParent) this.board.restFocus();
     if (view.insight && this.memory.insightShown && !reviewing) this.fetchInsight(view);
     this.keepGoing(view);
   }
@@ -184,21 +207,9 @@ export class Table {
       byId("insight").ariaBusy = false;
       drawInsight(view, insight, goTo);
       if (insight.beliefs) this.board.showInsight(insight);
+      else this.study.noteMistakes(insight.mistakes);
     } catch (error) {
       if (current()) report(error);
     }
-  }
-
-  // The last player's secrets leave the document, not just the screen.
-  drawCurtain() {
-    const { seats, mover, log } = this.view;
-    this.board = null;
-    for (const id of ["board", "legend", "choices", "log", "facts", "prompt"]) byId(id).replaceChildren();
-    byId("curtain-note").textContent = log.map((entry) => `${entryText(this.view, entry)}.`).join(" ");
-    byId("curtain-title").textContent = `Pass the screen to ${seats[mover].name}`;
-    byId("uncover").textContent = `I am ${seats[mover].name}`;
-    showScreen("curtain");
-    // Not the button itself, or a held Enter key would show the next player's secrets.
-    byId("curtain-title").focus();
   }
 }
