@@ -14,7 +14,7 @@ from fantomes.agents import RandomAgent
 from fantomes_training import evaluate, load_agent, solve, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
 from fantomes_training.evaluation.scores import interval
-from running import fantomes, in_process
+from running import UPDATE, fantomes, in_process, train_tiny
 
 
 class Spy(RandomAgent):
@@ -160,6 +160,20 @@ def test_results_record_the_weights_that_they_met(geister_run):
     results = [*evaluate("random", spec, games=2), *tournament([spec, "random"], games=2), solve(agent=spec, **endgame)]
     assert all(result["weights"] == {spec: digest[:16]} for result in results)
     assert "weights" not in in_process("evaluate", spec, "--games", 2).replace(spec, "")
+
+
+def test_each_command_takes_a_network_of_ones_own(tmp_path):
+    network = "cnn:Net"
+    run = train_tiny(tmp_path / "run", {"total_steps": UPDATE, "network": {}}, network=network) / "latest"
+    endgame = ["--position", "....b./.B...R/..r.../....../....../...... 0", "--plies", 1]
+    for words in (
+        ["evaluate", "random", "--against", run, "--games", 2],
+        ["tournament", run, "random", "--games", 2],
+        ["solve", "--agent", run, *endgame],
+    ):
+        assert str(run) in in_process(*words, "--network", network)
+        with pytest.raises(FantomesError, match="--network"):
+            in_process(*words)
 
 
 def test_an_agent_that_delegates_keeps_its_game_and_beliefs():

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
+import fantomes_training  # its functions load on first use
 from fantomes_training.cli import options
 from fantomes_training.cli.options import cell, describe_setting, print_json, print_table
-from fantomes_training.output import ProgressBar, as_text
 
 _HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
 _NO_DETAILS = (*_HEADLINE, "forfeits", "opponent_forfeits", "agent", "weights", "game", "rules", "seed", "version")
@@ -43,9 +43,8 @@ def evaluate(
 ) -> None:
     """Play an agent against opponents, and print its score with a 95% interval."""
     from fantomes.schema import flatten
-    from fantomes_training import evaluate
 
-    results = evaluate(**_arguments(context))
+    results = fantomes_training.evaluate(**_arguments(context))
     if as_json:
         return print_json(results)
     print(describe_setting(results[0]["agent"], results[0]))
@@ -55,11 +54,10 @@ def evaluate(
     rows = ([*(result[key] for key in _HEADLINE), ", ".join(result["score_as"])] for result in results)
     print_table([*_HEADLINE[:-1], "95% interval", "playing"], rows)
     details = [flatten({key: result[key] for key in result if key not in _NO_DETAILS}, ": ") for result in results]
-    names = {name for detail in details for name in detail}
     print()
     print_table(
         ["against", *(result["opponent"] for result in results)],
-        ([name.replace("_", " "), *(detail.get(name) for detail in details)] for name in sorted(names)),
+        ([name.replace("_", " "), *(detail.get(name) for detail in details)] for name in sorted(set().union(*details))),
     )
 
 
@@ -80,11 +78,11 @@ def tournament(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Play a round robin, and print Elo ratings with 95% intervals."""
-    from fantomes_training import tournament
+    from fantomes_training.output import as_text
 
     if as_json and as_csv:
         raise typer.BadParameter("choose --json or --csv")
-    rows = tournament(**_arguments(context))
+    rows = fantomes_training.tournament(**_arguments(context))
     columns = ["agent", "role", "rating", "low", "high", "games", "score", "forfeits"]
     cells = [
         [r["agent"], r["role"], *map(round, (r["rating"], *r["interval"])), *map(r.get, columns[5:])] for r in rows
@@ -122,10 +120,8 @@ def exploit(
     as_json: options.Json = False,
 ) -> None:
     """Find an opponent that beats a frozen agent, and print its score: a lower bound on exploitability."""
-    from fantomes_training import exploit
-
     with options.exit_when_interrupted():
-        result = exploit(**{key: value for key, value in _arguments(context).items() if key != "network"})
+        result = fantomes_training.exploit(**_arguments(context))
     if as_json:
         return print_json(result)
     print(describe_setting(result["agent"], result))
@@ -156,7 +152,7 @@ def solve(
 ) -> None:
     """Solve Ludicitude, with no round limit, or a Geister endgame: the exact result of best play."""
     from fantomes.errors import FantomesError, brief
-    from fantomes_training import solve
+    from fantomes_training.output import ProgressBar
 
     arguments = _arguments(context)
     if objectives is not None:
@@ -165,7 +161,7 @@ def solve(
             raise FantomesError(f"--objectives takes four cards, such as 1,5,10,22; not {brief(objectives)}")
         arguments["objectives"] = list(map(int, cards))
     with ProgressBar(sys.stderr.isatty() and bool(every_deal or deals or plies or shipped)) as bar:
-        result = solve(**arguments, report=lambda share: bar.update(share, "solving"))
+        result = fantomes_training.solve(**arguments, report=lambda share: bar.update(share, "solving"))
     if as_json:
         print_json(result)
     elif result["game"] == "geister":

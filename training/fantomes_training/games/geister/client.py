@@ -30,13 +30,12 @@ def parse_board(text: str) -> tuple[Array, Array]:
     if not _BOARD.fullmatch(text):
         raise FantomesError(f"the server sent a garbled board: {brief(text)}")
     squares, blue = np.full((2, 8), -1), np.zeros((2, 8), bool)
-    for side in range(2):
-        for ghost, letter in enumerate(LETTERS):
-            x, y, colour = list(text[3 * (8 * side + ord(letter) - ord("A")) :][:3])
-            blue[side, ghost] = colour in "Bb"
-            if x != "9":
-                square = 6 * (5 - int(y)) + int(x)
-                squares[side, ghost] = 35 - square if side else square
+    for place, (x, y, colour) in enumerate(re.findall("(.)(.)(.)", text)):
+        side, ghost = place // 8, LETTERS.index("ABCDEFGH"[place % 8])
+        blue[side, ghost] = colour in "Bb"
+        if x != "9":
+            square = 6 * (5 - int(y)) + int(x)
+            squares[side, ghost] = 35 - square if side else square
     return squares, blue
 
 
@@ -66,9 +65,8 @@ class Follower:
         """Catch up with the board of a `MOV?` line."""
         game, (squares, blue) = self._game, parse_board(text)
         if self._pending >= FIRST_SET_UP:  # the board tells who moved first
-            first = self._set_up([self._pending, FIRST_SET_UP])
-            if _matches(first, squares, blue)[0]:
-                self._state = first
+            self._state = self._set_up([self._pending, FIRST_SET_UP])
+            if _matches(self._state, squares, blue)[0]:
                 return
             before = self._set_up([FIRST_SET_UP, self._pending])
         else:

@@ -1,8 +1,7 @@
 """The search, by evolution, for styles that beat an agent."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,8 +18,7 @@ _POINTS = np.array([0, 0.5, 1])
 _MUTATION = 0.25
 
 
-@dataclass(frozen=True)
-class Effort:
+class Effort(NamedTuple):
     """A pair is two games, one from each seat."""
 
     generations: int = 26
@@ -31,8 +29,7 @@ class Effort:
     final_pairs: int = 60
 
 
-@dataclass(frozen=True)
-class Ranking:
+class Ranking(NamedTuple):
     styles: Array  # (styles, STYLE_SIZE), best first
     scores: Array  # (styles,). The best flatters its style, which was chosen by it
 
