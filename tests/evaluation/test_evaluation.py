@@ -162,9 +162,10 @@ def test_results_record_the_weights_that_they_met(geister_run):
     assert "weights" not in in_process("evaluate", spec, "--games", 2).replace(spec, "")
 
 
+@pytest.mark.filterwarnings("ignore:.*no effect on a network of your own")
 def test_each_command_takes_a_network_of_ones_own(tmp_path):
     network = "cnn:Net"
-    run = train_tiny(tmp_path / "run", {"total_steps": UPDATE, "network": {}}, network=network) / "latest"
+    run = train_tiny(tmp_path / "run", {"total_steps": UPDATE}, network=network) / "latest"
     endgame = ["--position", "....b./.B...R/..r.../....../....../...... 0", "--plies", 1]
     for words in (
         ["evaluate", "random", "--against", run, "--games", 2],

@@ -79,7 +79,7 @@ def test_a_hunch_for_blue_makes_a_capture_likelier(bf16):
     network, chances = load_agent("geister").network, []
     for hunch in (-2, 0, 2):
         with torch.no_grad():
-            policy = run_network(network, observations, masks, bf16, hunches=hunch * leaning).policy
+            policy = run_network(network, observations, masks, bf16, belief_noise=hunch * leaning).policy
         chances.append(policy.log_probs()[policy.actions == capture].item())
     assert chances[0] < chances[1] < chances[2]
 

@@ -12,8 +12,9 @@ from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import DIRECTIONS, ESCAPES, FIRST_SET_UP, SET_UPS
 from fantomes.match import play_match
 from fantomes.replay import read_replays
-from fantomes_training import exploit
+from fantomes_training import exploit, load_agent
 from fantomes_training.cli import app
+from fantomes_training.config import load_config
 from fantomes_training.games.geister import evolution
 from fantomes_training.games.geister import league as league_module
 from fantomes_training.games.geister.evolution import Effort, evolve
@@ -32,7 +33,9 @@ from fantomes_training.games.geister.styles import (
     random_styles,
 )
 from fantomes_training.games.profile import Saved
-from fantomes_training.ppo.pool import by_share
+from fantomes_training.ppo.learner import Learner
+from fantomes_training.ppo.pool import Pool
+from fantomes_training.ppo.ranks import Ranks
 from running import UPDATE, in_process, metrics, train_tiny, weights
 
 GAME, SHORT_GAME = make_game("geister"), make_game("geister", max_plies=6)
@@ -239,10 +242,12 @@ def test_a_run_against_styles_plays_them_and_resumes_to_the_same_weights(league,
 
 
 def test_styles_get_their_share_of_every_pool_members_games():
-    numbers = np.arange(30_000)
-    for members in range(1, 8):
-        shares = [by_share(0.3)(numbers[turn::members]).mean() for turn in range(members)]
-        assert shares == pytest.approx([0.3] * members, abs=0.01)
+    config = load_config({"game": "geister", "total_steps": UPDATE, "opponent": "pool", "pool": {"styles": 0.3}})
+    learner = Learner(load_agent("geister").network, GAME, config.ppo, False, Ranks())
+    for others in range(1, 8):
+        pool = Pool(config, learner, [GAME.scripted("random")] * (others - 1), [])
+        shares = np.bincount(pool.choose(2 * np.arange(30_000))) / 30_000
+        assert shares == pytest.approx([0.7 / others] * others + [0.3], abs=0.01)
 
 
 def test_exploit_with_styles_scores_describes_and_records_the_best_one(tmp_path, monkeypatch):
