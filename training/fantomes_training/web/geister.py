@@ -34,10 +34,6 @@ def _seat(sight: Sight, side: str) -> int:
     return sight.seat ^ _SIDES.index(side)
 
 
-def _name(sight: Sight, square: int) -> str:
-    return name_square(square, sight.seat)
-
-
 def _last_move(before: Sight, now: Sight) -> tuple[str, int, int | None] | None:
     """The side that moved between two positions, and from where to where. None for a set-up or a forfeit."""
     side = "own" if before.parts["to_move"][0] else "enemy"
@@ -82,7 +78,7 @@ class GeisterPresenter(Presenter):
         last = _last_move(before, now)
         escaped = last[0] if last and last[2] is None else None
         return {
-            "names": [_name(now, square) for square in range(36)],
+            "names": [name_square(square, now.seat) for square in range(36)],
             "home": HOME,
             "exits": [LEFT_EXIT, RIGHT_EXIT, 35 - LEFT_EXIT, 35 - RIGHT_EXIT],
             "ghosts": ghosts,
@@ -100,16 +96,16 @@ class GeisterPresenter(Presenter):
             return "sets up"
         side, origin, target = last
         if target is None:
-            return f"leaves by {_name(now, origin)}"
+            return f"leaves by {name_square(origin, now.seat)}"
         other = "enemy" if side == "own" else "own"
-        words, victims = f"{_name(now, origin)} to {_name(now, target)}", _squares(before, other)
+        words, victims = f"{name_square(origin, now.seat)} to {name_square(target, now.seat)}", _squares(before, other)
         return f"{words}, takes a {_colour(now, other, victims.index(target))}" if target in victims else words
 
     def prompt(self, sight: Sight) -> str:
         if sight.parts["set_up"][0]:
             return "Press a ghost to change its colour: four blue and four red."
         if exits := [each for each in (LEFT_EXIT, RIGHT_EXIT) if sight.parts["own_blue"].flat[each]]:
-            return f"You can win now: press the arrow beside {_name(sight, exits[0])} to leave the board."
+            return f"You can win now: press the arrow beside {name_square(exits[0], sight.seat)} to leave the board."
         return "Pick a ghost, then the square it moves to."
 
     def warning(self, sight: Sight) -> str | None:

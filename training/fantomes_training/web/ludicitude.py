@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,7 +13,6 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
-from fantomes.ludicitude.players import GhostTeam
 from fantomes.ludicitude.solver import WIN, Perfect, Verdict, solver_for
 from fantomes.ludicitude.state import (
     COLOURS,
@@ -25,6 +25,7 @@ from fantomes.ludicitude.state import (
     SYMBOLS,
     LudicitudeStates,
 )
+from fantomes_training.networks.memory import agents_in
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
 
 SOLVER_LOCK = threading.Lock()  # all games share the solver's cache, which is not thread-safe
@@ -34,30 +35,6 @@ _PLACING_PROMPTS = (
     "Place ghost 2 on the inner track.",
     "Place Pacman on the middle track, away from his objectives.",
 )
-
-
-class _TakingTurns:
-    def __init__(self, perfect: Perfect) -> None:
-        self._perfect = perfect
-
-    def act(
-        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
-    ) -> Array:
-        with SOLVER_LOCK:
-            return self._perfect.act(observations, action_masks, rng, games)
-
-
-def sharing_the_solver(agent: Agent) -> Agent:
-    """The same agent, with any `perfect` player in it made to wait its turn at the solver."""
-    if isinstance(agent, GhostTeam):
-        return GhostTeam(*map(sharing_the_solver, agent.members))
-    return _TakingTurns(agent) if isinstance(agent, Perfect) else agent
-
-
-def _in_time(values: Array, states: LudicitudeStates, max_rounds: int) -> Array:
-    """The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw."""
-    moves_left = max_rounds - states.round - (states.phase > MOVE_PACMAN)
-    return np.where(WIN - abs(values) <= moves_left, values, 0)
 
 
 def _which(flags: Array) -> int | None:
@@ -192,6 +169,9 @@ class LudicitudePresenter(Presenter):
             return {"button": "Stay here", "words": "decline the jump"}
         return {"to": action, "words": _name(sight, action)}
 
+    def lock_for(self, agent: Agent) -> AbstractContextManager[Any]:
+        return SOLVER_LOCK if any(isinstance(each, Perfect) for each in agents_in(agent)) else nullcontext()
+
     def unnoticed(self, state: Any, seat: int) -> bool:
         return bool(state.phase[0] == JUMP and not Sight.of(self.game, state, seat).parts["jump_offered"][0])
 
@@ -222,7 +202,9 @@ class LudicitudePresenter(Presenter):
             states.assign(np.array([row]), position)
         with SOLVER_LOCK:
             solver = solver_for(options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
-            values = _in_time(solver.values(states), states, options.max_rounds)
+            # The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw.
+            values, moves_left = solver.values(states), options.max_rounds - states.round - (states.phase > MOVE_PACMAN)
+            values = np.where(WIN - abs(values) <= moves_left, values, 0)
             movers = np.where(states.player == PACMAN, 1, -1)
             for row in np.flatnonzero(np.diff(np.sign(values)) * movers[:-1] < 0).tolist():
                 _, actions, outcomes = solver.move_values(positions[row])

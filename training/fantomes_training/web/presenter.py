@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -79,6 +80,10 @@ class Presenter(ABC):
     @abstractmethod
     def move(self, sight: Sight, action: int) -> Json:
         """A legal action: its `words`, and the places to press for it, or its `button`."""
+
+    def lock_for(self, agent: Agent) -> AbstractContextManager[Any]:
+        """To be held while the agent acts, if it shares something with other games."""
+        return nullcontext()
 
     def unnoticed(self, state: States, seat: int) -> bool:
         """Whether `seat` must not learn that the game passed through this position."""

@@ -17,7 +17,6 @@ from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
-from fantomes_training.web.ludicitude import sharing_the_solver
 
 PERSON = "person"  # in a replay, the name of a player who is no agent
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
@@ -30,10 +29,6 @@ class Judge(NamedTuple):
     name: str
     agent: Any
     stands_in: bool = False  # whether somebody else played
-
-
-def has_values(agent: Agent) -> bool:
-    return hasattr(agent, "predict")
 
 
 @dataclass(frozen=True)
@@ -75,7 +70,7 @@ class Roster:
         offers = {offer.name: offer for offer in self.offers(game, seat)}
         if name not in offers:
             raise FantomesError(unknown("agent for this seat and these rules", name, offers))
-        return sharing_the_solver(load_for(offers[name].spec, game, self._networks))
+        return load_for(offers[name].spec, game, self._networks)
 
     def adviser(self, game: Game[Any], seat: int) -> str:
         """The agent that gives hints: the solver if it can, else the best that comes with the package."""
@@ -94,7 +89,7 @@ class Roster:
         own, searched = self.find(game, seat, player), self.find(game, seat, (player or "").removeprefix("search:"))
         fitting = [offer.name for offer in self.offers(game, seat) if offer.source != "scripted" and offer.fits(game)]
         for name in filter(None, (own, searched, *fitting)):
-            if has_values(agent := self.load(name, game, seat)):
+            if hasattr(agent := self.load(name, game, seat), "predict"):
                 return Judge(name if name == own else f"{name}, standing in for {player or PERSON}", agent, name != own)
         return None
 
@@ -116,13 +111,11 @@ def _plain_spelling(spec: str) -> list[str]:
 
 def _own(spec: Spec, name: str | None, networks: Networks) -> Iterator[Offer]:
     source = read_spec(spec, networks)
-    if source.implied().game is None:
-        games, options = [make_game(each) for each in ([name] if name else GAMES)], None
-    else:
-        games = [choose_game([source], None, None)]
-        options = games[0].settings()
-    for game in games:
-        yield Offer(source.name, spec, game.name, "yours", role_of(source.load(game), game), options)
+    names = list(filter(source.plays, GAMES))
+    for each in [name] if name and len(names) > 1 else names:
+        game = choose_game([source], each, None)
+        made_for = game.settings() if len(names) == 1 or source.rules else None
+        yield Offer(source.name, spec, each, "yours", role_of(source.load(game), game), made_for)
 
 
 def _shipped() -> Iterator[Offer]:

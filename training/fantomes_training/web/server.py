@@ -15,7 +15,7 @@ from typing import Annotated, Any
 
 import uvicorn
 from cachetools import LRUCache
-from fastapi import Depends, FastAPI, Request
+from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
@@ -42,10 +42,6 @@ _REPLY_HEADERS = {
 }
 
 
-class NoSuchGameError(FantomesError):
-    """A game that never was, or that has been dropped."""
-
-
 class OpenTables:
     """Keeps every game in progress, and the most recently used of the others. A replay file counts as one."""
 
@@ -70,7 +66,7 @@ class OpenTables:
         if isinstance(table, RecordedTable) and re.fullmatch("[0-9]{1,9}", number):
             return table.sibling(int(number))
         if table is None or number:
-            raise NoSuchGameError("this game is gone: the server was restarted, or it is one of many that are over")
+            raise HTTPException(404, "this game is gone: the server was restarted, or it is one of many that are over")
         return table
 
 
@@ -137,8 +133,7 @@ def _refuse(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):  # its own text quotes the whole request
         fault = error.errors()[0]
         detail = f"malformed request at {brief(fault['loc'])}: {fault['msg']}"
-    statuses = {NoSuchGameError: 404, OutOfTurnError: 409, AgentFailedError: 500}
-    return JSONResponse({"detail": detail}, statuses.get(type(error), 422))
+    return JSONResponse({"detail": detail}, {OutOfTurnError: 409, AgentFailedError: 500}.get(type(error), 422))
 
 
 def create_app(menu: Menu, replay: Path | None) -> FastAPI:
@@ -155,7 +150,7 @@ def create_app(menu: Menu, replay: Path | None) -> FastAPI:
 
 def _route_opening(app: FastAPI, tables: OpenTables, menu: Menu, replay: Path | None) -> None:
     """What there is to choose from, and each way to a new table."""
-    recording = replay and RecordedTable(read_replays(replay), 1, menu.roster)
+    recording = None if replay is None else RecordedTable(read_replays(replay), 1, menu.roster)
 
     @app.get("/api/menu")
     def choices() -> Json:

@@ -11,7 +11,7 @@ from fantomes.agents import Agent, first_game_number
 from fantomes.documents import decode
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game, States
-from fantomes.geister.endgames import Equilibrium, shipped_endgames
+from fantomes.geister.endgames import shipped_endgames
 from fantomes.geister.position import name_move, name_square
 from fantomes.layout import Array
 from fantomes.ludicitude.board import BOARDS
@@ -29,11 +29,6 @@ _RARE = 0.005  # a smaller share would read 0%
 _TELLING = 0.32  # the shipped equilibria mix in halves and thirds, and spread the rest over moves that only wait
 
 puzzles = cache(shipped_endgames)
-
-
-@cache
-def _solved(number: int) -> Equilibrium:
-    return puzzles()[number - 1].solve()
 
 
 def _recolourings(position: str, seat: int) -> Iterator[str]:
@@ -61,7 +56,7 @@ class PuzzleTable(Table):
         if not 1 <= number <= len(puzzles()):
             raise FantomesError(f"there is no puzzle {number}; choose from 1 to {len(puzzles())}")
         endgame = puzzles()[number - 1]
-        self._number, self._equilibrium, self._deal = number, _solved(number), endgame.deal(np.random.default_rng())
+        self._number, self._equilibrium, self._deal = number, endgame.solve(), endgame.deal(np.random.default_rng())
         self._seat = int(endgame.game.parse_position(self._deal).player[0])
         players = [None if seat == self._seat else _OPPONENT for seat in range(2)]
         super().__init__(present(endgame.game), players, roster, Replay(endgame.game, self._deal, [], []))

@@ -18,7 +18,7 @@ from fantomes.game import ILLEGAL_MOVE, NOBODY, PLAYING, States
 from fantomes.replay import Replay
 from fantomes_training.networks.memory import memories_in
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
-from fantomes_training.web.roster import PERSON, Judge, Roster, has_values
+from fantomes_training.web.roster import PERSON, Judge, Roster
 
 _ENDINGS = {"move_limit": "The move limit was reached.", "illegal_move": "The loser made an illegal move."}
 Viewer: TypeAlias = Literal["all", "0", "1"]  # everything, or what one side saw
@@ -126,7 +126,7 @@ class Table:
     @cached_property
     def judges(self) -> dict[int, Judge]:
         """By seat, the agents that review the game: those that played, or else stand-ins."""
-        own = {seat: Judge(str(self.players[seat]), agent) for seat, agent in self.agents.items() if has_values(agent)}
+        own = {s: Judge(str(self.players[s]), agent) for s, agent in self.agents.items() if hasattr(agent, "predict")}
         found = ((s, self.roster.judge(self.game, s, self.players[s])) for s in self.agents or range(len(self.players)))
         return own or {seat: judge for seat, judge in found if judge}
 
@@ -179,7 +179,8 @@ class Table:
     def _ask(self, agent: Agent, state: States, rng: np.random.Generator) -> int:
         observation, mask = self.game.observe(state), self.game.action_mask(state)
         try:
-            chosen = agent.act(observation, mask, rng, games=self._first_id + state.player.astype(np.int64))
+            with self.presenter.lock_for(agent):
+                chosen = agent.act(observation, mask, rng, games=self._first_id + state.player.astype(np.int64))
             return int(self.game.check_actions(chosen, 1)[0])
         except Exception as error:
             logging.getLogger(__name__).exception("an agent failed to move")
