@@ -55,6 +55,7 @@ def test_it_needs_an_id_for_each_row(run):
     for games in (None, [1]):
         with pytest.raises(FantomesError, match="one id per row"):
             agent.act(step.observation, step.action_mask, RNG, games=games)
+    assert load_agent(run, hunch=0).probabilities is None  # so `solve` samples whole games
 
 
 def test_the_ids_that_were_unused_longest_make_room():

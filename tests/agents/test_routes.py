@@ -126,3 +126,8 @@ def test_what_cannot_make_a_network_is_named(network, tmp_path):
     for call in (load_agent, exploit, lambda _, network: train_tiny(tmp_path, network=network)):
         with pytest.raises(FantomesError, match="network is a class or a function"):
             call("pacman", network=network)
+
+
+@pytest.mark.parametrize("arguments", [{"role": "Pacman"}, {"rules": {"board": "cross"}}], ids=min)
+def test_a_role_or_a_rule_that_only_one_game_has_names_the_game(arguments):
+    assert figures("heuristic", **arguments)["game"] == figures("search:random", **arguments)["game"] == "ludicitude"

@@ -91,7 +91,7 @@ def test_bad_config_names_the_file_and_the_cause(tmp_path, text, cause):
         ({"evaluation.opponent": "search:model.zip"}, "would run code"),
         ({"opponent": "heuristik"}, "did you mean 'heuristic'"),
         ({"device": "abacus"}, "device: 'abacus' is not available"),
-        ({"seed": 1, "seed.x": 1}, "has no keys of its own"),
+        ({"seed": 1, "seed.x": 1}, "seed: should be a valid integer"),
         ({"game.y": 1}, "game: should be a valid string"),
     ],
 )

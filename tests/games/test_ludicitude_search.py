@@ -8,7 +8,7 @@ from fantomes.agents import RandomAgent
 from fantomes.ludicitude.solver import WIN, Retrograde, Solver, solver_for
 from fantomes.ludicitude.state import MOVE_PACMAN, PACMAN
 from fantomes_training import evaluate, load_agent
-from fantomes_training.games.ludicitude.search import PROVEN, Lookahead, Search
+from fantomes_training.games.ludicitude.search import PROVEN, Lookahead, LudicitudeSearch
 from running import UPDATE, train_tiny
 
 RULES = [{}, {"capture": "trap", "board": "cross"}, {"teleport": True}]
@@ -36,7 +36,9 @@ def positions(game, count):
 def choices(position, budget=2000, **rules):
     game, agent = make_game("ludicitude", **rules), Noting()
     state = game.parse_position(position)
-    Search(agent, game, budget).act(game.observe(state), game.action_mask(state), np.random.default_rng(0), games=[7])
+    LudicitudeSearch(agent, game, budget).act(
+        game.observe(state), game.action_mask(state), np.random.default_rng(0), games=[7]
+    )
     assert agent.games == [7]
     return np.flatnonzero(agent.masks[0]).tolist()
 

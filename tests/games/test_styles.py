@@ -4,7 +4,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
@@ -19,7 +18,7 @@ from fantomes_training.games.geister import evolution
 from fantomes_training.games.geister import league as league_module
 from fantomes_training.games.geister.evolution import Effort, evolve
 from fantomes_training.games.geister.figures import CHARTS
-from fantomes_training.games.geister.league import SEARCH_EVERY, League
+from fantomes_training.games.geister.league import SEARCH_EVERY, StyleLeague
 from fantomes_training.games.geister.styles import (
     FEATURES,
     PATIENCE,
@@ -32,7 +31,6 @@ from fantomes_training.games.geister.styles import (
     plans_of,
     random_styles,
 )
-from fantomes_training.games.profile import Saved
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.pool import Pool
 from fantomes_training.ppo.ranks import Ranks
@@ -185,15 +183,10 @@ def test_a_search_starts_from_its_ancestors():
     assert (evolve(SHORT_GAME, GAME.scripted("random"), rng(), TINY, ancestors).styles > 50).all()
 
 
-def saved(league):
-    league.save(state := Saved({}, {}))
-    return state
-
-
 @pytest.fixture
 def league(monkeypatch):
     monkeypatch.setattr(league_module, "_EFFORT", TINY)
-    return League(SHORT_GAME, GAME.scripted("random"), 1.0)
+    return StyleLeague(SHORT_GAME, GAME.scripted("random"), 1.0)
 
 
 def test_the_league_searches_when_due_from_nothing_and_from_its_winners_in_turn(league):
@@ -221,12 +214,12 @@ def test_the_league_forgets_line_ups_that_no_game_uses(league):
 def test_a_restored_league_goes_on_exactly_as_the_original(league):
     league.before_rollout(0, rng())
     choices(league, START, range(20))
-    restored = League(SHORT_GAME, GAME.scripted("random"), 1.0)
-    restored.restore(saved(league))
+    restored = StyleLeague(SHORT_GAME, GAME.scripted("random"), 1.0)
+    restored.restore(league.state())
     for steps in (1, SEARCH_EVERY):
         assert restored.before_rollout(steps, rng(1)) == league.before_rollout(steps, rng(1))
         assert choices(restored, START, 3 * BLOCK + np.arange(60)) == choices(league, START, range(60))
-    torch.testing.assert_close(saved(restored).own, saved(league).own, rtol=0, atol=0)
+    np.testing.assert_equal(restored.state(), league.state())
 
 
 def test_a_run_against_styles_plays_them_and_resumes_to_the_same_weights(league, tmp_path, monkeypatch):

@@ -93,10 +93,12 @@ def test_sb3s_evaluation_carries_a_memory_for_each_seat(tmp_path, environment):
     keys = {"game": "ludicitude", "network.memory": 8, "total_steps": UPDATE, "temperature": 0, "precision": "fp32"}
     agent = load_agent(train_tiny(tmp_path, keys, callbacks=lambda names, _: not models.append(names["self"])))
     agent.bf16, env = False, fantomes.sb3.make_vec_env(f"fantomes/{environment}-v0", seed=0, opponent="random")
-    layout, games = agent.game.layout, [0]
+    layout, games, shown = agent.game.layout, [0], [env.reset()]
+    env.seed(0)
 
     def compare(names, _):
-        seen = names["observations"]
+        seen = shown.pop()
+        shown.append(names["observations"])  # by now the next ones
         seat = layout.unpack(seen["observation"])["agent"].argmax(axis=1)
         agent.act(seen["observation"], seen["action_mask"], rng, games=3 * games[0] + seat)
         np.testing.assert_allclose(models[0].policy._states[0, seat], agent.memory.read(3 * games[0] + seat), atol=1e-5)

@@ -1,4 +1,4 @@
-"""Files, spreadsheet cells and progress: how anything leaves the package."""
+"""How anything leaves the package: files that are never seen half written, progress, and results."""
 
 import os
 import shutil
@@ -7,15 +7,10 @@ from contextlib import suppress
 from importlib.metadata import version
 from numbers import Number
 from pathlib import Path
-from types import TracebackType
 from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
-
-from fantomes.game import Game
-
-# Files and folders that are never seen half written.
 
 PARTIAL = ".partial-"  # starts the name of whatever is still being written
 
@@ -65,15 +60,19 @@ def _sync_folder(folder: Path) -> None:
             os.close(descriptor)
 
 
-# A run's progress, on standard error.
-
-
 class ProgressBar:
-    """A bar on a terminal. Messages are plain lines, so a log file gets those alone."""
+    """A bar on standard error, if that is a terminal. Messages are plain lines, so a log file gets those alone."""
 
     def __init__(self, shown: bool) -> None:
-        self._console = Console(stderr=True, quiet=not shown, markup=False, highlight=False, soft_wrap=True)
-        columns = (BarColumn(), TaskProgressColumn(), TimeRemainingColumn(), TextColumn("{task.description}"))
+        self._console = Console(
+            stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False, soft_wrap=True
+        )
+        columns = (
+            BarColumn(),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}", markup=False),
+        )
         self._bar = Progress(*columns, console=self._console, redirect_stdout=False, disable=not shown)
         self._task = self._bar.add_task("", total=1.0)
 
@@ -81,7 +80,7 @@ class ProgressBar:
         self._bar.start()
         return self
 
-    def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
+    def __exit__(self, *details: object) -> None:
         self._bar.stop()
 
     def update(self, share: float, text: str) -> None:
@@ -91,14 +90,9 @@ class ProgressBar:
         self._console.print(text)
 
 
-# What every result records of how it was made.
-
-
-def provenance(game: Game[Any], seed: int) -> dict[str, Any]:
+def provenance(game: Any, seed: int) -> dict[str, Any]:
+    """What every result records of how it was made."""
     return {"game": game.name, "rules": game.settings(), "seed": int(seed), "version": version("fantomes")}
-
-
-# Values for CSV files.
 
 
 def as_text(value: object) -> str:

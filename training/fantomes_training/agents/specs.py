@@ -206,19 +206,27 @@ def _compound(text: str, read: Callable[[str], Source]) -> Source | None:
     )
 
 
-def choose_game(players: Sequence[Source], name: str | None, options: Mapping[str, Any] | None) -> Game[Any]:
-    """The game to play: the options of the first that has any are the defaults, and `options` override."""
+def choose_game(
+    players: Sequence[Source], name: str | None, options: Mapping[str, Any] | None, role: str | None = None
+) -> Game[Any]:
+    """The game to play: the one that is named, or the only one that fits an agent, the options or the role.
+
+    The options of the first agent that has any are the defaults, and `options` override them.
+    """
+    options = lower_keys({} if options is None else options, "rules")
     if not name:
-        games = [list(filter(player.plays, GAMES)) for player in players]
-        defaults = [own for own, player in zip(games, players, strict=True) if player.has_default_game]
-        if not (implied := [own for own in games if len(own) == 1] + defaults):
+        fits = [list(filter(player.plays, GAMES)) for player in players]
+        defaults = [games for games, player in zip(fits, players, strict=True) if player.has_default_game]
+        fits.append([game for game in GAMES if options.keys() <= GAMES[game]().settings().keys()])
+        fits.append([game for game in GAMES if str(role).lower() in GAMES[game].roles])
+        if not (implied := [games for games in fits if len(games) == 1] + defaults):
             choice = f"name one with --game: {' or '.join(GAMES)}"
             raise FantomesError(f"{players[0].name} could play more than one game; {choice}")
         name = implied[0][0]
     kind = game_class(name)
     inherited, usual = next((p.rules for p in players if p.rules and p.plays(kind.name)), {}), kind().settings()
     changed = {key: value for key, value in inherited.items() if value != usual.get(key)}
-    return make_game(name, **changed | lower_keys({} if options is None else options, "rules"))
+    return make_game(name, **changed | options)
 
 
 def side_of(game: Game[Any], role: str | None, agent: Agent | None, opponent: Agent | None) -> int | None:

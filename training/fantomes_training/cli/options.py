@@ -51,7 +51,7 @@ def exit_when_interrupted() -> Iterator[None]:
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=2))
+    print(json.dumps(data, indent=2, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf")))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
@@ -74,11 +74,8 @@ def cell(value: Any) -> str:
 def describe_setting(subject: str, result: dict[str, Any]) -> str:
     """A line that says what was measured. It names the rules that are not the game's defaults."""
     from fantomes import make_game
+    from fantomes_training.config import as_word
 
     defaults = make_game(result["game"]).settings()
-    rules = "".join(
-        f", {key}={json.dumps(value, ensure_ascii=False)}"
-        for key, value in result["rules"].items()
-        if value != defaults[key]
-    )
+    rules = "".join(f", {key}={as_word(value)}" for key, value in result["rules"].items() if value != defaults[key])
     return f"{subject} at {result['game']}{rules}, seed {result['seed']}\n"

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Mapping, Sequence
+from functools import reduce
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -47,7 +48,8 @@ def read_keys(source: ConfigSource, overrides: Mapping[str, Any] | None) -> tupl
     else:
         name, keys = _read(source, Path(), ())
     if overrides is not None:
-        keys = _extended(merge(keys, _layer(overrides, "overrides")), name)
+        changes = (_layer({key: value}, "overrides") for key, value in lower_keys(overrides, "overrides").items())
+        keys = _extended(merge(keys, reduce(_combined, changes, {})), name)
     for layer in (keys, *keys.get("stages", ())):  # whoever describes a pool means to play against it
         if layer.get("pool") and "opponent" not in keys:
             layer.setdefault("opponent", "pool")
@@ -147,8 +149,6 @@ def _nested(keys: Any, name: str) -> Layer:
         if "." in key and key in flatten(layer):
             raise FantomesError(f"duplicate key {brief(key)}; keep one")
         value = _nested(value, key) if isinstance(value, Mapping) else value
-        if "." in key and not isinstance(layer.get(section := key.partition(".")[0]) or {}, dict):
-            raise FantomesError(f"cannot set {brief(key)}: {section} has no keys of its own")
         for part in reversed(key.split(".")):
             value = {part: value}
         layer = _combined(layer, value)

@@ -47,7 +47,7 @@ def evaluate(
         raise FantomesError("against is empty; name at least one opponent")
     recording = None if replays is None else Recording(replays, check_count("games", games) * len(opponents))
     ours, *theirs = (specs.read_spec(spec, network) for spec in (agent, *opponents))
-    played = specs.choose_game([ours, *theirs], game, rules)
+    played = specs.choose_game([ours, *theirs], game, rules, role)
     player, *rivals = (source.load(played) for source in (ours, *theirs))
     sides = [specs.side_of(played, role, player, rival) for rival in rivals]
     results = []

@@ -1,10 +1,10 @@
-"""All that training knows of one game. Methods import torch when they are called, so that a config loads without it."""
+"""All that training knows of one game. Methods import torch when they are called, so that scripts need none."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
 
 import numpy as np
 
@@ -53,43 +53,15 @@ class Grid(Chart):
 Figures: TypeAlias = dict[str, float]  # for the run's metrics, by column
 
 
-class Saved(NamedTuple):
-    """A run's state, as named tensors. The names are stored keys."""
-
-    shared: dict[str, Tensor]  # the same on every rank
-    own: dict[str, Tensor]  # this rank's; on resume, empty for a rank that the run did not have before
-
-
-class Opponent:
-    """As it stands, an agent that never changes."""
-
-    def __init__(self, agent: Agent) -> None:
-        self.agent = agent
-
-    def act(
-        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
-    ) -> Array:
-        return self.agent.act(observations, action_masks, rng, games=games)
-
-
 class League(Agent, Protocol):
     """A game's own opponent in the pool, which changes as the run goes on."""
 
     def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures: ...
 
-    def save(self, saved: Saved) -> None: ...
+    def state(self) -> dict[str, Array]:
+        """All that `restore` needs for the run to go on exactly."""
 
-    def restore(self, saved: Saved) -> None: ...
-
-
-def under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
-
-
-def from_under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
-    return {
-        name.removeprefix(f"{prefix}/"): tensor for name, tensor in tensors.items() if name.startswith(f"{prefix}/")
-    }
+    def restore(self, state: Mapping[str, Array]) -> None: ...
 
 
 class Teacher(Protocol):

@@ -162,21 +162,8 @@ def _described(endgame: Endgame, equilibrium: Equilibrium) -> dict[str, Any]:
 
 def probabilities_of(agent: Any) -> Policy | None:
     """The chances that its `act` draws from. None if it only acts, or if they depend on which game it is playing."""
-    if hasattr(agent, "probabilities"):
-        return agent.probabilities
     if type(agent) is RandomAgent:
         return lambda observations, masks: masks / masks.sum(axis=1, keepdims=True)
-    if not hasattr(agent, "network"):  # before the import, which takes seconds
-        return None
-    from fantomes_training.networks.agent import NetworkAgent
-
-    if getattr(type(agent), "act", None) is not NetworkAgent.act or getattr(agent, "hunch", None) or agent.memory.size:
-        return None
-    return partial(_at_its_temperature, agent)
-
-
-def _at_its_temperature(agent: Any, observations: Array, masks: Array) -> Array:
-    shares = agent.predict(observations, masks)[0].astype(np.float64)
-    shares /= shares.max(axis=1, keepdims=True)
-    shares = shares ** (1 / agent.temperature) if agent.temperature else np.eye(masks.shape[1])[shares.argmax(axis=1)]
-    return shares / shares.sum(axis=1, keepdims=True)
+    policy = getattr(agent, "probabilities", None)
+    # A wrapper that acts by itself may still delegate this to an agent that plays otherwise.
+    return policy if getattr(policy, "__self__", agent) is getattr(agent.act, "__self__", agent) else None

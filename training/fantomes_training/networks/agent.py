@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from fantomes.agents import Policy
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
@@ -38,6 +39,20 @@ class NetworkAgent:
         """
         policy, values, _ = self._run(self._checked(observations), action_masks, games)
         return policy.dense(policy.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
+
+    @property
+    def probabilities(self) -> Policy | None:
+        """What gives the chances that `act` draws from. None if they depend on which game it is playing."""
+        is_plain = type(self).act is NetworkAgent.act and not self.memory.size and not getattr(self, "hunch", 0)
+        return self._probabilities if is_plain else None
+
+    def _probabilities(self, observations: Array, action_masks: Array) -> Array:
+        policy = self._run(self._checked(observations), action_masks, None).policy
+        logits = policy.dense(policy.logits, -np.inf).double().cpu()
+        in_secret = torch.from_numpy(action_masks[:, self.game.secret_actions].any(axis=1, keepdims=True))
+        favourite = nn.functional.one_hot(logits.argmax(dim=1), logits.shape[1])
+        tempered = (logits / self.temperature).softmax(dim=1) if self.temperature else favourite
+        return torch.where(in_secret, logits.softmax(dim=1), tempered).numpy()
 
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
         """What `act` samples from."""

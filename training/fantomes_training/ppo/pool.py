@@ -3,6 +3,7 @@
 import copy
 from collections import deque
 from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from fantomes.layout import Array
 from fantomes.traits import role_of
 from fantomes_training.config import Config
 from fantomes_training.games import profile_of
-from fantomes_training.games.profile import Figures, Saved, from_under, under
+from fantomes_training.games.profile import Figures
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.network import load_weights
 from fantomes_training.ppo.learner import Learner
@@ -21,6 +22,16 @@ from fantomes_training.ppo.rivals import Rival
 from fantomes_training.ppo.rollout import Results
 
 _GOLDEN = 0.6180339887498949  # its multiples spread evenly, and share no rhythm with the turns of the other members
+
+Tensors: TypeAlias = dict[str, Tensor]
+
+
+def under(prefix: str, tensors: Tensors) -> Tensors:
+    return {f"{prefix}/{name}": tensor for name, tensor in tensors.items()}
+
+
+def from_under(prefix: str, tensors: Tensors) -> Tensors:
+    return {name.removeprefix(f"{prefix}/"): each for name, each in tensors.items() if name.startswith(f"{prefix}/")}
 
 
 class Pool:
@@ -36,7 +47,7 @@ class Pool:
         self._current = NetworkAgent(learner.network, game, temperature=config.temperature)
         self._past_self = NetworkAgent(copy.deepcopy(learner.network).eval(), game)
         self._current.bf16 = self._past_self.bf16 = learner.bf16
-        self._past_weights: deque[dict[str, Tensor]] = deque(maxlen=config.pool.size)
+        self._past_weights: deque[Tensors] = deque(maxlen=config.pool.size)
         self._next_addition = self._practices = 0
         self._league = profile.league(game, self._current, config.pool)
         regulars = [self._past_self, *agents]
@@ -83,23 +94,24 @@ class Pool:
         scores = (rival.learn(results, rng) for rival in self._rivals)
         return {f"rivals/score_{number}": score for number, score in enumerate(scores) if score is not None}
 
-    def save(self, saved: Saved) -> None:
-        """Add all that `restore` needs for the run to go on exactly."""
-        saved.shared.update(next_addition=torch.tensor(self._next_addition), turns=torch.tensor(self._practices))
+    def save(self, shared: Tensors, own: Tensors) -> None:
+        """Add its state to what all ranks share and to this rank's own. The names are stored keys."""
+        shared.update(next_addition=torch.tensor(self._next_addition), turns=torch.tensor(self._practices))
         for number, weights in enumerate(self._past_weights):
-            saved.shared.update(under(f"pool{number}", weights))
+            shared.update(under(f"pool{number}", weights))
         for number, rival in enumerate(self._rivals):
-            saved.own.update(under(f"rival{number}", rival.learner.network.state_dict()))
-            saved.own.update(under(f"rival{number}_optimiser", rival.learner.optimiser.tensors()))
+            own.update(under(f"rival{number}", rival.learner.network.state_dict()))
+            own.update(under(f"rival{number}_optimiser", rival.learner.optimiser.tensors()))
         if self._league:
-            self._league.save(saved)
+            own.update(under("styles", {name: torch.from_numpy(array) for name, array in self._league.state().items()}))
 
-    def restore(self, saved: Saved) -> None:
-        self._next_addition, self._practices = int(saved.shared["next_addition"]), int(saved.shared.get("turns", 0))
-        past = (from_under(f"pool{number}", saved.shared) for number in range(self._config.size))
+    def restore(self, shared: Tensors, own: Tensors) -> None:
+        """`own` is empty for a rank that the run did not have before."""
+        self._next_addition, self._practices = int(shared["next_addition"]), int(shared.get("turns", 0))
+        past = (from_under(f"pool{number}", shared) for number in range(self._config.size))
         self._past_weights.extend(filter(None, past))
-        for number, rival in enumerate(self._rivals if saved.own else ()):
-            load_weights(rival.learner.network, from_under(f"rival{number}", saved.own), f"rival {number}")
-            rival.learner.optimiser.restore(from_under(f"rival{number}_optimiser", saved.own))
-        if self._league:
-            self._league.restore(saved)
+        for number, rival in enumerate(self._rivals if own else ()):
+            load_weights(rival.learner.network, from_under(f"rival{number}", own), f"rival {number}")
+            rival.learner.optimiser.restore(from_under(f"rival{number}_optimiser", own))
+        if self._league and own:
+            self._league.restore({name: each.numpy().copy() for name, each in from_under("styles", own).items()})

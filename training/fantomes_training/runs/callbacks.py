@@ -45,7 +45,7 @@ class Callbacks:
         self._changed: dict[str, Any] = {}
         self._lengths = np.zeros(model.n_envs, np.int64)
         self._infos: list[dict[str, Any]] = []
-        self._locals = {"self": model, "env": model.env, "callback": self._all, "rollout_buffer": ppo.rollout}
+        self._locals: Row = {"self": model, "env": model.env, "callback": self._all, "rollout_buffer": ppo.rollout}
         self._locals |= {"total_timesteps": config.total_steps, "n_rollout_steps": model.n_steps, "iteration": 0}
         self._locals |= {"log_interval": 1, "reset_num_timesteps": not ppo.steps, "use_masking": True}
         self._all.init_callback(model)

@@ -130,7 +130,7 @@ def _ingredient(value: Any) -> Ingredient:
 def _code_and_settings(value: Any) -> list[Any]:
     """The source text of a user's function or class, and the plain values that it was made with."""
     if isinstance(value, partial):
-        code, settings = value.func, dict(enumerate(value.args)) | value.keywords
+        code, settings = value.func, dict[Any, Any](enumerate(value.args)) | value.keywords
     elif inspect.isfunction(value):
         code, settings = value, {**(names := inspect.getclosurevars(value)).globals, **names.nonlocals}
     else:

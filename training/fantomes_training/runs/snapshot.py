@@ -19,11 +19,10 @@ from fantomes_training.agents.specs import Source
 from fantomes_training.agents.trained import fill, start_from
 from fantomes_training.config import Play
 from fantomes_training.errors import prefixed
-from fantomes_training.games.profile import Saved, from_under, under
 from fantomes_training.networks.memory import Memory, memories_in
 from fantomes_training.networks.network import load_weights, module_versions
 from fantomes_training.ppo.loop import PPO
-from fantomes_training.ppo.pool import Pool
+from fantomes_training.ppo.pool import Pool, from_under, under
 from fantomes_training.runs.assembly import checkpoint_of
 from fantomes_training.runs.folder import RunFolder
 from fantomes_training.runs.origin import Given
@@ -101,7 +100,7 @@ def _capture(ppo: PPO) -> dict[str, Tensor]:
     own["torch_rng"] = torch.get_rng_state()
     shared = {"updates": torch.tensor(ppo.epochs), **under("optimiser", ppo.learner.optimiser.tensors())}
     if isinstance(versus.opponent, Pool):
-        versus.opponent.save(Saved(shared, own))
+        versus.opponent.save(shared, own)
     for rank, theirs in enumerate(ppo.learner.ranks.gather({name: each.cpu().numpy() for name, each in own.items()})):
         shared |= under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in theirs.items()})
     return shared
@@ -113,7 +112,7 @@ def _restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
     ppo.epochs = int(tensors["updates"])
     ppo.learner.optimiser.restore(from_under("optimiser", tensors))
     if isinstance(versus.opponent, Pool):
-        versus.opponent.restore(Saved(tensors, own))
+        versus.opponent.restore(tensors, own)
     if own:
         versus.rng.bit_generator.state = json.loads(own["numpy_rng"].numpy().tobytes())
         torch.set_rng_state(own["torch_rng"])

@@ -1,14 +1,15 @@
 """A run of stages: a folder with the whole config, and in it an ordinary run for each stage."""
 
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Generator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes_training.agents.checkpoint import STAGE, Checkpoint, stage_folders, stage_number
-from fantomes_training.agents.specs import read_spec
+from fantomes_training.agents.specs import Source, read_spec
 from fantomes_training.agents.trained import carry_over
 from fantomes_training.config import Config, stage_configs
 from fantomes_training.errors import prefixed
@@ -27,7 +28,7 @@ from fantomes_training.runs.origin import Given, continued, read_origin
 
 def each_stage(
     whole: Config, path: Path, given: Given, pins: dict[str, str], first: int | None, resume: bool, ranks: Ranks
-) -> Iterator[tuple[int, Config, Path]]:
+) -> Generator[tuple[int, Config, Path], None, None]:
     """The number, the config and the folder of each stage that is still to train. It adds their agents to `pins`."""
     stages = stage_configs(whole)
     pins |= _check_stages(stages, path, given, pins, ranks)
@@ -49,7 +50,8 @@ def _check_stages(
     stages: list[Config], run: Path, given: Given, pins: Mapping[str, str], ranks: Ranks
 ) -> dict[str, str]:
     """What would stop a late stage shows before the first one trains. Returns the shipped weights that they name."""
-    agents, network = {}, None
+    agents: dict[str, Source] = {}
+    network: Any = None
     with warnings.catch_warnings(action="ignore"):  # each stage gives its own when it begins
         for number, stage in enumerate(stages, 1):
             with prefixed(f"stage {number}"):

@@ -11,7 +11,7 @@ from fantomes.game import Game
 from fantomes.geister.observation import COLOURINGS
 from fantomes.layout import Array
 from fantomes_training.games.geister.network import GeisterNetwork
-from fantomes_training.games.geister.noise import hunches, manner
+from fantomes_training.games.geister.noise import belief_noise, own_logit_noise
 from fantomes_training.networks.agent import NetworkAgent
 from fantomes_training.networks.legal_policy import LegalPolicy
 
@@ -41,8 +41,8 @@ class GeisterAgent(NetworkAgent):
         if not self.hunch:
             return super()._policy(observations, action_masks, games)
         policy = self._run(
-            observations, action_masks, games, belief_noise=self.hunch * hunches(observations, games)
+            observations, action_masks, games, belief_noise=self.hunch * belief_noise(observations, games)
         ).policy
-        tilt = self.hunch * manner(observations, games, policy.rows, policy.actions)
+        tilt = self.hunch * own_logit_noise(observations, games, policy.rows, policy.actions)
         policy.logits = policy.logits + torch.from_numpy(tilt).to(policy.logits.device)
         return policy

@@ -1,16 +1,16 @@
 """Styles as a training opponent, renewed by searches against the learner."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-import torch
 
 from fantomes.agents import BLOCK, Agent
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.games.geister.evolution import Effort, evolve
 from fantomes_training.games.geister.styles import SET_UP, STYLE_SIZE, choose, game_numbers, mutated, random_styles
-from fantomes_training.games.profile import Figures, Saved, from_under, under
+from fantomes_training.games.profile import Figures
 
 SEARCH_EVERY = 200_000  # steps of games against styles, so that a small share of them costs few searches
 _EFFORT = Effort(generations=18, children=160, qualifiers=32, qualifier_pairs=4, parents=8, final_pairs=10)
@@ -20,7 +20,7 @@ _LINE_UP = _LATEST + _EARLIER + _RANDOM
 _MUTATION = 0.1
 
 
-class League:
+class StyleLeague:
     """Each search brings a new line-up of styles for the games that begin after it."""
 
     def __init__(self, game: Game[Any], learner: Agent, share: float) -> None:
@@ -62,20 +62,13 @@ class League:
         self.searches, self.next_search = self.searches + 1, steps + self.search_every
         return {"styles/fresh_score" if fresh else "styles/seeded_score": float(found.scores.mean())}
 
-    def save(self, saved: Saved) -> None:
+    def state(self) -> dict[str, Array]:
         counters = np.array([self.searches, self.next_search, self.next_game, self.oldest_game])
-        state = {
-            "winners": self.winners,
-            "line_ups": self.line_ups,
-            "first_games": self.first_games,
-            "counters": counters,
-        }
-        saved.own.update(under("styles", {name: torch.from_numpy(array) for name, array in state.items()}))
+        return {name: getattr(self, name) for name in ("winners", "line_ups", "first_games")} | {"counters": counters}
 
-    def restore(self, saved: Saved) -> None:
-        if state := {name: tensor.numpy().copy() for name, tensor in from_under("styles", saved.own).items()}:
-            self.winners, self.line_ups, self.first_games = state["winners"], state["line_ups"], state["first_games"]
-            self.searches, self.next_search, self.next_game, self.oldest_game = state["counters"].tolist()
+    def restore(self, state: Mapping[str, Array]) -> None:
+        self.winners, self.line_ups, self.first_games = state["winners"], state["line_ups"], state["first_games"]
+        self.searches, self.next_search, self.next_game, self.oldest_game = state["counters"].tolist()
 
     def _line_up_of(self, numbers: Array) -> Array:
         return np.searchsorted(self.first_games[1:], numbers, side="right")

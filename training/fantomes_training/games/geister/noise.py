@@ -13,7 +13,6 @@ from fantomes.geister.players import ORIGIN, TARGET
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes.layout import Array, pack_bits
 from fantomes_training.games.geister.styles import game_numbers
-from fantomes_training.games.profile import Opponent
 from fantomes_training.networks.agent import NetworkAgent
 
 # The noise is drawn once, so that a resumed run finds it again. Shipped agents play by these very numbers, and numpy
@@ -26,17 +25,14 @@ _CONTACT, _CAPTURE = _RNG.standard_normal((2, _DRAWS, 2))  # like the squares, b
 _LEANINGS, _EAGERNESS = np.random.default_rng(1).standard_normal((2, _DRAWS, 8), np.float32)  # by draw and ghost
 
 _BY_REDS_TAKEN = np.array([1.3, 1.1, 0.5, 0.3, 0], np.float32)  # a wrong guess costs more with each red
-_WHIM, _EAGER = 0.25, 0.35  # in logits: enough to tip only the moves that are nearly as good as the best
+_OWN_NOISE, _EAGER = 0.25, 0.35  # in logits: enough to tip only the moves that are nearly as good as the best
 
 
-class Whimsical(Opponent):
+class NoisyOpponent:
     """`agent`, with `strength` times each game's logit noise added to its logits."""
 
-    agent: NetworkAgent
-
     def __init__(self, agent: NetworkAgent, strength: float) -> None:
-        super().__init__(agent)
-        self.strength = strength
+        self.agent, self.strength = agent, strength
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
@@ -46,11 +42,11 @@ class Whimsical(Opponent):
         logits = np.log(self.agent.predict(observations, action_masks, games)[0][rows, actions] + 1e-30)
         noise = rng.gumbel(size=len(rows))
         picks = game_numbers(games) % _DRAWS
-        moves = self.strength * whims(observations, picks, rows, actions) + self.agent.temperature * noise
+        moves = self.strength * logit_noise(observations, picks, rows, actions) + self.agent.temperature * noise
         return best_actions(rows, actions, logits + np.where(actions < FIRST_SET_UP, moves, noise), action_masks.shape)
 
 
-def whims(observations: Array, picks: Array, rows: Array, actions: Array) -> Array:
+def logit_noise(observations: Array, picks: Array, rows: Array, actions: Array) -> Array:
     """Logit noise, from one draw per observation: each mover's liking for the square, for contact and for capturing."""
     parts, count = LAYOUT.unpack(observations), len(observations)
     enemies, origin, target = parts["enemy"].reshape(count, 36), ORIGIN[actions], TARGET[actions]
@@ -62,21 +58,21 @@ def whims(observations: Array, picks: Array, rows: Array, actions: Array) -> Arr
     return liking
 
 
-def hunches(observations: Array, games: Array | None) -> Array:
+def belief_noise(observations: Array, games: Array | None) -> Array:
     """Belief noise, (games, 8): a guess at each enemy ghost's colour, above 0 for blue."""
     in_doubt = observations[:, LAYOUT.slices["enemy_lingers"]] == 0  # a ghost that stayed on an exit is red
     reds_taken = np.count_nonzero(observations[:, LAYOUT.slices["gone"]][:, -4:], axis=1)
     return _LEANINGS[_picks(observations, games)] * in_doubt * _BY_REDS_TAKEN[reds_taken, None]
 
 
-def manner(observations: Array, games: Array | None, rows: Array, actions: Array) -> Array:
+def own_logit_noise(observations: Array, games: Array | None, rows: Array, actions: Array) -> Array:
     """For each move, a logit that blurs the agent's own tells: logit noise, and its ghost's eagerness to advance."""
     picks, origin = _picks(observations, games), ORIGIN[actions]
     squares = 6 * observations[:, LAYOUT.slices["own_row"]] + observations[:, LAYOUT.slices["own_column"]]
     eagerness = np.zeros((len(observations), 7 + 36), np.float32)  # rows and columns count from 1, so square 0 is at 7
     np.put_along_axis(eagerness, squares.astype(np.intp), _EAGERNESS[picks], axis=1)
     advance = eagerness[rows, 7 + origin] * (TARGET[actions] // 6 - origin // 6)
-    logits = _WHIM * whims(observations, picks, rows, actions) + _EAGER * advance
+    logits = _OWN_NOISE * logit_noise(observations, picks, rows, actions) + _EAGER * advance
     return np.where(actions < FIRST_SET_UP, logits, 0).astype(np.float32)
 
 

@@ -12,6 +12,7 @@ from fantomes.match import Watcher
 from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
 from fantomes_training.games.geister.evolution import best_style
 from fantomes_training.games.geister.figures import CHARTS, Bluff
+from fantomes_training.games.geister.league import StyleLeague
 from fantomes_training.games.profile import Compound, League, Profile
 
 if TYPE_CHECKING:
@@ -22,9 +23,9 @@ if TYPE_CHECKING:
 
 
 def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
-    from fantomes_training.games.geister.search import DEFAULT_BUDGET, Search
+    from fantomes_training.games.geister.search import DEFAULT_BUDGET, GeisterSearch
 
-    return Search(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+    return GeisterSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
 
 
 class GeisterProfile(Profile):
@@ -46,15 +47,13 @@ class GeisterProfile(Profile):
         return GeisterAgent(network, game, play.temperature, play.hunch)
 
     def pool_member(self, agent: Agent, pool: PoolConfig) -> Agent:
-        from fantomes_training.games.geister.noise import Whimsical
+        from fantomes_training.games.geister.noise import NoisyOpponent
         from fantomes_training.networks.agent import NetworkAgent
 
-        return Whimsical(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else agent
+        return NoisyOpponent(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else agent
 
     def league(self, game: Game[Any], learner: Agent, pool: PoolConfig) -> League | None:
-        from fantomes_training.games.geister import league
-
-        return league.League(game, learner, pool.share * pool.styles) if pool.styles else None
+        return StyleLeague(game, learner, pool.share * pool.styles) if pool.styles else None
 
     def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [Bluff(game, agent)]

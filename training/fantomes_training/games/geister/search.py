@@ -78,7 +78,7 @@ def roll_out(
     return values
 
 
-class Search:
+class GeisterSearch:
     """`budget` is the most positions that the network looks at for each move.
 
     It is tactics alone without a network, or with one that has memory, since the opponent's cannot be known.

@@ -19,7 +19,7 @@ from fantomes.ludicitude.state import COLOURS
 from fantomes.match import Watcher
 from fantomes.traits import role_of
 from fantomes_training.config import NetworkConfig, PPOConfig
-from fantomes_training.games.ludicitude.solving import ValueKept
+from fantomes_training.games.ludicitude.figures import ValueKept
 from fantomes_training.games.profile import Compound, Profile, Teacher
 
 if TYPE_CHECKING:
@@ -33,9 +33,9 @@ def _team(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agen
 
 
 def _search(game: Any, members: Sequence[Agent], budget: int | None) -> Agent:
-    from fantomes_training.games.ludicitude.search import DEFAULT_BUDGET, Search
+    from fantomes_training.games.ludicitude.search import DEFAULT_BUDGET, LudicitudeSearch
 
-    return Search(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+    return LudicitudeSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
 
 
 class LudicitudeProfile(Profile):

@@ -104,7 +104,7 @@ def _codes(states: LudicitudeStates) -> Array:
     return codes << 6 | states.key << 2 | states.jumps
 
 
-class Search:
+class LudicitudeSearch:
     """Narrows the moves from which `agent` chooses. `budget` is the most moves that it tries for each of its own."""
 
     def __init__(self, agent: Agent, game: Ludicitude, budget: int = DEFAULT_BUDGET) -> None:

@@ -9,7 +9,7 @@ from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
 from fantomes_training.games.geister import noise
-from fantomes_training.games.geister.noise import hunches, manner
+from fantomes_training.games.geister.noise import belief_noise, own_logit_noise
 from fantomes_training.networks.network import run_network
 from running import UPDATE, train_tiny, weights
 
@@ -37,30 +37,30 @@ def test_numpy_still_draws_the_noise_that_shipped_agents_were_measured_with():
 
 def test_hunches_last_for_a_game_and_differ_between_games_and_set_ups(turns):
     games, observations, _ = turns
-    first, red = hunches(observations[:70], games[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
+    first, red = belief_noise(observations[:70], games[:70]), GAME.layout.unpack(observations)["enemy_lingers"] > 0
     assert red.any()
-    assert np.array_equal(np.sign(hunches(observations, games)), np.where(red, 0, np.sign(first[games])))
-    assert len(np.unique(hunches(observations[:70], None), axis=0)) == 70
-    assert len(np.unique(hunches(observations[:1].repeat(70, axis=0), np.arange(70)), axis=0)) == 70
-    assert np.array_equal(hunches(observations[:70], games[:70] + BLOCK), first)
+    assert np.array_equal(np.sign(belief_noise(observations, games)), np.where(red, 0, np.sign(first[games])))
+    assert len(np.unique(belief_noise(observations[:70], None), axis=0)) == 70
+    assert len(np.unique(belief_noise(observations[:1].repeat(70, axis=0), np.arange(70)), axis=0)) == 70
+    assert np.array_equal(belief_noise(observations[:70], games[:70] + BLOCK), first)
     assert first.std() == pytest.approx(1.3, abs=0.13)
 
 
 def test_hunches_fade_with_each_enemy_red_taken(turns):
     games, observations, _ = turns
     taken = GAME.layout.unpack(observations)["gone"][:, 3].sum(axis=1)
-    kept = np.abs(hunches(observations, games) / hunches(observations[:70], games[:70])[games]).max(axis=1)
+    kept = np.abs(belief_noise(observations, games) / belief_noise(observations[:70], games[:70])[games]).max(axis=1)
     assert set(taken) == {0, 1, 2, 3}
     assert all(kept[taken == reds].min() > kept[taken == reds + 1].max() > 0 for reds in range(3))
 
 
 def test_an_agents_manner_differs_between_games_and_leaves_its_set_up_alone(turns):
     observations, masks = (part[:1].repeat(200, axis=0) for part in turns[1:])
-    tilts = manner(observations, np.arange(200), *legal_pairs(masks)).reshape(200, -1)
+    tilts = own_logit_noise(observations, np.arange(200), *legal_pairs(masks)).reshape(200, -1)
     assert len(np.unique(tilts, axis=0)) == 200
     assert 0.3 < tilts.std() < 0.6
     states = GAME.deal(5, np.random.default_rng(0))
-    assert not manner(GAME.observe(states), None, *legal_pairs(GAME.action_mask(states))).any()
+    assert not own_logit_noise(GAME.observe(states), None, *legal_pairs(GAME.action_mask(states))).any()
 
 
 def test_hunches_vary_the_first_move_when_there_is_no_enemy_to_guess_at(turns):

@@ -4,7 +4,7 @@ import pytest
 from fantomes import make_game
 from fantomes.agents import BLOCK
 from fantomes_training import load_agent
-from fantomes_training.games.geister.noise import Whimsical
+from fantomes_training.games.geister.noise import NoisyOpponent
 
 GAME = make_game("geister")
 POSITION = ".rb.b./.b..r./..r.br/.RB.../.R..B./.BRBR. 0"
@@ -24,16 +24,16 @@ def greedy():
 
 def test_whims_differ_between_games_and_last_within_one(greedy):
     states, games = GAME.parse_position(POSITION).select(np.zeros(200, int)), 2 * np.arange(200)
-    plain, whimsical = moves(greedy, states, games), moves(Whimsical(greedy, 3), states, games)
-    assert np.array_equal(moves(Whimsical(greedy, 0), states, games), plain)
+    plain, noisy = moves(greedy, states, games), moves(NoisyOpponent(greedy, 3), states, games)
+    assert np.array_equal(moves(NoisyOpponent(greedy, 0), states, games), plain)
     assert len(set(plain)) == 1
-    assert len(set(whimsical)) > 5
+    assert len(set(noisy)) > 5
     renumbered = games[::-1] + 2 * 7 * BLOCK  # as after a resume
-    assert np.array_equal(moves(Whimsical(greedy, 3), states, renumbered, seed=1)[::-1], whimsical)
+    assert np.array_equal(moves(NoisyOpponent(greedy, 3), states, renumbered, seed=1)[::-1], noisy)
 
 
 def test_whims_leave_the_set_up_to_chance(greedy):
     states, games = GAME.deal(300, None), np.zeros(300, int)
-    set_ups = moves(Whimsical(greedy, 50), states, games)
-    assert np.array_equal(set_ups, moves(Whimsical(greedy, 0), states, games))
+    set_ups = moves(NoisyOpponent(greedy, 50), states, games)
+    assert np.array_equal(set_ups, moves(NoisyOpponent(greedy, 0), states, games))
     assert len(set(set_ups)) > 40
