@@ -23,11 +23,11 @@ class Versus:
     """The core of the Gymnasium and SB3 environments and of training. A finished game waits for `restart`."""
 
     def __init__(
-        self, game: Game[Any], num_envs: int, opponent: AgentSpec, side: int | None, self_play: float = 0.0
+        self, game: Game[Any], num_envs: int, opponent: AgentSpec | None, side: int | None, self_play: float = 0.0
     ) -> None:
         """`side` is the learner's, or None to draw it for each game. In a `self_play` share of games it has both."""
         self.game, self.side, self.self_play = game, side, self_play
-        self.opponent = _resolve(game, opponent, side)
+        self.opponent: Any = None if self_play == 1 else _resolve(game, opponent, side)
         self.rng, self.seeding = make_rng(None), Seeding()
         self.states = game.deal(check_count("num_envs", num_envs), self.rng)
         self.legal = game.legal(self.states)
@@ -121,7 +121,7 @@ class Versus:
         return game.check_actions(actions, len(rows))
 
 
-def _resolve(game: Game[Any], opponent: AgentSpec, side: int | None) -> Agent:
+def _resolve(game: Game[Any], opponent: AgentSpec | None, side: int | None) -> Agent:
     if isinstance(opponent, str | os.PathLike):
         opponent = _load(game, opponent)
     if not is_agent(opponent):

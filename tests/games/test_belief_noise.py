@@ -8,9 +8,9 @@ from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.state import FIRST_SET_UP
 from fantomes_training import load_agent
-from fantomes_training.games.geister import noise
-from fantomes_training.games.geister.noise import belief_noise, own_logit_noise
-from fantomes_training.networks.network import run_network
+from fantomes_training.games.geister import agent as module
+from fantomes_training.games.geister.agent import belief_noise, own_logit_noise
+from fantomes_training.networks.inference import run_network
 from running import UPDATE, train_tiny, weights
 
 GAME = make_game("geister")
@@ -31,7 +31,7 @@ def turns():
 
 def test_numpy_still_draws_the_noise_that_shipped_agents_were_measured_with():
     """If a new numpy fails this, store the tables that an older one draws, and read them instead."""
-    tables = noise._SQUARES, noise._CONTACT, noise._CAPTURE, noise._LEANINGS, noise._EAGERNESS
+    tables = module._SQUARES, module._CONTACT, module._CAPTURE, module._LEANINGS, module._EAGERNESS
     assert hashlib.sha256(b"".join(table.round(4).tobytes() for table in tables)).hexdigest()[:16] == "a514f5b77a43337d"
 
 

@@ -4,7 +4,7 @@ import pytest
 from fantomes import make_game
 from fantomes.agents import BLOCK
 from fantomes_training import load_agent
-from fantomes_training.games.geister.noise import NoisyOpponent
+from fantomes_training.games.geister.agent import NoisyOpponent
 
 GAME = make_game("geister")
 POSITION = ".rb.b./.b..r./..r.br/.RB.../.R..B./.BRBR. 0"

@@ -15,10 +15,8 @@ from fantomes_training import exploit, load_agent
 from fantomes_training.cli import app
 from fantomes_training.config import load_config
 from fantomes_training.games.geister import evolution
-from fantomes_training.games.geister import league as league_module
-from fantomes_training.games.geister.evolution import Effort, evolve
+from fantomes_training.games.geister.evolution import SEARCH_EVERY, Effort, StyleLeague, evolve
 from fantomes_training.games.geister.figures import CHARTS
-from fantomes_training.games.geister.league import SEARCH_EVERY, StyleLeague
 from fantomes_training.games.geister.styles import (
     FEATURES,
     PATIENCE,
@@ -185,7 +183,7 @@ def test_a_search_starts_from_its_ancestors():
 
 @pytest.fixture
 def league(monkeypatch):
-    monkeypatch.setattr(league_module, "_EFFORT", TINY)
+    monkeypatch.setattr(evolution, "_EFFORT", TINY)
     return StyleLeague(SHORT_GAME, GAME.scripted("random"), 1.0)
 
 
@@ -223,7 +221,7 @@ def test_a_restored_league_goes_on_exactly_as_the_original(league):
 
 
 def test_a_run_against_styles_plays_them_and_resumes_to_the_same_weights(league, tmp_path, monkeypatch):
-    monkeypatch.setattr(league_module, "SEARCH_EVERY", UPDATE)
+    monkeypatch.setattr(evolution, "SEARCH_EVERY", UPDATE)
     keys = {"opponent": "pool", "pool.share": 1, "pool.styles": 0.5, "rules.max_plies": 10}
     whole = train_tiny(tmp_path / "whole", keys)
     shutil.copytree(whole, tmp_path / "cut")

@@ -9,7 +9,7 @@ import fantomes
 from fantomes import FantomesError
 from fantomes.geister.observation import LAYOUT
 from fantomes_training import evaluate, exploit, load_agent
-from fantomes_training.networks.legal_policy import LegalPolicy
+from fantomes_training.networks.inference import LegalPolicy
 from running import UPDATE, metrics, train_tiny
 
 LEARNER = {"network.width": 64, "ppo.num_envs": 256, "ppo.n_steps": 16, "ppo.batch_size": 512, "checkpoint_every": 1e9}

@@ -13,8 +13,8 @@ from fantomes_training.agents.own_networks import read_networks
 from fantomes_training.config import load_config
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rollout import minibatches
-from fantomes_training.runs.assembly import assemble
 from fantomes_training.runs.origin import Given
+from fantomes_training.runs.state import assemble
 from running import TINY, UPDATE, train_tiny, weights
 from toy_games import Cue
 

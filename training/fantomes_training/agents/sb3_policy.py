@@ -26,10 +26,8 @@ from fantomes.registry import GAMES
 from fantomes_training.agents.trained import build_network
 from fantomes_training.config import load_config
 from fantomes_training.games import profile_of
-from fantomes_training.networks.agent import NetworkAgent
-from fantomes_training.networks.legal_policy import LegalPolicy
-from fantomes_training.networks.network import NetworkFactory, run_network
-from fantomes_training.networks.recurrence import Recall, memory_size
+from fantomes_training.networks.inference import LegalPolicy, NetworkAgent, run_network
+from fantomes_training.networks.network import NetworkFactory, Recall, memory_size
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):

@@ -15,7 +15,7 @@ from fantomes_training.agents.own_networks import Networks, flag_for, read_netwo
 from fantomes_training.config import NetworkConfig, Play
 from fantomes_training.errors import prefixed
 from fantomes_training.games import profile_of
-from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.inference import NetworkAgent
 from fantomes_training.networks.network import Network, NetworkFactory, load_weights, own_network
 
 

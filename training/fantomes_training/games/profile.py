@@ -17,8 +17,7 @@ from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from fantomes_training.networks.agent import NetworkAgent
-    from fantomes_training.networks.legal_policy import LegalPolicy
+    from fantomes_training.networks.inference import LegalPolicy, NetworkAgent
     from fantomes_training.networks.network import Network
 
 
@@ -113,7 +112,7 @@ class Profile:
         return None
 
     def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Play) -> NetworkAgent:
-        from fantomes_training.networks.agent import NetworkAgent
+        from fantomes_training.networks.inference import NetworkAgent
 
         return NetworkAgent(network, game, role, play.temperature)
 

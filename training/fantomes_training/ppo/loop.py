@@ -9,8 +9,7 @@ from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.games.profile import Figures
 from fantomes_training.networks.memory import Memory
-from fantomes_training.networks.network import Network
-from fantomes_training.networks.recurrence import Recall, memory_size
+from fantomes_training.networks.network import Network, Recall, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.rewards import Reward, rewards_by_side
 from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_side

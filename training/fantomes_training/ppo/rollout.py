@@ -9,8 +9,8 @@ import numpy as np
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
-from fantomes_training.networks.network import padded
-from fantomes_training.networks.recurrence import Recall
+from fantomes_training.networks.inference import padded
+from fantomes_training.networks.network import Recall
 
 _FLOOR = 0.3  # of the mean advantage, added to each in priority sampling: even an expected outcome has a chance
 

@@ -31,12 +31,10 @@ from fantomes_training.evaluation.scores import measure
 from fantomes_training.games import profile_of
 from fantomes_training.output import ProgressBar
 from fantomes_training.ppo.learner import Learner
-from fantomes_training.ppo.pool import Pool
+from fantomes_training.ppo.pool import Abandoned, Pool
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rewards import Reward
-from fantomes_training.ppo.rivals import Abandoned
-from fantomes_training.runs import snapshot
-from fantomes_training.runs.assembly import assemble
+from fantomes_training.runs import state
 from fantomes_training.runs.folder import RunFolder, default_name, holds_a_run, newest_checkpoint, run_of, stored_config
 from fantomes_training.runs.machine import deferred_signals, explained_disk_errors, thread_count
 from fantomes_training.runs.metrics import MetricsWriter
@@ -136,7 +134,7 @@ def _run(
         has_weights = then and ranks.from_leader(lambda: newest_checkpoint(path))
         needed = config.model_copy(update={"init_from": None}) if has_weights else config
         agents = given.read_agents(needed, pins | (then.checkpoints if then else {}))
-        ppo, evaluator = assemble(config, given, agents, ranks)
+        ppo, evaluator = state.assemble(config, given, agents, ranks)
         pool = ppo.versus.opponent if isinstance(ppo.versus.opponent, Pool) else None
 
         # Take the folder, and go on from its last checkpoint or start from the first weights.
@@ -145,10 +143,10 @@ def _run(
             stack.enter_context(folder.claim(resume, may_change or ()))
             origin = given.origin(agents, ranks.count)
             origin = continued(path, then, origin, given) if then else origin
-            start = snapshot.read_start(ppo, folder.repair(), agents.get(needed.init_from or ""))
+            start = state.read_start(ppo, folder.repair(), agents.get(needed.init_from or ""))
             origin.write(path)
             folder.tidy()
-        seconds = snapshot.begin(ppo, config.seed, start)
+        seconds = state.begin(ppo, config.seed, start)
         if (spent := config.spent(ppo.steps, seconds)) >= 1:
             bar.say("the budget is spent; raise total_steps or minutes to go on")
             return True
@@ -176,7 +174,7 @@ def _run(
             except Abandoned:
                 received = signal()
                 if ppo.steps > saved_at:
-                    snapshot.save(ppo, folder, given, seconds, None)
+                    state.save(ppo, folder, given, seconds, None)
                 break
             except FloatingPointError as error:
                 raise TrainingError(
@@ -201,7 +199,7 @@ def _run(
             elif metrics:
                 metrics.write(ppo.steps, row)
             if due or received:
-                snapshot.save(ppo, folder, given, seconds, row.get("eval/score"))
+                state.save(ppo, folder, given, seconds, row.get("eval/score"))
                 saved_at = ppo.steps
             if monitor:
                 monitor(spent, {"steps": ppo.steps} | row)

@@ -1,1 +1,58 @@
-"""What training and evaluation know of Geister in particular."""
+"""Geister's profile: what training and evaluation know of it in particular."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from fantomes.agents import Agent
+from fantomes.game import Game
+from fantomes.geister.game import Geister
+from fantomes.match import Watcher
+from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
+from fantomes_training.games.geister.evolution import StyleLeague, best_style
+from fantomes_training.games.geister.figures import CHARTS, Bluff
+from fantomes_training.games.profile import Compound, League, Profile
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from fantomes_training.networks.inference import NetworkAgent
+    from fantomes_training.networks.network import Network
+
+
+def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
+    from fantomes_training.games.geister.search import DEFAULT_BUDGET, GeisterSearch
+
+    return GeisterSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+
+
+class GeisterProfile(Profile):
+    compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
+    exploits: ClassVar = {"styles": best_style}
+    charts = CHARTS
+
+    def network(self, game: Game[Any], config: NetworkConfig) -> Network:
+        from fantomes_training.games.geister.network import GeisterNetwork
+
+        return GeisterNetwork(game, config)
+
+    def loss_weights(self, ppo: PPOConfig) -> dict[str, float]:
+        return {"belief_loss": ppo.belief_coef}
+
+    def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Play) -> NetworkAgent:
+        from fantomes_training.games.geister.agent import GeisterAgent
+
+        return GeisterAgent(network, game, play.temperature, play.hunch)
+
+    def pool_member(self, agent: Agent, pool: PoolConfig) -> Agent:
+        from fantomes_training.games.geister.agent import NoisyOpponent
+        from fantomes_training.networks.inference import NetworkAgent
+
+        return NoisyOpponent(agent, pool.whims) if pool.whims and isinstance(agent, NetworkAgent) else agent
+
+    def league(self, game: Game[Any], learner: Agent, pool: PoolConfig) -> League | None:
+        return StyleLeague(game, learner, pool.share * pool.styles) if pool.styles else None
+
+    def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
+        return [Bluff(game, agent)]

@@ -12,8 +12,7 @@ from fantomes.geister.observation import COLOURINGS, GHOST_PARTS, GHOST_TABLES, 
 from fantomes.geister.state import BLUE, DIRECTIONS, FIRST_SET_UP, SET_UPS, GeisterStates
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
-from fantomes_training.networks.network import Heads, Network
-from fantomes_training.networks.recurrence import Recall
+from fantomes_training.networks.network import Heads, Network, Recall
 
 _KINDS = 32  # in each of three families: fighting, racing and guarding
 _ROW_STEPS, _COLUMN_STEPS = np.array(list(DIRECTIONS.values()), np.int8).T[:, :, None, None]

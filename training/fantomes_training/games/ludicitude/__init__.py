@@ -1,1 +1,106 @@
 """What training and evaluation know of Ludicitude in particular."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from fantomes.agents import Agent
+from fantomes.errors import FantomesError
+from fantomes.game import Game
+from fantomes.layout import Array, pack_bits
+from fantomes.ludicitude.board import BOARDS, TRACK_OF, Board
+from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.players import GhostTeam
+from fantomes.ludicitude.solver import WIN, Perfect, solver_for
+from fantomes.ludicitude.state import COLOURS, PACMAN_SIDE, PLACE_GHOST_0, LudicitudeStates
+from fantomes.match import Match, Watcher
+from fantomes.traits import role_of
+from fantomes_training.config import NetworkConfig, PPOConfig
+from fantomes_training.games.profile import Compound, Profile, Teacher
+
+if TYPE_CHECKING:
+    from fantomes_training.networks.network import Network
+
+
+class ValueKept(Watcher):
+    def __init__(self, game: Ludicitude) -> None:
+        self._options = game.options
+        self._values: list[Array] = []
+
+    def watch(self, numbers: Array, states: LudicitudeStates, actions: Array, by_first: Array) -> None:
+        if states.phase[0] == PLACE_GHOST_0:  # a batch of deals begins; solving it now serves `perfect` too
+            self._values.append(solver_for(self._options).values(states))
+
+    def figures(self, match: Match) -> dict[str, Any]:
+        values = np.concatenate(self._values)
+        in_time = WIN - abs(values).astype(np.int64) <= self._options.max_rounds
+        due = np.sign(values) * in_time * np.where(match.sides == PACMAN_SIDE, 1, -1)
+        kept = match.results >= due
+
+        def share(deals: Array) -> float | None:
+            return float(kept[deals].mean()) if deals.any() else None
+
+        return {
+            "value_kept": share(due >= 0),
+            "won_deals": int((due > 0).sum()),
+            "won_converted": share(due > 0),
+            "drawn_deals": int((due == 0).sum()),
+            "drawn_held": share(due == 0),
+        }
+
+
+def _team(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
+    if any(role_of(member, game) == "pacman" for member in members):
+        raise FantomesError("a member of this team plays only pacman")
+    return GhostTeam(*members)
+
+
+def _search(game: Any, members: Sequence[Agent], budget: int | None) -> Agent:
+    from fantomes_training.games.ludicitude.search import DEFAULT_BUDGET, LudicitudeSearch
+
+    return LudicitudeSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+
+
+class LudicitudeProfile(Profile):
+    compounds: ClassVar = {
+        "team": Compound(2, "a team names one agent for each ghost, as in team:ghosts,heuristic", _team),
+        "search": Compound(1, "a search names one agent, as in search:pacman", _search),
+    }
+
+    def network(self, game: Any, config: NetworkConfig) -> Network:
+        from fantomes_training.games.ludicitude.network import LudicitudeNetwork
+
+        return LudicitudeNetwork(game, config)
+
+    def loss_weights(self, ppo: PPOConfig) -> dict[str, float]:
+        return {"solver_loss": ppo.solver_coef}
+
+    def teacher(self, game: Ludicitude, ppo: PPOConfig, seed: int) -> Teacher | None:
+        from fantomes_training.games.ludicitude.distillation import SolverTeacher
+
+        return SolverTeacher(game, ppo, seed) if ppo.solver_coef else None
+
+    def watchers(self, game: Ludicitude, agent: Agent, opponent: Agent) -> list[Watcher]:
+        return [ValueKept(game)] if isinstance(opponent, Perfect) else []
+
+    def seats(self, observations: Array) -> Array:
+        return observations[:, Ludicitude.layout.slices["agent"]].argmax(axis=1)
+
+    def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
+        three_dice, teleport, trap, hidden = map(bool, parts["rules"][0])
+        black = np.flatnonzero(parts["colours"][0] == COLOURS.index("black")).tolist()
+        links = [(black[k], b) for k, b in np.argwhere(parts["links"][0]).tolist() if TRACK_OF[black[k]] != TRACK_OF[b]]
+        board = Board.of(black, links)
+        options: dict[str, Any] = {
+            "board": next((name for name in BOARDS if BOARDS[name] == board), {"black": black, "links": board.links}),
+            "target": 2 + three_dice,
+            "teleport": teleport,
+            "capture": "trap" if trap else "contact",
+            "hidden_objectives": hidden,
+        }
+        if (radius := int(pack_bits(parts["view_radius"][0]))) < 15:  # four bits show no wider one
+            options["view_radius"] = radius or None
+        return options, Ludicitude.roles[Ludicitude.sides[parts["agent"][0].argmax()]]

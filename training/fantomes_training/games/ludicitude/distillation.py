@@ -11,7 +11,7 @@ from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.solver import WIN, solver_for
 from fantomes.ludicitude.state import PACMAN, LudicitudeStates
 from fantomes_training.config import PPOConfig
-from fantomes_training.networks.legal_policy import LegalPolicy
+from fantomes_training.networks.inference import LegalPolicy
 
 _STREAM = 2**32  # no seed is this large, so no evaluation draws the same stream of deals
 _MOST_DEALS = 1024

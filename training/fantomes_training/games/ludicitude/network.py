@@ -11,8 +11,8 @@ from fantomes.ludicitude.observation import LAYOUT, known_places
 from fantomes.ludicitude.rules import PLACES
 from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, MOVE_PACMAN, NUM_ACTIONS, PACMAN, SYMBOLS
 from fantomes_training.config import NetworkConfig
-from fantomes_training.networks.network import Heads, Network, padded
-from fantomes_training.networks.recurrence import Recall
+from fantomes_training.networks.inference import padded
+from fantomes_training.networks.network import Heads, Network, Recall
 
 TRAITS = 14  # of each card
 _CARDS = np.arange(CARDS, dtype=np.int32)

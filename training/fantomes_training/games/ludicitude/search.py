@@ -14,7 +14,7 @@ from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.state import JUMP, MOVE_GHOST_1, PLAYER_OF, SIDES, LudicitudeStates
 from fantomes.traits import role_of
-from fantomes_training.networks.agent import NetworkAgent
+from fantomes_training.networks.inference import NetworkAgent
 
 DEFAULT_BUDGET = 40_000
 _MOVES_PER_VALUE = 25  # the network's value of a position takes about as long as so many moves
