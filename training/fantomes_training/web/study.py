@@ -40,7 +40,7 @@ def _recolourings(position: str, seat: int) -> Iterator[str]:
 
 
 def _listed(mix: Mapping[int, float], seat: int, played: int | None = None) -> list[Json]:
-    """The moves that stand out, one played against the mix, and a row for the rest. Empty if no move matters."""
+    """The moves that stand out, one played against the mix, and a row for the rest. Empty if none stands out."""
     alike = {action: sum(abs(share - other) < 0.02 for other in mix.values()) for action, share in mix.items()}
     named = [a for a, share in mix.items() if (share >= _TELLING and alike[a] < 3) or (a == played and share < _RARE)]
     rows = [(name_move(action, seat), mix[action], action == played) for action in sorted(named, key=lambda a: -mix[a])]
@@ -66,7 +66,7 @@ class PuzzleTable(Table):
         return {"puzzle": facts | {"lesson": self._lesson() if now.mover is None else None}}
 
     def mixes(self) -> Json:
-        """The equilibrium's mix at each move that mattered, and at the first move for each of the person's deals."""
+        """The equilibrium's mix wherever it prefers a move, and at the first move for each of the person's deals."""
         now, played = self.now, []
         for at, action in enumerate(now.actions):
             seat = int(now.states[at].player[0])

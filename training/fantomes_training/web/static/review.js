@@ -85,7 +85,7 @@ function mixLines({ played, openings }, view, goTo) {
     ...openings.map(({ blues, dealt, moves }) =>
       mix(html("p", { class: "aside" }, `With blue on ${blues}`, dealt && ", as you had"), moves),
     ),
-    html("h3", {}, "Its mix where the move mattered"),
+    html("h3", {}, "Its mix wherever it prefers a move"),
     ...turns,
     html("p", { class: "aside" }, "There may be other equilibria, so a move at 0% is not always a mistake."),
   ];
