@@ -2,9 +2,11 @@
 
 import base64
 import csv
+import json
 import re
 
 import pytest
+from matplotlib.font_manager import FontProperties, findfont, get_font
 from scipy import stats
 from typer.testing import CliRunner
 
@@ -12,7 +14,7 @@ from fantomes import FantomesError
 from fantomes_training import train
 from fantomes_training.cli import app
 from fantomes_training.reports.page import write_report
-from fantomes_training.reports.plots import _draw, all_charts
+from fantomes_training.reports.plots import _draw, _fonts, all_charts
 from fantomes_training.reports.runs import read_groups
 from fantomes_training.reports.table import summarise
 from running import in_process, metrics, train_tiny
@@ -48,7 +50,7 @@ def test_a_real_run_gets_every_plot_in_the_page_and_beside_it(tmp_path):
 
 
 def test_seeds_make_one_curve_with_students_interval(tmp_path):
-    scores = ["10,0.1\n30,0.3\n", "10,0.2\n20,0.3\n30,0.4\n", "10,0.3\n30,0.5\n40,0.6\n"]
+    scores = ["10,0.1\n30,0.3\n", "10,0.2\n20,0.3\n30,0.4\n", "10,0.3\n30,0.5\n"]
     runs = [make_run(tmp_path / f"s{n}", f"steps,eval/score\n{rows}", f"seed: {n}") for n, rows in enumerate(scores)]
     other = make_run(tmp_path / "other", config="ppo: {gamma: 0.5}")
     seeds, alone = read_groups([runs[0], other, *runs])
@@ -58,7 +60,7 @@ def test_seeds_make_one_curve_with_students_interval(tmp_path):
     assert curve.values == pytest.approx([0.2, 0.3, 0.4])
     assert curve.margin == pytest.approx([0.2484] * 3, abs=1e-4)
     page = write_report([*runs, other], tmp_path / "page.html").read_text()
-    assert "<td>ppo.gamma</td><td>0.997</td><td>0.5</td>" in page and "<td>0.433</td><td>0.054 to 0.813</td>" in page
+    assert "<td>ppo.gamma</td><td>0.997</td><td>0.5</td>" in page and "<td>0.400</td><td>0.152 to 0.648</td>" in page
 
 
 def test_seeds_that_share_no_steps_keep_their_own_curves(tmp_path):
@@ -147,6 +149,57 @@ def test_one_seed_gives_no_interval_and_another_opponent_no_difference(tmp_path)
     assert (easy["score"], easy["difference"]) == (0.9, None)
 
 
+def scored(folder, scores, config=""):
+    return make_run(folder, "steps,eval/score\n" + "".join(f"{step},{scores[step]}\n" for step in scores), config)
+
+
+def test_a_stopped_run_is_not_averaged_with_finished_ones_and_is_compared_at_equal_steps(tmp_path):
+    runs = [
+        scored(tmp_path / "a0", {20: 0.2, 100: 0.9}),
+        scored(tmp_path / "a1", {20: 0.3, 100: 0.8}, "seed: 1"),
+        scored(tmp_path / "a2", {20: 0.1}, "seed: 2"),
+        scored(tmp_path / "stopped", {20: 0.35, 30: 0.4}, "draw_reward: -1"),
+        scored(tmp_path / "off-step", {25: 0.3}, "draw_reward: -0.5"),
+        scored(tmp_path / "longer-updates", {56: 0.5, 112: 0.95}, "ppo: {n_steps: 7}"),
+    ]
+    first, *others = summarise(runs)
+    assert (first["seeds"], first["score"], first["behind"]) == ([0, 1], pytest.approx(0.85), [str(runs[2])])
+    compared = [(row["compared_at"], row["difference"]) for row in others]
+    assert compared == [(20, pytest.approx(0.1)), (None, None), (None, pytest.approx(0.1))]
+    assert "+0.100 from 1 at step 20: " in write_report(runs, tmp_path / "out").read_text()
+
+
+def test_a_stage_is_compared_with_the_same_stage(tmp_path):
+    for name, scores in (("0.5", (0.2, 0.8)), ("0.9", (0.3, 0.6))):
+        make_run(tmp_path / name, config="stages: [{}, {}]")
+        for number, score in enumerate(scores, 1):
+            scored(tmp_path / name / f"stage-{number}", {100: score}, f"ppo: {{gamma: {name}}}")
+    compared = [(row["compared_with"], row["difference"]) for row in summarise([tmp_path / "0.5", tmp_path / "0.9"])]
+    assert compared == [(None, None), (None, None), (1, pytest.approx(0.1)), (2, pytest.approx(-0.2))]
+
+
+def test_other_weights_within_an_opponents_spec_are_another_test(tmp_path):
+    runs = [scored(tmp_path / name, {100: 0.5}, "evaluation: {opponent: 'search:runs/λ'}") for name in "abc"]
+    for run, digest in zip(runs, "121", strict=True):
+        (run / "origin.json").write_text(json.dumps({"format_version": 2, "checkpoints": {"runs/λ": digest * 16}}))
+    rows = summarise(runs)
+    assert [row["compared_with"] for row in rows] == [None, None, 1] and rows[1]["weights"] == {"runs/λ": "2" * 16}
+
+
+@pytest.mark.filterwarnings("error")
+def test_seeds_that_all_agree_have_the_interval_of_their_games(tmp_path):
+    runs = make_seeds(tmp_path / "a", [0.7] * 3) + make_seeds(tmp_path / "b", [0.1] * 3, "draw_reward: -1")
+    _, same, mixed = summarise(runs + make_seeds(tmp_path / "c", [0.1, 0.2, 0.3], "draw_reward: 1"))
+    assert same["difference_interval"] == pytest.approx([-0.602, -0.598], abs=1e-4)
+    assert mixed["difference_interval"] == pytest.approx([-0.7484, -0.2516], abs=1e-4)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_letter_that_the_plots_font_lacks_comes_from_another(tmp_path):
+    groups = read_groups(make_run(tmp_path / "run-⌚⌖"))
+    assert any(get_font(findfont(FontProperties(family=[name]))).get_char_index(ord("⌖")) for name in _fonts(groups))
+
+
 def test_the_table_comes_as_csv_and_json_and_text_starts_no_formula(tmp_path):
     runs = make_seeds(tmp_path / "a", [0.4, 0.6]) + make_seeds(tmp_path / "b", [0.2], "opponent: =1+1\ndraw_reward: -1")
     rows = in_process("report", *runs, "--out", tmp_path / "out", "--json")
@@ -174,6 +227,7 @@ def test_a_short_run_has_curves_that_fill_their_axes_and_belief_beside_counting(
     logged = [
         [float(row[f"eval/bluff/enemy_colours_by_{by}"]) for row in metrics(run)] for by in ("belief", "counting")
     ]
-    assert [list(line.get_ydata()) for line in enemy.lines] == logged and len(logged[0]) == 5
+    assert [list(line.get_ydata()) for line in enemy.lines] == [pytest.approx(row, abs=1e-6) for row in logged]
+    assert len(logged[0]) == 5
     (axes,) = _draw(charts["scores"], read_groups(make_seeds(tmp_path / "a", [0.6])), 3).axes
     assert axes.get_ylim() == pytest.approx((0.5, 0.6), abs=0.01)

@@ -1,13 +1,17 @@
 """`fantomes sweep` and `fantomes report`."""
 
+import re
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from fantomes_training.cli import options
 from fantomes_training.cli.options import print_json, print_table
+
+_ITEM = re.compile(r"""(?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^,])+""")  # a comma in brackets or quotes stays
 
 
 def sweep(
@@ -28,17 +32,16 @@ def sweep(
     as_json: options.Json = False,
 ) -> None:
     """Train a config over seeds, a grid or a search, and rank the settings. Exits 1 if any run failed."""
-    from fantomes_training import sweeps as words
-    from fantomes_training.config import as_word, parse_assignments
+    from fantomes_training.config import parse_assignments
     from fantomes_training.sweeps import sweep
 
     with options.exit_when_interrupted():
         rows = sweep(
             config,
             out,
-            seeds=words.parse_seeds(seeds),
-            grid=words.parse_grid(grid),
-            search=words.parse_ranges(search),
+            seeds=_seeds(seeds),
+            grid=_values(grid, "--grid", "key=a,b", _ITEM.findall),
+            search=_values(search, "--search", "key=low:high", lambda text: text.split(":")),
             trials=trials,
             overrides=parse_assignments(settings),
             jobs=jobs,
@@ -48,19 +51,7 @@ def sweep(
     if as_json:
         print_json(rows)
     else:
-        first = ["rank"] if rows[0]["trial"] is None else ["rank", "trial"]
-        cells = (
-            [
-                *map(r.get, first),
-                *map(as_word, r["settings"].values()),
-                len(r["seeds"]),
-                r["score"],
-                r["interval"],
-                r["state"],
-            ]
-            for r in rows
-        )
-        print_table([*first, *rows[0]["settings"], "seeds", "score", "95% interval", "state"], cells)
+        _print_ranking(rows)
     if errors := [f"error: {run}: {error}" for row in rows for run, error in row["errors"].items()]:
         print(*errors, sep="\n", file=sys.stderr)
         raise typer.Exit(1)
@@ -85,3 +76,48 @@ def report(
         print(as_csv(summarise(runs)), end="")
     elif as_json:
         print_json(summarise(runs))
+
+
+def _seeds(text: str | None) -> list[int] | None:
+    from fantomes.errors import FantomesError, brief
+
+    if text is None:
+        return None
+    if not re.fullmatch(r"\s*\d{1,20}([,\s]+\d{1,20})*[,\s]*", text, re.ASCII):
+        raise FantomesError(f"--seeds takes whole numbers with commas between them, such as 0,1,2; not {brief(text)}")
+    return list(map(int, re.findall(r"\d+", text)))
+
+
+def _values(words: list[str] | None, flag: str, form: str, split: Callable[[str], list[str]]) -> dict[str, list[Any]]:
+    """Each word's key, with its values read as `--set` reads one."""
+    from fantomes.errors import FantomesError, brief
+    from fantomes_training.config import parse_assignments
+
+    values = {}
+    for word in words or ():
+        key, _, text = (part.strip() for part in word.partition("="))
+        if not key or not text:
+            raise FantomesError(f"{flag} takes {form}, not {brief(word)}")
+        if key in values:
+            raise FantomesError(f"{flag} has {brief(key)} twice; give it once, as {form}")
+        values[key] = [parse_assignments([f"{key}={item.strip()}"])[key] for item in split(text)]
+    return values
+
+
+def _print_ranking(rows: list[dict[str, Any]]) -> None:
+    from fantomes_training.config import as_word
+
+    first = ["test"] * (rows[-1]["test"] > 1) + ["rank"] + ["trial"] * (rows[0]["trial"] is not None)
+    last = {"score": "score", "95% interval": "interval", "on fresh games": "fresh_score", "state": "state"}
+    print_table(
+        [*first, *rows[0]["settings"], "seeds", *last],
+        (
+            [
+                *map(row.get, first),
+                *map(as_word, row["settings"].values()),
+                len(row["seeds"]),
+                *map(row.get, last.values()),
+            ]
+            for row in rows
+        ),
+    )

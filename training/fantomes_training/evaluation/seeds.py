@@ -1,28 +1,44 @@
-"""What the scores of several seeds say of a setting, and of the difference between two."""
+"""When scores can be compared, and what those of several seeds say of a setting or of the difference between two."""
 
 import math
-from collections.abc import Sequence
-from statistics import fmean, variance
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean, mean, stdev
+from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from fantomes.layout import Array
+from fantomes_training.config import Config
 from fantomes_training.evaluation.scores import interval
+
+SPEC_PART = re.compile(r"[^:,\s][^:,]*")  # each name in a spec such as team:A,B
+
+
+def weights_in(specs: Iterable[str], weights: Mapping[str, str]) -> dict[str, str]:
+    """The part of `weights`, which has the hash behind each network's name, that these specs name."""
+    names = {name for spec in specs for part in (spec, *SPEC_PART.findall(spec)) for name in (part, part.lower())}
+    return {name: digest for name, digest in weights.items() if name in names}
+
+
+def conditions(config: Config, weights: Mapping[str, str]) -> list[Any]:
+    """Two runs take the same test only if all of this is equal."""
+    opponent = config.evaluation.opponent
+    return [config.game, config.rules, config.role, opponent, weights_in([opponent], weights)]
 
 
 def mean_and_margin(values: Array) -> tuple[Array, Array]:
     """The mean over the first axis, of two or more seeds, and half of its 95% interval by Student's t."""
-    margin = stdtrit(len(values) - 1, 0.975) * values.std(axis=0, ddof=1) / math.sqrt(len(values))
-    return values.mean(axis=0), np.asarray(margin)
+    return values.mean(axis=0), scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values)
 
 
 def seeds_interval(scores: Sequence[float], games: int) -> list[float]:
     """Student's 95% interval. Seeds may agree by chance, so it is widened to Wilson's over all their games."""
     low, high = _over_games(scores, games)
     if len(scores) > 1:
-        mean, margin = mean_and_margin(np.array(scores))
-        low, high = max(0.0, min(low, float(mean - margin))), min(1.0, max(high, float(mean + margin)))
+        centre, margin = map(float, mean_and_margin(np.array(scores)))
+        low, high = max(0.0, min(low, centre - margin)), min(1.0, max(high, centre + margin))
     return [low, high]
 
 
@@ -31,10 +47,10 @@ def difference_interval(scores: Sequence[float], baseline: Sequence[float], game
     if min(len(scores), len(baseline)) < 2:
         return None
     margin = math.hypot(*((high - low) / 2 for low, high in (_over_games(each, games) for each in (scores, baseline))))
-    a, b = (variance(each) / len(each) for each in (scores, baseline))
-    if a + b:
-        freedom = (a + b) ** 2 / (a**2 / (len(scores) - 1) + b**2 / (len(baseline) - 1))
-        margin = max(margin, float(stdtrit(freedom, 0.975)) * math.sqrt(a + b))
+    if stdev(scores) or stdev(baseline):
+        # Centred, because SciPy warns of lost precision where a setting's seeds all have one score other than 0.
+        centred = (np.subtract(each, mean(each)) for each in (scores, baseline))
+        margin = max(margin, float(scipy.stats.ttest_ind(*centred, equal_var=False).confidence_interval().high))
     difference = fmean(scores) - fmean(baseline)
     return [max(-1.0, difference - margin), min(1.0, difference + margin)]
 

@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import findfont, fontManager, get_font
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, MaxNLocator, PercentFormatter
 
@@ -20,51 +21,7 @@ from fantomes_training.games import PROFILES
 from fantomes_training.games.profile import Chart, Curves, Grid
 from fantomes_training.reports.runs import Group
 
-# The plots that a report may have: those of any game, then each game's own.
-
 _LOSSES = ("policy_loss", "value_loss", "entropy", "approx_kl", "explained_variance")
-_RESULTS = Chart("results", "How the last evaluation ended", "The share of its games, by result and by ending.")
-
-
-def all_charts() -> list[Chart]:
-    sides = [side for game in GAMES.values() for side in game.roles or game.agents]
-    scores = {"eval/score": "score"} | {f"eval/score_as/{side}": f"score as {side}" for side in sides}
-    wins = [ending for game in GAMES.values() for ending in game.endings if ending not in COMMON_ENDINGS]
-    endings = {f"games/{ending}": ending.replace("_", " ") for ending in wins}
-    losses = [*_LOSSES, *(name for profile in PROFILES.values() for name in profile.loss_weights(PPOConfig()))]
-    draws = {"eval/draws": "draws in evaluation", "games/move_limit": "draws in training"}
-    return [
-        Curves(
-            "scores",
-            "Scores",
-            "Each checkpoint against the evaluation opponent. A win is 1 point and a draw is half.",
-            scores,
-        ),
-        Curves(
-            "losses",
-            "Losses",
-            "What each update minimises, and how far it moves the policy.",
-            {f"train/{name}": name.replace("_", " ") for name in losses},
-        ),
-        Curves(
-            "endings",
-            "How training games end",
-            "The share of the finished games that each kind of win decided.",
-            endings,
-            shares=endings,
-        ),
-        _RESULTS,
-        Curves(
-            "draws",
-            "Draws",
-            "A game is drawn when it reaches the move limit.",
-            draws | {"games/finished": "training games finished in each rollout"},
-            shares=draws,
-        ),
-        *(chart for profile in PROFILES.values() for chart in profile.charts),
-    ]
-
-
 FORMATS = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # with the metadata to drop
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")  # after Okabe and Ito
 _DASHES, _MARKERS = ("-", "--", "-.", ":"), "os^Dv"
@@ -92,15 +49,46 @@ class Plot(NamedTuple):
     file: bytes  # the wide one, in the format asked for
 
 
+def all_charts() -> list[Chart]:
+    """Those of any game, then each game's own."""
+    sides = [side for game in GAMES.values() for side in game.roles or game.agents]
+    scores = {"eval/score": "score"} | {f"eval/score_as/{side}": f"score as {side}" for side in sides}
+    wins = [ending for game in GAMES.values() for ending in game.endings if ending not in COMMON_ENDINGS]
+    endings = {f"games/{ending}": ending.replace("_", " ") for ending in wins}
+    terms = [*_LOSSES, *(name for profile in PROFILES.values() for name in profile.loss_weights(PPOConfig()))]
+    losses = {f"train/{name}": name.replace("_", " ") for name in terms}
+    draws = {"eval/draws": "draws in evaluation", "games/move_limit": "draws in training"}
+    finished = {"games/finished": "training games finished in each rollout"}
+    return [
+        Curves("scores", "Scores", "Against the evaluation opponent. A win is 1 point and a draw is half.", scores),
+        Curves("losses", "Losses", "What each update minimises, and how far it moves the policy.", losses),
+        Curves(
+            "endings", "How training games end", "The share that each kind of win decided.", endings, shares=endings
+        ),
+        Chart("results", "How the last evaluation ended", "The share of its games, by result and by ending."),
+        Curves("draws", "Draws", "A game is drawn when it reaches the move limit.", draws | finished, shares=draws),
+        *(chart for profile in PROFILES.values() for chart in profile.charts),
+    ]
+
+
 def draw_plots(groups: Sequence[Group], format: str) -> list[Plot]:
     plots = []
-    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # the page's table has the name in full
+    with matplotlib.rc_context(_STYLE | {"font.family": _fonts(groups)}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # from every installed font
         for chart in all_charts():
             if (wide := _draw(chart, groups, 3)) and (narrow := _draw(chart, groups, 1)):
                 png = _saved(wide, "png")
                 plots.append(Plot(chart, png, _saved(narrow, "png"), png if format == "png" else _saved(wide, format)))
     return plots
+
+
+def _fonts(groups: Sequence[Group]) -> list[str]:
+    """Matplotlib's own, then an installed one for each letter of a name that it lacks."""
+    fonts = {font.fname: font.name for font in fontManager.ttflist if "Last Resort" not in font.name}
+    fonts = {findfont("DejaVu Sans"): "DejaVu Sans"} | fonts
+    letters = sorted({ord(letter) for group in groups for letter in group.name if letter.isprintable()})
+    found = (next((fonts[file] for file in fonts if get_font(file).get_char_index(code)), None) for code in letters)
+    return list(dict.fromkeys(["sans-serif", *filter(None, found)]))
 
 
 def _draw(chart: Chart, groups: Sequence[Group], columns: int) -> Figure | None:
@@ -134,9 +122,8 @@ def _look(number: int) -> dict[str, Any]:
 
 def _panels(count: int, columns: int, height: float, legend: Sequence[Line2D] = ()) -> tuple[Figure, list[Axes]]:
     """`count` panels in rows, with a legend below."""
-    lines = max((str(line.get_label()).count("\n") + 1 for line in legend), default=0) * math.ceil(
-        len(legend) / columns
-    )
+    tallest = max((str(line.get_label()).count("\n") + 1 for line in legend), default=0)
+    lines = tallest * math.ceil(len(legend) / columns)
     across = min(max(count, 2), columns) if count != 4 or columns == 1 else 4
     rows = math.ceil(count / across)
     figure = Figure((_PANEL_WIDTH * columns, height * rows + 0.25 * lines), layout="constrained")
@@ -146,10 +133,10 @@ def _panels(count: int, columns: int, height: float, legend: Sequence[Line2D] = 
 
 
 def _over_time(groups: Sequence[Group], chart: Curves, columns: int) -> Figure | None:
-    metrics = [metric for metric in chart.panels if any(group.finals(metric) for group in groups)]
+    metrics = [metric for metric in chart.panels if any(group.curves(metric) for group in groups)]
     if not metrics:
         return None
-    shown = {number: group for number, group in enumerate(groups) if any(map(group.finals, metrics))}
+    shown = {number: group for number, group in enumerate(groups) if any(map(group.curves, metrics))}
     legend = [Line2D([], [], label=_label(number, group), **_look(number)) for number, group in shown.items()]
     legend += [Line2D([], [], label=chart.baseline_name, color="black", **_BASELINE)] if chart.baselines else []
     figure, panels = _panels(len(metrics), columns, 2.7, legend)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
@@ -12,6 +13,7 @@ from fantomes_training.output import as_text, provenance
 from fantomes_training.reports.runs import Group, Runs, read_groups
 
 _ENOUGH_SEEDS = 5  # with fewer, finding no difference says little
+_COMPARISON = ("compared_with", "compared_at", "difference", "difference_interval", "verdict")
 
 Row = dict[str, Any]
 
@@ -35,51 +37,47 @@ def as_csv(rows: Sequence[Row]) -> str:
 
 
 def _row(number: int, group: Group) -> Row:
-    config, scores = group.runs[0].config, group.finals("eval/score")
+    runs, scores = group.furthest, group.finals("eval/score")
     return {
         "experiment": number,
         "name": group.name,
         "settings": group.differences,
-        "runs": [str(run.folder) for run in group.runs],
-        "seeds": [run.config.seed for run in group.runs],
-        "steps": [run.steps for run in group.runs],
-        "opponent": _opponent(group),
+        "runs": [str(run.folder) for run in runs],
+        "seeds": [run.config.seed for run in runs],
+        "steps": [max(run.scores, default=run.steps) for run in runs],
+        "behind": [str(run.folder) for run in group.runs if run.reached < runs[0].reached],
+        "opponent": runs[0].settings.get("given opponent", runs[0].config.evaluation.opponent),
+        "weights": runs[0].weights,
         "scores": scores,
         "score": fmean(scores) if scores else None,
-        "interval": seeds_interval(scores, config.evaluation.games) if scores else None,
-        **provenance(config.make_game(), config.seed),
+        "interval": seeds_interval(scores, runs[0].config.evaluation.games) if scores else None,
+        **provenance(runs[0].config.make_game(), runs[0].config.seed),
     }
 
 
 def _comparison(group: Group, earlier: Sequence[Group]) -> Row:
-    scores = group.finals("eval/score")
+    """At the end of equal budgets, or else at the last step at which all the runs have a score."""
     for number, other in enumerate(earlier, 1):
-        if scores and (baseline := other.finals("eval/score")) and _test(other) == _test(group):
-            games = min(each.runs[0].config.evaluation.games for each in (group, other))
-            interval = difference_interval(scores, baseline, games)
-            return {
-                "compared_with": number,
-                "difference": fmean(scores) - fmean(baseline),
-                "difference_interval": interval,
-                "verdict": _verdict(interval, min(len(scores), len(baseline))),
-            }
-    return dict.fromkeys(("compared_with", "difference", "difference_interval", "verdict"))
+        ours, theirs = group.furthest, other.furthest
+        if ours[0].test != theirs[0].test or not all(run.scores for run in ours + theirs):
+            continue
+        shared = set.intersection(*(set(run.scores) for run in ours + theirs))
+        at_the_end = ours[0].reached == theirs[0].reached == math.inf and ours[0].budgets == theirs[0].budgets
+        if at_the_end or shared:
+            step = None if at_the_end else max(shared)
+            scores, baseline = ([run.scores[step or max(run.scores)] for run in runs] for runs in (ours, theirs))
+            interval = difference_interval(scores, baseline, min(run.config.evaluation.games for run in ours + theirs))
+            verdict = _verdict(interval, min(len(scores), len(baseline)))
+            return dict(
+                zip(_COMPARISON, (number, step, fmean(scores) - fmean(baseline), interval, verdict), strict=True)
+            )
+    return dict.fromkeys(_COMPARISON)
 
 
 def _verdict(interval: list[float] | None, seeds: int) -> str:
     if interval is not None and interval[0] * interval[1] > 0:
         return "better" if interval[0] > 0 else "worse"
     return "too few seeds to tell" if seeds < _ENOUGH_SEEDS else "no clear difference"
-
-
-def _opponent(group: Group) -> str:
-    return str(group.runs[0].settings.get("given opponent", group.runs[0].config.evaluation.opponent))
-
-
-def _test(group: Group) -> list[Any]:
-    """Scores can be compared only where all of this is equal."""
-    config, weights = group.runs[0].config, group.runs[0].settings.get(f"weights of {_opponent(group)}")
-    return [config.game, config.make_game().settings(), config.role, _opponent(group), weights]
 
 
 def _cells(row: Row) -> Row:
@@ -93,7 +91,7 @@ def _cells(row: Row) -> Row:
         "seeds": len(row["seeds"]),
         "steps": min(row["steps"]),
         **with_ends("score", row["interval"]),
-        "compared_with": row["compared_with"],
+        **{name: row[name] for name in ("compared_with", "compared_at")},
         **with_ends("difference", row["difference_interval"]),
         "verdict": row["verdict"],
         "runs": "; ".join(row["runs"]),

@@ -1,27 +1,33 @@
-"""`sweep`: many runs of one config, over seeds, a grid or a search."""
+"""`sweep`: many runs of one config, over seeds, a grid or a search, and their ranking."""
 
-import os
 import pickle
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import warnings
+from collections.abc import Iterable, Mapping
+from functools import partial
 from os import PathLike
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import cloudpickle
 
 from fantomes.batch import check_count
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError, brief
-from fantomes_training.agents.own_networks import Networks, OwnNetwork, read_networks
-from fantomes_training.config import Config, ConfigSource, config_path, parse_assignments
-from fantomes_training.output import ProgressBar
+from fantomes.errors import FantomesError
+from fantomes_training.agents.own_networks import Networks, read_networks
+from fantomes_training.config import Config, ConfigSource
+from fantomes_training.evaluation.scores import evaluate
+from fantomes_training.evaluation.seeds import seeds_interval
+from fantomes_training.output import ProgressBar, provenance, write_atomically
 from fantomes_training.runs import machine
-from fantomes_training.runs.machine import explained_disk_errors
-from fantomes_training.sweeps.folder import BEST, PLAN, SweepFolder, holds_a_sweep
-from fantomes_training.sweeps.grid import Grid, rank, write_best
-from fantomes_training.sweeps.plan import Plan, check_continues, checked_configs, make_plan
-from fantomes_training.sweeps.workers import Crew, Job
+from fantomes_training.runs.folder import as_yaml, default_name
+from fantomes_training.sweeps.jobs import train_all
+from fantomes_training.sweeps.plan import Plan, make_plan, pinned, stages_of
+from fantomes_training.sweeps.tasks import Grid, Search, SweepFolder, Task
+
+_FRESH = 2**32  # added to a run's seed, this gives games that no run was evaluated on
+
+Row = dict[str, Any]
 
 
 def sweep(
@@ -37,102 +43,100 @@ def sweep(
     resume: bool = False,
     network: Networks = None,
     progress: bool = True,
-) -> list[dict[str, Any]]:
+) -> list[Row]:
     """Train each setting with each seed, write the best one's config, and return the settings from best to worst.
 
     `grid` has lists of values, and `search` has `(low, high)`, by dotted key. `config`, `overrides` and `network` are
     as for `train`; `config` may also be a sweep's folder. A failed run raises nothing: see each row's `errors`.
     """
-    if isinstance(config, str | PathLike) and os.path.isfile(user_path(config) / PLAN):  # noqa: PTH113 (Path raises on a long name)
-        out, then = config if out is None else out, SweepFolder(user_path(config)).plan()
-        config, grid, search = then.config, then.grid | dict(grid or {}), search or then.search
+    if isinstance(config, str | PathLike) and (then := SweepFolder(user_path(config)).plan()):
+        out, config = config if out is None else out, then.config
+        grid, search = then.grid | dict(grid or {}), search or then.search
         seeds, trials = then.seeds if seeds is None else seeds, then.trials if trials is None else trials
     networks = read_networks(network)
     name = (networks[0].name or "module:attribute") if networks and networks[0] else None
     plan = make_plan(config, overrides, seeds, grid, search, trials, name)
-    configs = checked_configs(plan)
-    count = _job_count(jobs, configs, plan.trials or len(plan.combinations()) * len(plan.seeds))
-    pickled, bar = _pickled(networks), ProgressBar(progress)
-    folder = SweepFolder(user_path(out) if out is not None else _default_folder(config, configs[0]))
-    with explained_disk_errors(folder.path):
-        work = _begin(folder, plan, resume)
-        bar.say(f"{folder.path}: {work.left()} of {work.size()} to train, {count} at a time")
-        Crew(work, bar).run([Job(pickled) for _ in range(count)])
-        if write_best(work, (rows := rank(work))[0]):
-            bar.say(f"the best config is in {folder.path / BEST}")
+    try:
+        pickled = cloudpickle.dumps(networks)
+    except (pickle.PicklingError, TypeError) as error:
+        raise FantomesError(f"cannot send the network to a job: {error}; name it as module:attribute") from None
+    default = Path("runs", f"{default_name(config, plan.config_of(plan.extremes()[0], 0))}-sweep")
+    folder = SweepFolder(default if out is None else user_path(out))
+    count, bar = _job_count(jobs, plan), ProgressBar(progress)
+    with machine.explained_disk_errors(folder.path):
+        work = (Search if plan.search else Grid)(folder, folder.begin(plan, resume))
+        bar.say(f"{folder.path}: {plan.size} {'trials' if plan.search else 'runs'}, {count} at a time")
+        train_all(work, count, pickled, bar)
+        rows = _ranked(work)
+        for winner in (row for row in rows if row["rank"] == 1):
+            try:
+                _crown(winner, work, networks, bar)
+            except FantomesError as error:  # its weights, or its opponent's, were deleted
+                warnings.warn(f"the winner cannot be scored again: {error}", stacklevel=2)
     return rows
 
 
-def _default_folder(source: ConfigSource, config: Config) -> Path:
-    return Path("runs", f"{config.game if isinstance(source, Config | Mapping) else config_path(source).stem}-sweep")
-
-
-def _job_count(jobs: int | None, configs: Sequence[Config], tasks: int) -> int:
+def _job_count(jobs: int | None, plan: Plan) -> int:
     """By default, as many as the cores and the memory hold."""
+    configs = [stage for config in plan.configs.values() for stage in stages_of(config)]
     largest = max(configs, key=lambda config: machine.memory_needed(config, config.make_game()))
     machine.check_memory(largest, game := largest.make_game(), 1)
     room = int(machine.memory_limit() // machine.memory_needed(largest, game))
     if jobs is None:
-        return max(1, min(tasks, room, machine.core_count() // max(config.threads or 1 for config in configs)))
-    if (jobs := min(tasks, check_count("jobs", jobs))) > room:
+        return max(1, min(plan.size, room, machine.core_count() // max(config.threads or 1 for config in configs)))
+    if (jobs := min(plan.size, check_count("jobs", jobs))) > room:
         raise FantomesError(f"{jobs} jobs of this config need more memory than this machine has; use --jobs {room}")
     return jobs
 
 
-def _pickled(networks: list[OwnNetwork | None]) -> bytes:
-    try:
-        return bytes(cloudpickle.dumps(networks))
-    except (pickle.PicklingError, TypeError) as error:
-        raise FantomesError(f"cannot send the network to a job: {error}; name it as module:attribute") from None
+def _ranked(work: Grid) -> list[Row]:
+    """A rank is among the finished settings that took the same test. The others have none, and come after them."""
+    outcomes, tests = work.folder.outcomes(), dict[str, list[Row]]()
+    for task in work.experiments():
+        config = work.plan.config_of(task.settings, task.seeds[0])
+        tests.setdefault(work.plan.test_of(config), []).append(_row(work, task, config, outcomes))
+    ranked = []
+    for number, rows in enumerate(tests.values(), 1):
+        scored = [row for row in rows if row["state"] == "finished" and row["scores"]]
+        for rank, row in enumerate(sorted(scored, key=lambda row: -row["score"]), 1):
+            row["rank"] = rank
+        ranked += [row | {"test": number} for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1)]
+    return ranked
 
 
-def _begin(folder: SweepFolder, plan: Plan, resume: bool) -> Grid:
-    folder.make()
-    with folder.lock:
-        if holds_a_sweep(folder.path):
-            if not resume:
-                raise FantomesError(f"{folder.path} already holds a sweep; add --resume, or choose another --out")
-            check_continues(folder.path, folder.plan(), plan)
-        folder.write_plan(plan)
-    if not plan.search:
-        return Grid(folder, plan)
-    from fantomes_training.sweeps.search import Search
-
-    return Search(folder, plan)
-
-
-# A sweep's seeds, grid and ranges, as the command line writes them.
-
-_ITEM = re.compile(r"""(?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^,])+""")  # a comma in brackets or quotes stays
-
-
-def parse_seeds(text: str | None) -> list[int] | None:
-    if text is None:
-        return None
-    if not re.fullmatch(r"\s*\d{1,20}([,\s]+\d{1,20})*[,\s]*", text, re.ASCII):
-        raise FantomesError(f"--seeds takes whole numbers with commas between them, such as 0,1,2; not {brief(text)}")
-    return list(map(int, re.findall(r"\d+", text)))
+def _row(work: Grid, task: Task, config: Config, outcomes: dict[str, str | None]) -> Row:
+    folder, last, pruned = work.folder, stages_of(config)[-1], work.is_pruned(task)
+    errors = {str(folder.path / run): error for run in task.runs.values() if (error := outcomes.get(run))}
+    seeds = task.seeds[:1] if pruned else [seed for seed, run in task.runs.items() if outcomes.get(run, "") is None]
+    scores = [score for seed in seeds if (score := work.score(task, seed)) is not None]
+    return {
+        "rank": None,
+        "settings": task.settings,
+        "state": "pruned" if pruned else "failed" if errors else "finished" if seeds == task.seeds else "running",
+        "score": fmean(scores) if scores else None,
+        "interval": seeds_interval(scores, last.evaluation.games) if scores else None,
+        "fresh_score": None,
+        "fresh_interval": None,
+        "scores": scores,
+        "seeds": seeds,
+        "runs": [str(folder.path / task.runs[seed]) for seed in seeds],
+        "errors": errors,
+        "trial": task.trial,
+        "opponent": last.evaluation.opponent,
+        "weights": work.plan.weights_of(config),
+        **provenance(last.make_game(), config.seed),
+    }
 
 
-def parse_grid(words: Sequence[str] | None) -> dict[str, list[Any]]:
-    return {key: _values(key, _ITEM.findall(text)) for key, text in _by_key(words, "--grid", "key=a,b").items()}
-
-
-def parse_ranges(words: Sequence[str] | None) -> dict[str, list[Any]]:
-    return {key: _values(key, text.split(":")) for key, text in _by_key(words, "--search", "key=low:high").items()}
-
-
-def _by_key(words: Sequence[str] | None, flag: str, form: str) -> dict[str, str]:
-    texts: dict[str, str] = {}
-    for word in words or ():
-        key, _, text = (part.strip() for part in word.partition("="))
-        if not key or not text:
-            raise FantomesError(f"{flag} takes {form}, not {brief(word)}")
-        if key in texts:
-            raise FantomesError(f"{flag} has {brief(key)} twice; give it once, as {form}")
-        texts[key] = text
-    return texts
-
-
-def _values(key: str, texts: list[str]) -> list[Any]:
-    return [parse_assignments([f"{key}={text.strip()}"])[key] for text in texts]
+def _crown(winner: Row, work: Grid, networks: Networks, bar: ProgressBar) -> None:
+    """Write its config, and score it again, since the games that chose it flatter it."""
+    path = work.folder.path / ("best.yaml" if winner["test"] == 1 else f"best-{winner['test']}.yaml")
+    config = pinned(work.plan.config_of(winner["settings"], winner["seed"]), work.plan.weights)
+    with work.folder.lock:
+        write_atomically(path, as_yaml(config.model_copy(update={"network_name": work.plan.network})))
+    bar.say(f"the best config is in {path}")
+    last = stages_of(config)[-1]
+    play = partial(evaluate, against=last.evaluation.opponent, role=last.role, games=last.evaluation.games)
+    runs = zip(winner["runs"], winner["seeds"], strict=True)
+    scores = [play(Path(run), seed=seed + _FRESH, network=networks)[0]["score"] for run, seed in runs]
+    winner |= {"fresh_score": fmean(scores), "fresh_interval": seeds_interval(scores, last.evaluation.games)}

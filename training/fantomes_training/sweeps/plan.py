@@ -1,29 +1,34 @@
-"""What a sweep is to train. It is stored as `sweep.json`."""
+"""What a sweep is to train, which is stored as `sweep.json`. Whatever can be refused is, before anything trains."""
 
-import hashlib
 import itertools
 import math
 import os
-import re
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from numbers import Real
 from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 from pydantic_core import to_jsonable_python
 
 from fantomes.batch import check_count
 from fantomes.errors import FantomesError, brief
-from fantomes.schema import Schema, Whole, lower_keys, readable_up_to
+from fantomes.schema import Schema, Whole, flatten, lower_keys, readable_up_to
 from fantomes_training.agents import specs
 from fantomes_training.agents.own_networks import BUILT_IN, flag_for
-from fantomes_training.config import Config, ConfigSource, as_assignments, as_word, load_config, stage_configs
+from fantomes_training.config import Config, ConfigSource, as_word, load_config, read_keys, stage_configs
 from fantomes_training.config.idle import warn_of_idle_keys
-from fantomes_training.config.reading import read_keys
+from fantomes_training.errors import prefixed
+from fantomes_training.evaluation.seeds import SPEC_PART, conditions, weights_in
+from fantomes_training.runs.folder import run_of
+from fantomes_training.runs.origin import read_origin
 
 SWEEP_FORMAT = 1
-TRIAL = "trial-"
+DEFAULT_TRIALS = 20
+MAX_RUNS = 10_000
+_AGENT_KEYS = ("opponent", "init_from", "agents", "rivals")  # in whatever section
 
 Settings = dict[str, Any]  # by dotted key
 
@@ -36,6 +41,13 @@ class Plan(Schema):
     search: dict[str, tuple[int, int] | tuple[float, float]]
     trials: Whole | None
     network: str | None  # compared and shown, never imported
+    weights: dict[str, str] = Field(default_factory=dict)  # the hash behind each name, when the sweep first met it
+    rules: list[dict[str, Any]] = Field(default_factory=list)  # all that are played, with each board file's content
+
+    @property
+    def size(self) -> int:
+        """The number of trials in a search, or of runs."""
+        return self.trials or math.prod(map(len, self.grid.values())) * len(self.seeds)
 
     def combinations(self) -> list[Settings]:
         return [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
@@ -46,21 +58,48 @@ class Plan(Schema):
         return [combination | end for combination in self.combinations() for end in ends]
 
     def config_of(self, settings: Settings, seed: int) -> Config:
-        return load_config(self.config, settings | {"seed": seed})
+        config = self.configs[as_word([settings[key] for key in self.grid])]
+        return load_config(config, {key: settings[key] for key in self.search} | {"seed": seed})
+
+    def weights_of(self, config: Config) -> dict[str, str]:
+        return weights_in((spec for stage in stages_of(config) for _, spec in stage.named_agents()), self.weights)
+
+    def test_of(self, config: Config) -> str:
+        """Settings are compared only where this is equal: how their last stage is evaluated, and their budget."""
+        stages = stages_of(config)
+        budget = [sum(stage.total_steps or 0 for stage in stages), sum(stage.minutes or 0 for stage in stages)]
+        return as_word([conditions(stages[-1], self.weights), budget])
+
+    def rules_of(self, stages: Iterable[Config]) -> list[dict[str, Any]]:
+        fixed = ({key: v for key, v in stage.rules.items() if f"rules.{key}" not in self.search} for stage in stages)
+        return list({as_word(rules): rules for rules in fixed}.values())
+
+    @cached_property
+    def configs(self) -> dict[str, Config]:
+        """By the grid's values. Board files are read here, once, so that an edit during the sweep changes no run."""
+        return {as_word([each[key] for key in self.grid]): load_config(self.config, each) for each in self.extremes()}
 
 
-def run_name(settings: Settings, seed: int, trial: int | None = None) -> str:
-    """The run's folder. A name that some file systems would refuse is cut, and told from others by a hash."""
-    name = "+".join(as_assignments(settings)) if trial is None else f"{TRIAL}{trial:03}"
-    if (safe := re.sub(r"[^a-z0-9_.=+-]+", "_", name.lower())[:100]) != name:
-        name = f"{safe}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:6]}"
-    return f"{name}+seed={seed}" if name else f"seed={seed}"
+def stages_of(config: Config) -> list[Config]:
+    return stage_configs(config) or [config]
 
 
-# From what a user gives to a plan. Whatever can be refused is refused here, before anything trains.
+def pinned(config: Config, weights: Mapping[str, str]) -> Config:
+    """With each name in `weights` replaced by one that still means those weights."""
 
-DEFAULT_TRIALS = 20
-MAX_RUNS = 10_000
+    def pin(name: str) -> str:
+        return specs.pinned(name, weights[name]) if name in weights else name
+
+    def visit(key: str, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {inner: visit(inner, each) for inner, each in value.items()}
+        if isinstance(value, list | tuple):
+            return [visit(key, each) for each in value]
+        if isinstance(value, str) and key.rpartition(".")[2] in _AGENT_KEYS:
+            return pin(value) if value in weights else SPEC_PART.sub(lambda part: pin(part[0]), value)
+        return value
+
+    return load_config(visit("", config.model_dump()))
 
 
 def make_plan(
@@ -74,7 +113,7 @@ def make_plan(
 ) -> Plan:
     choices = {key: _listed(key, values) for key, values in lower_keys(grid or {}, "grid").items()}
     ranges = {key: _range(key, ends) for key, ends in lower_keys(search or {}, "search").items()}
-    fixed = lower_keys(overrides or {}, "overrides")
+    fixed = flatten(lower_keys(overrides or {}, "overrides"))
     if twice := (choices.keys() & ranges.keys()) | (fixed.keys() & {*choices, *ranges}):
         raise FantomesError(f"{min(twice)} is given twice; keep it in one of --set, --grid and --search")
     if "seed" in ranges or ("seed" in choices and seeds is not None):
@@ -93,66 +132,54 @@ def make_plan(
         """As a config holds them, so that `1e-3` and `0.001` are one value."""
         return [load_config(keys, first | {key: value}).dotted().get(key, _plain(value)) for value in values]
 
-    choices = {key: _distinct(key, as_read(key, values)) for key, values in choices.items()}
-    return Plan(
+    plan = Plan(
         # One thread, however many jobs there are, because the weights depend on the number of threads.
         config=_plain(keys) | {"threads": keys.get("threads") or 1},
         seeds=_distinct("seeds", as_read("seed", seeds)) if seeds else [load_config(keys, first).seed],
-        grid=choices,
+        grid={key: _distinct(key, as_read(key, values)) for key, values in choices.items()},
         search={key: _range(key, as_read(key, ends)) for key, ends in ranges.items()},
         trials=trials,
         network=network,
     )
-
-
-def checked_configs(plan: Plan) -> list[Config]:
-    """Every stage of the plan's extremes."""
-    runs = [plan.config_of(settings, plan.seeds[0]) for settings in plan.extremes()]
-    stages = [stage_configs(run) or [run] for run in runs]
-    if plan.search and not all(each[-1].evaluation.games for each in stages):
+    configs = [plan.config_of(settings, plan.seeds[0]) for settings in plan.extremes()]
+    if ranges and not all(stages_of(each)[-1].evaluation.games for each in configs):
         raise FantomesError("a search needs scores; set evaluation.games above 0")
-    configs = [stage for each in stages for stage in each]
-    for key, name in dict.fromkeys(named for config in configs for named in _named_agents(config)):
-        try:
-            specs.read_spec(name)
-        except FantomesError as error:
-            raise FantomesError(f"{key}: {error}") from None
-    written = {key: value for key, value in plan.config.items() if key != "threads"}
-    warn_of_idle_keys(configs, written | dict.fromkeys([*plan.grid, *plan.search]), ["network"] if plan.network else [])
-    return configs
+    if configs[0].network_name and not network:
+        raise FantomesError(f"this config is for a network of your own; add {flag_for(configs[0].network_name)}")
+    stages = [stage for each in configs for stage in stages_of(each)]
+    warn_of_idle_keys(stages, keys | dict.fromkeys(first), ["network"] if network else [])
+    pins, weights = read_origin(run).shipped_weights() if (run := run_of(config)) else {}, {}
+    for key, spec in dict.fromkeys(named for stage in stages for named in stage.named_agents()):
+        with prefixed(key):
+            weights |= specs.read_spec(spec, pins=pins, in_config=True).weights
+    return plan.model_copy(update={"weights": weights, "rules": plan.rules_of(stages)})
 
 
-def check_continues(folder: Path, then: Plan, now: Plan) -> None:
-    """A resume may add trials to a search, or seeds and values to a grid."""
+def continued(folder: Path, then: Plan, now: Plan) -> Plan:
+    """`now`, against the weights that `then` met. It may add trials to a search, or seeds and values to a grid."""
 
-    def refuse(what: str, old: Any, new: Any) -> None:
-        change = f"{what} {as_word(old)}, not {as_word(new)}"
-        raise FantomesError(f"{folder} was started with {change}; repeat that, or choose another --out")
+    def check_same(old: Settings, new: Settings) -> None:
+        if key := next((key for key in old | new if old.get(key) != new.get(key)), None):
+            change = f"{key} {as_word(old.get(key))}, not {as_word(new.get(key))}"
+            raise FantomesError(f"{folder} was started with {change}; repeat that, or choose another --out")
 
     if then.network != now.network:
         raise FantomesError(f"{folder} trains another network; resume it with {flag_for(then.network or BUILT_IN)}")
-    if then.search != now.search:
-        refuse("the search", then.search, now.search)
-    if list(then.grid) != list(now.grid):
-        refuse("a grid of", list(then.grid), list(now.grid))
+    check_same(*({"the search": plan.search, "a grid of": list(plan.grid)} for plan in (then, now)))
     for key, old in (then.grid | {"the seeds": then.seeds}).items():
         new = now.grid.get(key, now.seeds)
-        if old != new and (now.search or any(value not in new for value in old)):
-            refuse(key, old, new)
-    before, after = (plan.config_of(then.extremes()[0], 0).dotted() for plan in (then, now))
-    for key in before | after:
-        if before.get(key) != after.get(key):
-            refuse(key, before.get(key), after.get(key))
-
-
-def _named_agents(config: Config) -> list[tuple[str, str]]:
-    names = {
-        "opponent": [] if config.opponent in ("self", "pool") else [config.opponent],
-        "evaluation.opponent": [config.evaluation.opponent],
-        "init_from": [config.init_from] if config.init_from else [],
-        "pool": [*config.pool.agents, *config.pool.rivals] if config.opponent == "pool" else [],
-    }
-    return [(key, name) for key in names for name in names[key]]
+        if now.search or any(value not in new for value in old):
+            check_same({key: old}, {key: new})
+    check_same(*(load_config(plan.config, then.extremes()[0] | {"seed": 0}).dotted() for plan in (then, now)))
+    if any(rules not in now.rules for rules in then.rules):
+        raise FantomesError(
+            f"{folder} was started on another board than its board file has now. "
+            "Restore the file from a run's config.yaml, or choose another --out"
+        )
+    weights = {name: then.weights.get(name, digest) for name, digest in now.weights.items()}
+    for name, digest in weights.items():
+        specs.pinned(name, digest)  # raises if they are gone
+    return now.model_copy(update={"weights": weights})
 
 
 def _listed(name: str, values: Any) -> list[Any]:
