@@ -65,7 +65,7 @@ def our_speed(ranks: int, threads: int, *settings: str) -> float:
         config.write_text("\n".join(["game: geister", f"total_steps: {steps}", f"threads: {threads}", *settings]))
         command = [sys.executable, *launcher * (ranks > 1), "-m", "fantomes_training", "train", config, "--out", run]
         subprocess.run([*command, "--set", "evaluation.games=0"], env=ON_LOOPBACK, check=True, capture_output=True)
-        return statistics.median(row["time/steps_per_second"] for row in read_metrics(run).numbers())
+        return statistics.median(row["time/steps_per_second"] for row in read_metrics(run))
 
 
 def share_of_products() -> float:
@@ -74,13 +74,13 @@ def share_of_products() -> float:
     with tempfile.TemporaryDirectory() as folder:
         with torch.profiler.profile() as profile:
             run = train("geister", folder, overrides=settings, progress=False)
-        seconds = read_metrics(run).numbers()[-1]["time/seconds"]
+        seconds = read_metrics(run)[-1]["time/seconds"]
     return sum(event.self_cpu_time_total for event in profile.key_averages() if event.key in PRODUCTS) / 1e6 / seconds
 
 
 class StopAtScore(BaseCallback):
     def _on_rollout_start(self) -> None:
-        rows = read_metrics(Path(str(self.logger.dir))).numbers()
+        rows = read_metrics(Path(str(self.logger.dir)))
         self.reached = next((row for row in rows if row.get("eval/score", 0) >= SCORE), None)
 
     def _on_step(self) -> bool:
@@ -92,7 +92,7 @@ def time_to_score() -> str:
     settings = {"total_steps": 8_000_000, "checkpoint_every": 500_000, "network.width": 256, "network.move_kinds": True}
     with tempfile.TemporaryDirectory() as folder:
         run = train("geister", folder, overrides=settings | {"ppo.n_steps": 32}, callbacks=[stop := StopAtScore()])
-        row = stop.reached or read_metrics(run).numbers()[-1]
+        row = stop.reached or read_metrics(run)[-1]
     return f"{row['eval/score']:.3f} against heuristic after {row['steps']:,.0f} steps and {row['time/seconds']:.0f} s"
 
 

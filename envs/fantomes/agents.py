@@ -1,13 +1,20 @@
-"""What an agent is, and the one that fits every game."""
+"""What an agent is, what it may offer besides `act`, and the agent that fits every game."""
+
+from __future__ import annotations
 
 import itertools
 import secrets
-from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias, TypeGuard, runtime_checkable
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
 
 import numpy as np
 
+from fantomes.errors import FantomesError
 from fantomes.layout import Array, pack_words
+
+if TYPE_CHECKING:
+    from fantomes.game import Game
 
 # Each source of games numbers them from its own block, so one agent can serve several sources, or move between
 # processes, and never meet an id twice.
@@ -23,6 +30,11 @@ Policy: TypeAlias = Callable[[Array, Array], Array]  # observations and action m
 
 def first_game_number() -> int:
     return (next(_BLOCKS) % 2**24) * BLOCK
+
+
+def game_numbers(games: Array, seats: int) -> Array:
+    """From the ids that `act` is given, each game's number within its match or run, which a resume keeps."""
+    return np.asarray(games) // seats % BLOCK
 
 
 @runtime_checkable
@@ -103,3 +115,43 @@ def act_by_row(
             ids = None if games is None else games[rows]
             actions[rows] = agent.act(observations[rows], action_masks[rows], rng, games=ids)
     return actions
+
+
+class Believer(Protocol):
+    @property
+    def has_beliefs(self) -> bool: ...
+
+    def beliefs(self, observations: Array) -> Array:
+        """For each observation, its probabilities for what is hidden."""
+
+
+def game_of(agent: object) -> Game[Any] | None:
+    """Its `game`: the one that it was made for, with those options."""
+    game = getattr(agent, "game", None)
+    return game if hasattr(game, "rules_version") else None
+
+
+def role_of(agent: object, game: Game[Any]) -> str | None:
+    """Its `role`, if it plays only one of `game.roles`."""
+    role = getattr(agent, "role", None)
+    return role if role in game.roles else None
+
+
+def as_believer(agent: object) -> Believer | None:
+    return cast(Believer, agent) if getattr(agent, "has_beliefs", False) and hasattr(agent, "beliefs") else None
+
+
+def check_fit(agent: object, game: Game[Any], name: str) -> None:
+    """Refuse an agent that was made for another game, and warn of one that was made for other options."""
+    if (own := game_of(agent)) is not None:
+        if own.name != game.name:
+            raise FantomesError(f"{name} plays {own.name}, not {game.name}")
+        warn_of_other_rules(own.settings(), game, name)
+
+
+def warn_of_other_rules(own: Mapping[str, Any], game: Game[Any], name: str) -> None:
+    rules = {key: value for key, value in game.settings().items() if key != "on_illegal"}  # no agent can tell that one
+    if changed := [f"{key}={own[key]}" for key, value in rules.items() if value != own.get(key, value)]:
+        warnings.warn(
+            f"{name} was trained with {', '.join(changed)}; it may play badly under other rules", stacklevel=4
+        )

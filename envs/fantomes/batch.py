@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.errors import FantomesError, brief
+from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game, States
 from fantomes.layout import Array
 from fantomes.registry import make_game
@@ -106,12 +106,6 @@ class Batch:
 def make_batch(game: str, num_envs: int = 1, seed: int | None = None, **options: Any) -> Batch:
     """`num_envs` games of `geister` or `ludicitude`, stepped together."""
     return Batch(make_game(game, **options), num_envs, seed)
-
-
-def check_count(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise FantomesError(f"{name} should be a whole number, {least} or more, not {brief(value)}")
-    return int(value)
 
 
 def make_rng(seed: int | None) -> np.random.Generator:

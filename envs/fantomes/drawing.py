@@ -28,12 +28,8 @@ GREY = (108, 105, 116)
 SLATE = (62, 62, 86)
 INK = (33, 32, 48)
 GOLD = (250, 200, 50)
-AMBER = (214, 130, 10)
 BLUE = (36, 116, 220)
 RED = (226, 62, 54)
-GREEN = (22, 146, 96)
-YELLOW = (226, 168, 0)
-MAGENTA = (200, 52, 158)
 
 _SCALE = 3  # everything is drawn this much larger, then averaged down, which smooths its edges
 _clock = pygame.time.Clock()
@@ -96,31 +92,28 @@ class Pen:
         image = self._fonts[height].render(words, True, colour)
         self._surface.blit(image, image.get_rect(**{anchor: _scaled(at + 0.05j * size)}))
 
+    def ghost(self, centre: complex, height: float, body: Colour, edge: Colour = INK) -> None:
+        """A sheet that flares to a wavy hem, with two eyes. Its belly is left free for a mark."""
+        across = np.linspace(1, -1, 37)
+        hem = 0.43 * across + 1j * (0.45 + 0.045 * np.cos(3 * np.pi * across))
+        outline = np.concatenate([arc(-0.15j, 0.35, -86, 86, 24), [0.37 + 0.15j], hem, [-0.37 + 0.15j]])
+        self.shape(centre + height * outline, body, edge, max(1.3, height / 32))
+        for side in (-1, 1):
+            eye = centre + height * (0.125 * side - 0.22j)
+            self.box(eye, height * (0.1 + 0.16j), edge if sum(body) > 380 else WHITE, height * 0.05)
+
+    def triangle(self, centre: complex, radius: float, colour: Colour) -> None:
+        self.shape(arc(centre + 0.22j * radius, radius, 0, 240, 3), colour, colour, radius / 4)
+
+    def heading(self, width: int, status: str, clock: str) -> None:
+        """The line at the top of a drawing: whose turn it is, and how far the game has come."""
+        self.text(status, 24 + 28j, 19, anchor="midleft")
+        self.text(clock, width - 24 + 28j, 15, GREY, "midright")
+
     def pixels(self) -> Array:
         """(height, width, 3) uint8."""
         small = pygame.transform.smoothscale(self._surface, self._size)
         return np.ascontiguousarray(pygame.surfarray.array3d(small).swapaxes(0, 1))
-
-
-def ghost(pen: Pen, centre: complex, height: float, body: Colour, edge: Colour = INK) -> None:
-    """A sheet that flares to a wavy hem, with two eyes. Its belly is left free for a mark."""
-    across = np.linspace(1, -1, 37)
-    hem = 0.43 * across + 1j * (0.45 + 0.045 * np.cos(3 * np.pi * across))
-    outline = np.concatenate([arc(-0.15j, 0.35, -86, 86, 24), [0.37 + 0.15j], hem, [-0.37 + 0.15j]])
-    pen.shape(centre + height * outline, body, edge, max(1.3, height / 32))
-    for side in (-1, 1):
-        eye = centre + height * (0.125 * side - 0.22j)
-        pen.box(eye, height * (0.1 + 0.16j), edge if sum(body) > 380 else WHITE, height * 0.05)
-
-
-def triangle(pen: Pen, centre: complex, radius: float, colour: Colour) -> None:
-    pen.shape(arc(centre + 0.22j * radius, radius, 0, 240, 3), colour, colour, radius / 4)
-
-
-def heading(pen: Pen, width: int, status: str, clock: str) -> None:
-    """The line at the top of a drawing: whose turn it is, and how far the game has come."""
-    pen.text(status, 24 + 28j, 19, anchor="midleft")
-    pen.text(clock, width - 24 + 28j, 15, GREY, "midright")
 
 
 def show(pixels: Array, title: str, fps: float) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from numbers import Integral
 
 
 class FantomesError(ValueError):
@@ -43,3 +44,9 @@ def known_name(kind: str, name: object, known: Iterable[str]) -> str:
         if isinstance(name, str) and name.casefold() == choice.casefold():
             return choice
     raise FantomesError(unknown(kind, name, choices))
+
+
+def check_count(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise FantomesError(f"{name} should be a whole number, {least} or more, not {brief(value)}")
+    return int(value)

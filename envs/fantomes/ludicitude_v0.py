@@ -5,7 +5,7 @@ from typing import Any
 from fantomes.adapters.pettingzoo import GameEnv, TeamEnv
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.players import GhostTeam
-from fantomes.ludicitude.state import GHOST_SIDE
+from fantomes.ludicitude.rules import GHOST_SIDE
 from fantomes.versus import AgentSpec
 
 __all__ = ["GhostTeam", "env", "layout", "parallel_env"]

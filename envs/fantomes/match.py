@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from fantomes.agents import Agent, first_game_number
-from fantomes.batch import check_count
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, check_count
 from fantomes.game import NOBODY, Game, States
 from fantomes.layout import Array
 

@@ -10,6 +10,11 @@ from fantomes.ludicitude.game import Ludicitude
 GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (Geister, Ludicitude)}
 
 
+def scripted_names() -> list[str]:
+    """Those of every game."""
+    return list(dict.fromkeys(name for game in GAMES.values() for name in game().scripted_players()))
+
+
 def game_class(name: str) -> type[Game[Any]]:
     return GAMES[known_name("game", name, GAMES)]
 

@@ -51,16 +51,20 @@ class VersusVecEnv(VersusAdapter, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        versus = self.versus
         self._play(self._actions)
+        rewards, dones = self.versus.rewards(), self.versus.states.ending != 0
+        infos = self.infos_of_step(rewards, finished := np.flatnonzero(dones))
+        self.versus.restart(finished)
+        return self._observe(), rewards, dones, infos
+
+    def infos_of_step(self, returns: Array, finished: Array) -> list[dict[str, Any]]:
+        """Call it once for each step, before the games at `finished` restart."""
         self._lengths += 1
-        rewards, dones = versus.rewards(), versus.states.ending != 0
         infos: list[dict[str, Any]] = list(map(dict.copy, [_GOING_ON] * self.num_envs))
-        finished = np.flatnonzero(dones)
         if len(finished):
-            final, seconds = versus.states.select(finished), round(time.time() - self._made_at, 6)
-            observations, masks = self.game.observe(final, versus.seats[finished]), self.game.action_mask(final)
-            columns = (finished, *(c[finished] for c in (rewards, self._lengths, *self._info_columns().values())))
+            final, seconds = self.versus.states.select(finished), round(time.time() - self._made_at, 6)
+            observations, masks = self.game.observe(final, self.versus.seats[finished]), self.game.action_mask(final)
+            columns = (finished, *(c[finished] for c in (returns, self._lengths, *self._info_columns().values())))
             for observation, mask, row, reward, length, illegal, ending in zip(
                 observations, masks, *(column.tolist() for column in columns), strict=True
             ):
@@ -72,8 +76,7 @@ class VersusVecEnv(VersusAdapter, VecEnv):
                     "episode": {"r": reward, "l": length, "t": seconds},
                 }
             self._lengths[finished] = 0
-            versus.restart(finished)
-        return self._observe(), rewards, dones, infos
+        return infos
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         if method_name != "action_masks":

@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fantomes.agents import Agent, RandomAgent, first_game_number, is_agent, random_actions
-from fantomes.batch import Seeding, check_count, make_rng
-from fantomes.errors import FantomesError, brief
+from fantomes.agents import Agent, RandomAgent, check_fit, first_game_number, is_agent, random_actions, role_of
+from fantomes.batch import Seeding, make_rng
+from fantomes.errors import FantomesError, brief, check_count
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
-from fantomes.traits import check_fit, role_of
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent
 

@@ -4,9 +4,8 @@ import pytest
 
 from fantomes import FantomesError
 from fantomes_training import shipped
-from fantomes_training.config import load_config, stage_configs
+from fantomes_training.config import load_config, read_keys, stage_configs
 from fantomes_training.config.idle import warn_of_idle_keys
-from fantomes_training.config.reading import read_keys
 from running import train_tiny
 
 

@@ -14,7 +14,7 @@ from fantomes.geister.endgames import Endgame, shipped_endgames
 from fantomes.geister.endgames.positions import Deals, estimate_moves
 from fantomes.geister.endgames.tree import Tree
 from fantomes.geister.game import Geister
-from fantomes.geister.state import ESCAPES
+from fantomes.geister.rules import ESCAPES
 
 sys.path.append(str(Path(__file__).parents[2] / "tools"))
 GENERATOR = vars(importlib.import_module("find_endgames"))

@@ -9,9 +9,8 @@ import pytest
 
 import fantomes
 from fantomes import FantomesError, ludicitude_v0, make_game
-from fantomes.agents import is_agent
+from fantomes.agents import as_believer, game_of, is_agent, role_of
 from fantomes.match import play_match
-from fantomes.traits import as_believer, game_of, role_of
 from fantomes_training import load_agent
 
 PACMAN, GHOSTS = "fantomes/Pacman-v0", "fantomes/Ghosts-v0"

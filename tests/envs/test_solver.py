@@ -8,8 +8,8 @@ from variants import OWN_BOARD, random_actions
 
 from fantomes import FantomesError, make_game
 from fantomes.ludicitude import solver
+from fantomes.ludicitude.rules import MOVE_GHOST_0
 from fantomes.ludicitude.solver import Verdict, solver_for
-from fantomes.ludicitude.state import MOVE_GHOST_0
 
 RULES = [{}, {"board": "cross"}, {"target": 3}, {"capture": "trap", "target": 3}, {"board": OWN_BOARD}]
 TELEPORT = [{"teleport": True}, {"teleport": True, "capture": "trap", "board": "cross"}]
@@ -109,4 +109,4 @@ def test_working_memory_is_within_the_stated_limit_on_the_densest_board():
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < solver.MOST_BYTES - solver.CACHE_BYTES
+    assert peak < 100 * 2**20

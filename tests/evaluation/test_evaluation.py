@@ -242,8 +242,8 @@ def test_mistake_exits_2_with_one_message(arguments, cause, tmp_path):
     assert cause in done.stderr
 
 
-def test_help_loads_neither_torch_nor_the_games():
-    code = "import sys, fantomes_training.cli; print({'torch', 'numpy', 'fantomes'} & set(sys.modules))"
+def test_help_loads_no_heavy_library():
+    code = "import sys, fantomes_training.cli; print({'torch', 'matplotlib', 'optuna', 'fastapi'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 

@@ -6,7 +6,7 @@ import torch
 
 from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
-from fantomes.geister.state import FIRST_SET_UP
+from fantomes.geister.rules import FIRST_SET_UP
 from fantomes_training import load_agent
 from fantomes_training.games.geister import agent as module
 from fantomes_training.games.geister.agent import belief_noise, own_logit_noise

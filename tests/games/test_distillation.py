@@ -5,8 +5,8 @@ import pytest
 
 from fantomes import FantomesError, make_batch, make_game
 from fantomes.agents import RandomAgent, legal_pairs
+from fantomes.ludicitude.rules import PACMAN
 from fantomes.ludicitude.solver import solver_for
-from fantomes.ludicitude.state import PACMAN
 from fantomes_training import load_agent
 from fantomes_training.config import PPOConfig
 from fantomes_training.games.ludicitude.distillation import RollingDeals, SolverTeacher

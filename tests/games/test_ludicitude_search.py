@@ -5,8 +5,8 @@ import pytest
 
 from fantomes import FantomesError, make_batch, make_game
 from fantomes.agents import RandomAgent
+from fantomes.ludicitude.rules import MOVE_PACMAN, PACMAN
 from fantomes.ludicitude.solver import WIN, Retrograde, Solver, solver_for
-from fantomes.ludicitude.state import MOVE_PACMAN, PACMAN
 from fantomes_training import evaluate, load_agent
 from fantomes_training.games.ludicitude.search import PROVEN, Lookahead, LudicitudeSearch
 from running import UPDATE, train_tiny

@@ -3,7 +3,7 @@ import pytest
 
 import fantomes
 from fantomes import FantomesError
-from fantomes.geister.state import DIRECTIONS
+from fantomes.geister.rules import DIRECTIONS
 from fantomes_training import evaluate, load_agent
 from fantomes_training.games.geister.network import classify
 from running import train_tiny

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
-from fantomes.geister.state import DIRECTIONS, ESCAPES, FIRST_SET_UP, SET_UPS
+from fantomes.geister.rules import DIRECTIONS, ESCAPES, FIRST_SET_UP, SET_UPS
 from fantomes.match import play_match
 from fantomes.replay import read_replays
 from fantomes_training import exploit, load_agent

@@ -11,8 +11,8 @@ from torch import nn
 from fantomes import FantomesError, make_batch
 from fantomes_training import evaluate, load_agent, train
 from fantomes_training.config import load_config
-from fantomes_training.errors import TrainingError
 from fantomes_training.networks.inference import NetworkAgent
+from fantomes_training.output import TrainingError
 from running import UPDATE, StopAt, logged_steps, saved_steps, train_tiny, weights
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*no effect")

@@ -21,7 +21,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from fantomes import FantomesError
 from fantomes_training import evaluate, load_agent
-from fantomes_training.errors import TrainingError
+from fantomes_training.output import TrainingError
 from running import (
     COMMAND,
     UPDATE,

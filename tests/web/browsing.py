@@ -4,7 +4,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 from fantomes.geister.observation import LAYOUT
-from fantomes.geister.state import FIRST_SET_UP
+from fantomes.geister.rules import FIRST_SET_UP
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}

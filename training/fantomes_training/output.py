@@ -1,4 +1,4 @@
-"""How anything leaves the package: files that are never seen half written, progress, and results."""
+"""How anything leaves the package: files that are never seen half written, progress, results, and a run's early end."""
 
 import os
 import shutil
@@ -100,3 +100,18 @@ def as_text(value: object) -> str:
     text = str(value)
     is_formula = text.lstrip()[:1] in ("=", "+", "-", "@") or text[:1] in ("\t", "\r")
     return f"'{text}" if is_formula and not isinstance(value, Number) else text
+
+
+class TrainingError(RuntimeError):
+    """A run that had to stop. Its last checkpoint is intact."""
+
+
+class Interrupted(KeyboardInterrupt):
+    """A run that a signal stopped, raised once it is saved."""
+
+    def __init__(self, signal_number: int, message: str) -> None:
+        super().__init__(message)
+        self.signal_number = signal_number
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return type(self), (self.signal_number, str(self))

@@ -14,8 +14,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from fantomes.adapters import METADATA, Adapter, observation_space
-from fantomes.batch import check_count
-from fantomes.errors import FantomesError, brief, known_name
+from fantomes.errors import FantomesError, brief, check_count, known_name
 from fantomes.game import ILLEGAL_MOVE
 from fantomes.layout import Array
 from fantomes.registry import GAMES, make_game

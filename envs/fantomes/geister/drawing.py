@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fantomes.drawing import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, Pen, ghost, heading, mix, triangle
+from fantomes.drawing import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, Pen, mix
 from fantomes.game import Game
 from fantomes.geister import position
 from fantomes.geister.bitboards import from_lanes
-from fantomes.geister.state import DIRECTIONS, ESCAPE, HEADING, RECENT, GeisterStates, ghost_squares
+from fantomes.geister.rules import DIRECTIONS, ESCAPE, HEADING, RECENT, GeisterStates, ghost_squares
 from fantomes.layout import Array
 
 WIDTH, HEIGHT = 560, 672
@@ -19,7 +19,7 @@ _JUST_MOVED = 4  # the bit of a ghost's RECENT lane
 def draw(game: Game[GeisterStates], state: GeisterStates, near: int, hidden: int | None, clock: str) -> Array:
     """The `near` seat is at the bottom, and the colours of the `hidden` one read `?`."""
     pen = Pen(WIDTH, HEIGHT)
-    heading(pen, WIDTH, game.status(state), clock)
+    pen.heading(WIDTH, game.status(state), clock)
     path = _last_move(state, near)
     _board(pen, near, path, state.ending[0] == ESCAPE)
     for square, letter in enumerate(position.letters(state, hidden)[:: -1 if near else 1]):
@@ -67,7 +67,7 @@ def _board(pen: Pen, near: int, path: list[complex], escaped: bool) -> None:
 
 
 def _marked_ghost(pen: Pen, centre: complex, height: float, seat: int, letter: str) -> None:
-    ghost(pen, centre, height, _BODIES[seat])
+    pen.ghost(centre, height, _BODIES[seat])
     belly = centre + 0.15j * height
     if letter == "?":
         pen.text("?", belly, 0.42 * height, (GREY, SAND)[seat])
@@ -79,12 +79,12 @@ def _mark(pen: Pen, centre: complex, radius: float, blue: bool, lighter: float =
     if blue:
         pen.disc(centre, radius, mix(BLUE, WHITE, lighter))
     else:
-        triangle(pen, centre, radius, mix(RED, WHITE, lighter))
+        pen.triangle(centre, radius, mix(RED, WHITE, lighter))
 
 
 def _tray(pen: Pen, centre: complex, name: str, seat: int, lost: str) -> None:
     """A side's name, and the ghosts that it has lost."""
-    ghost(pen, centre - 208, 24, _BODIES[seat])
+    pen.ghost(centre - 208, 24, _BODIES[seat])
     pen.text(name, centre - 188, 16, anchor="midleft")
     pen.text("lost", centre - 62, 13, GREY, "midright")
     pen.box(centre + 85, 274 + 44j, SAND, 10)

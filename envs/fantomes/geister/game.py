@@ -10,7 +10,7 @@ from fantomes.agents import Agent
 from fantomes.game import Game, Options, position_words
 from fantomes.geister import observation, position, rules
 from fantomes.geister.players import Bluffer, Heuristic, Runner
-from fantomes.geister.state import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
+from fantomes.geister.rules import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
 from fantomes.layout import Array
 from fantomes.schema import Whole
 

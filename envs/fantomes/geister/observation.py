@@ -7,23 +7,11 @@ import numpy as np
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING
 from fantomes.geister import bitboards as bits
-from fantomes.geister.state import (
-    BLUE,
-    BLUES,
-    ENEMIES,
-    GHOSTS,
-    HOME,
-    MAX_COUNT,
-    ROW,
-    SET_UPS,
-    UNKNOWN_LIMIT,
-    GeisterStates,
-    fill_boards,
-    new_games,
-)
+from fantomes.geister import rules
+from fantomes.geister.rules import BLUE, BLUES, ENEMIES, GHOSTS, HOME, MAX_COUNT, ROW, SET_UPS, GeisterStates
 from fantomes.layout import Array, Layout, Part, pack_bits
 
-# One entry per ghost, in the order of the lanes in `state.py`. Ghost k is the one that started on its k-th home square.
+# One entry per ghost, in the order of the lanes in `rules.py`. Ghost k is the one that started on its k-th home square.
 GHOST_PARTS = (
     Part("is_blue", (8,), "1 for a blue ghost; an enemy's is hidden until it is off the board"),
     Part("row", (8,), "its row plus 1, in its owner's frame; 0 once it is off the board", 6),
@@ -75,8 +63,8 @@ def _gone(us: Array, them: Array) -> Array:
 @lru_cache(maxsize=16)
 def make_clock(max_plies: int) -> Array:
     """By ply, counted from the end for the two set-ups: the parts `plies_left` and `set_up`."""
-    plies = np.r_[: UNKNOWN_LIMIT + 2, -2, -1]
-    limits = np.where(plies > max_plies + 1, UNKNOWN_LIMIT, max_plies)
+    plies = np.r_[: rules.UNKNOWN_LIMIT + 2, -2, -1]
+    limits = np.where(plies > max_plies + 1, rules.UNKNOWN_LIMIT, max_plies)
     return np.array([(limits - plies.clip(0)).clip(0), plies < 0], np.uint64)
 
 
@@ -109,11 +97,11 @@ def partial_mask(states: GeisterStates, seats: Array) -> Array:
 def rebuild(observations: Array, enemy_is_blue: Array, max_plies: int) -> GeisterStates:
     """The states behind observations of players to move, given the enemy's colours as (games, 8)."""
     parts, count = LAYOUT.unpack(observations), len(observations)
-    states = new_games(count)
+    states = rules.new_games(count)
     us, them = states.mover, states.waiter
     us[BLUE:], them[BLUE:] = bits.to_lanes(observations[:, GHOST_TABLES].reshape(count, 2, -1, 8)).transpose(1, 2, 0)
     them[BLUE] = bits.to_lanes(enemy_is_blue)
-    fill_boards(us, them)
+    rules.fill_boards(us, them)
     set_up = parts["set_up"][:, 0] == 1
     states.ply[:] = np.where(set_up, (them[GHOSTS] != 0) - 2, max_plies - pack_bits(parts["plies_left"]))
     states.player[:] = states.ply % 2
@@ -139,7 +127,7 @@ def sample_states(
     began from a position text.
     """
     observations = np.atleast_2d(observations)
-    parts, limit = LAYOUT.unpack(observations), UNKNOWN_LIMIT if max_plies is None else max_plies
+    parts, limit = LAYOUT.unpack(observations), rules.UNKNOWN_LIMIT if max_plies is None else max_plies
     if not parts["to_move"].all():
         raise FantomesError("sample_states takes observations of the player to move")
     if (pack_bits(parts["plies_left"]) > limit).any():

@@ -5,10 +5,8 @@ import numpy as np
 from fantomes.agents import best_actions, legal_pairs
 from fantomes.geister import bitboards as bits
 from fantomes.geister.observation import COLOURINGS, LAYOUT
-from fantomes.geister.state import FIRST_SET_UP, IS_ESCAPE, LEFT_EXIT, NUM_ACTIONS, ORIGIN, RIGHT_EXIT, STEPS, TARGET
+from fantomes.geister.rules import FIRST_SET_UP, IS_ESCAPE, LEFT_EXIT, NUM_ACTIONS, ORIGIN, RIGHT_EXIT, STEPS, TARGET
 from fantomes.layout import Array, pack_bits
-
-__all__ = ["IS_ESCAPE", "ORIGIN", "STEPS", "TARGET", "Bluffer", "Heuristic", "Runner"]
 
 _FAR = 12
 _AT_ONCE = 1024  # games: so few that their moves' scores stay in the processor's cache

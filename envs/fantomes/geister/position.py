@@ -5,23 +5,9 @@ import re
 import numpy as np
 
 from fantomes.errors import FantomesError
+from fantomes.geister import rules
 from fantomes.geister.bitboards import from_lanes, to_lanes
-from fantomes.geister.state import (
-    BLUE,
-    COLUMN,
-    DIRECTIONS,
-    ESCAPE,
-    ESCAPES,
-    FIRST_SET_UP,
-    HOME,
-    ROW,
-    SET_UPS,
-    GeisterStates,
-    destination,
-    fill_boards,
-    ghost_squares,
-    new_games,
-)
+from fantomes.geister.rules import BLUE, COLUMN, DIRECTIONS, ESCAPE, FIRST_SET_UP, HOME, ROW, SET_UPS, GeisterStates
 from fantomes.layout import Array
 
 EXAMPLE = ".rbrb./.brbr./....../....../.RBRB./.BRBR. 0"
@@ -38,7 +24,7 @@ def parse(words: list[str], max_plies: int) -> GeisterStates:
         raise FantomesError("expected six rows of six squares, joined by '/'")
     if stray := re.search("[^BRbr./]", words[0]):
         raise FantomesError(f"a square is B, R, b, r or '.', not {stray[0]!r}")
-    state, board = new_games(1), "".join(reversed(rows))
+    state, board = rules.new_games(1), "".join(reversed(rows))
     state.player[0], state.ply[0] = player, player - 2 if setting_up else ply
     for seat, side in ((player, state.mover), (1 - player, state.waiter)):
         squares = enumerate(board[::-1] if seat else board)
@@ -47,7 +33,7 @@ def parse(words: list[str], max_plies: int) -> GeisterStates:
             raise FantomesError("during the set-up, only a side that has set up has ghosts, all on its home squares")
         if not setting_up or seat < player:
             _place(side, ghosts, seat)
-    fill_boards(state.mover, state.waiter)
+    rules.fill_boards(state.mover, state.waiter)
     return state
 
 
@@ -68,7 +54,7 @@ def letters(state: GeisterStates, hidden_seat: int | None) -> list[str]:
     """The 36 squares in player_0's frame. The ghosts of `hidden_seat` read `?`."""
     board = ["."] * 36
     for seat, side in enumerate(state.seen_by(np.zeros(1, np.int8))):
-        for square, blue in zip(ghost_squares(side)[0], from_lanes(side[BLUE])[0], strict=True):
+        for square, blue in zip(rules.ghost_squares(side)[0], from_lanes(side[BLUE])[0], strict=True):
             if square >= 0:
                 board[35 - square if seat else square] = "?" if seat == hidden_seat else _LETTERS[seat][blue]
     return board
@@ -77,7 +63,7 @@ def letters(state: GeisterStates, hidden_seat: int | None) -> list[str]:
 def gone(state: GeisterStates, seat: int) -> str:
     """The letters of a seat's ghosts that are off the board, blues first."""
     side = state.seen_by(np.array([seat]))[0]
-    blues = from_lanes(side[BLUE])[0][ghost_squares(side)[0] < 0] if state.ply[0] >= 0 else []
+    blues = from_lanes(side[BLUE])[0][rules.ghost_squares(side)[0] < 0] if state.ply[0] >= 0 else []
     return "".join(sorted(_LETTERS[seat][blue] for blue in blues))
 
 
@@ -101,8 +87,8 @@ def write(state: GeisterStates, hidden_seat: int | None) -> str:
 def describe(action: int) -> str:
     if action >= FIRST_SET_UP:
         return f"set up with blues on squares {', '.join(map(str, SET_UPS[action - FIRST_SET_UP]))}"
-    direction, square = divmod(action, 36)
-    return f"leave from square {square}" if action in ESCAPES else f"square {square} {list(DIRECTIONS)[direction]}"
+    (direction, square), leaves = divmod(action, 36), action in rules.ESCAPES
+    return f"leave from square {square}" if leaves else f"square {square} {list(DIRECTIONS)[direction]}"
 
 
 def name_square(square: int, seat: int) -> str:
@@ -115,7 +101,7 @@ def name_move(action: int, seat: int) -> str:
     """An action of `seat` as people read it."""
     if action >= FIRST_SET_UP:
         return f"blues on {', '.join(name_square(square, seat) for square in SET_UPS[action - FIRST_SET_UP])}"
-    origin, target = name_square(action % 36, seat), destination(action)
+    origin, target = name_square(action % 36, seat), rules.destination(action)
     return f"leave by {origin}" if target is None else f"{origin} to {name_square(target, seat)}"
 
 

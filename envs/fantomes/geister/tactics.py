@@ -6,8 +6,7 @@ from fantomes.agents import legal_pairs
 from fantomes.geister import bitboards as bits
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
-from fantomes.geister.rules import VICTIM
-from fantomes.geister.state import BLUES, GHOSTS, LEFT_EXIT, RIGHT_EXIT, STEPS, GeisterStates
+from fantomes.geister.rules import BLUES, GHOSTS, LEFT_EXIT, RIGHT_EXIT, STEPS, VICTIM, GeisterStates
 from fantomes.layout import Array, pack_bits
 
 SURE_MOVES, MOST_MOVES = 3, 5  # wins in so many of one's own moves are always found; found if the budget allows

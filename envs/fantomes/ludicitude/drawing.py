@@ -4,34 +4,13 @@ from collections import defaultdict
 
 import numpy as np
 
-from fantomes.drawing import (
-    AMBER,
-    BLUE,
-    GOLD,
-    GREEN,
-    GREY,
-    INK,
-    MAGENTA,
-    PAPER,
-    SAND,
-    SLATE,
-    STONE,
-    WHITE,
-    YELLOW,
-    Colour,
-    Pen,
-    arc,
-    ghost,
-    heading,
-    mix,
-    triangle,
-)
+from fantomes.drawing import BLUE, GOLD, GREY, INK, PAPER, SAND, SLATE, STONE, WHITE, Colour, Pen, arc, mix
 from fantomes.layout import Array
 from fantomes.ludicitude import position
 from fantomes.ludicitude.board import ALL_CARDS, TRACK_OF, TRACKS, LudicitudeOptions, cards_in
 from fantomes.ludicitude.observation import PAWNS, Observer
 from fantomes.ludicitude.position import COLOUR_LETTERS, SYMBOL_LETTERS
-from fantomes.ludicitude.state import AGENTS, COLOURS, MOVE_PACMAN, PACMAN, SYMBOLS, LudicitudeStates
+from fantomes.ludicitude.rules import AGENTS, COLOURS, MOVE_PACMAN, PACMAN, SYMBOLS, LudicitudeStates
 
 WIDTH, HEIGHT = 736, 816
 _CENTRE, _RADII = 368 + 404j, (306, 195, 84)
@@ -39,14 +18,14 @@ _RADIUS = np.array(_RADII)[TRACK_OF]
 _ANGLE = np.concatenate([np.linspace(0, 360, len(track), endpoint=False) for track in TRACKS])
 _CLEARANCE = 47  # from the middle of a track to where a link passes its cards
 CARD_SIZE = 68
-FOG = (176, 178, 192)
-_INKS = {"green": GREEN, "blue": BLUE, "yellow": YELLOW, "magenta": MAGENTA, "black": WHITE}
+FOG, AMBER = (176, 178, 192), (214, 130, 10)
+_INKS = {"green": (22, 146, 96), "blue": BLUE, "yellow": (226, 168, 0), "magenta": (200, 52, 158), "black": WHITE}
 
 
 def draw(observer: Observer, state: LudicitudeStates, viewer: int | None, status: str) -> Array:
     pen, text, options = Pen(WIDTH, HEIGHT), position.fields(observer, state, viewer), observer.rules.options
     playing = f"round {min(state.round[0] + 1, options.max_rounds)} of {options.max_rounds}"
-    heading(pen, WIDTH, status, playing if state.phase[0] >= MOVE_PACMAN else "set-up")
+    pen.heading(WIDTH, status, playing if state.phase[0] >= MOVE_PACMAN else "set-up")
     for radius in _RADII:
         pen.line(arc(_CENTRE, radius, points=120), STONE, 9)
     for outer, inner in observer.rules.board.links:
@@ -147,7 +126,7 @@ def _legend(pen: Pen, teleport: bool, fog: bool) -> None:
 
 def _symbol(pen: Pen, centre: complex, radius: float, name: str, colour: Colour, ground: Colour) -> None:
     if name == "triangle":
-        triangle(pen, centre, radius, colour)
+        pen.triangle(centre, radius, colour)
     elif name == "square":
         pen.box(centre, 1.7 * radius * (1 + 1j), colour, radius / 6)
     elif name == "cross":
@@ -207,7 +186,7 @@ def _pawn(pen: Pen, centre: complex, height: float, agent: int, *, remembered: b
         pen.shape([centre - 0.06 * height, *arc(centre, 0.47 * height, 122, 418)], body, edge, max(1.3, height / 26))
         pen.disc(centre + height * (0.02 - 0.26j), 0.06 * height, edge)
     else:
-        ghost(pen, centre, height, body, edge if remembered else FOG)
+        pen.ghost(centre, height, body, edge if remembered else FOG)
         pen.text(f"{agent}{'?' * remembered}", centre + 0.16j * height, 0.38 * height, edge if remembered else WHITE)
     if remembered and agent == PACMAN:
         pen.text("?", centre + height * (-0.22 + 0.06j), 0.42 * height, edge)

@@ -1,6 +1,7 @@
 """Ludicitude as a `Game`."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,8 @@ from fantomes.ludicitude import position
 from fantomes.ludicitude.board import LudicitudeOptions
 from fantomes.ludicitude.observation import LAYOUT, Observer
 from fantomes.ludicitude.players import Heuristic
-from fantomes.ludicitude.rules import Rules
+from fantomes.ludicitude.rules import AGENTS, ENDINGS, NUM_ACTIONS, SIDES, LudicitudeStates, Rules
 from fantomes.ludicitude.solver import Perfect
-from fantomes.ludicitude.state import AGENTS, ENDINGS, NUM_ACTIONS, SIDES, LudicitudeStates
 
 
 class Ludicitude(Game[LudicitudeStates]):
@@ -75,12 +75,4 @@ class Ludicitude(Game[LudicitudeStates]):
         return draw(self.observer, state, viewer, self.status(state))
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
-        return super().scripted_players() | {
-            "heuristic": lambda: self._own(Heuristic(self.rules)),
-            "perfect": lambda: self._own(Perfect(self.observer)),
-        }
-
-    def _own(self, player: Any) -> Any:
-        """A scripted player knows one board and one set of rules, and says so with a `game`, as any agent may."""
-        player.game = self
-        return player
+        return super().scripted_players() | {"heuristic": partial(Heuristic, self), "perfect": partial(Perfect, self)}

@@ -5,8 +5,8 @@ import numpy as np
 from fantomes.game import NOBODY, PLAYING
 from fantomes.layout import Array, Layout, Part, pack_bits
 from fantomes.ludicitude.board import ALL_CARDS, CARDS
-from fantomes.ludicitude.rules import CARD, Rules
-from fantomes.ludicitude.state import (
+from fantomes.ludicitude.rules import (
+    CARD,
     JUMP,
     KEYS,
     MOVE_GHOST_0,
@@ -21,6 +21,7 @@ from fantomes.ludicitude.state import (
     PLAYER_OF,
     SIDES,
     LudicitudeStates,
+    Rules,
     cards_bearing,
     pack_faces,
 )

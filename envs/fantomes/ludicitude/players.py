@@ -1,23 +1,32 @@
 """Ludicitude's scripted players, and a team with a different agent for each ghost."""
 
+from typing import Any
+
 import numpy as np
 
-from fantomes.agents import Agent, act_by_row, best_actions, legal_pairs
+from fantomes.agents import Agent, act_by_row, best_actions, game_of, legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS, members
 from fantomes.ludicitude.observation import LAYOUT, rebuild
-from fantomes.ludicitude.rules import CARD, Rules
-from fantomes.ludicitude.state import FIRST_KEY, GHOST_0, JUMP, MOVE_PACMAN, PACMAN, LudicitudeStates, cards_bearing
-from fantomes.traits import game_of
+from fantomes.ludicitude.rules import (
+    CARD,
+    FIRST_KEY,
+    GHOST_0,
+    JUMP,
+    MOVE_PACMAN,
+    PACMAN,
+    LudicitudeStates,
+    cards_bearing,
+)
 
 
 class Heuristic:
     """Looks one move ahead: Pacman heads for an objective and keeps clear; the ghosts close in and guard."""
 
-    def __init__(self, rules: Rules) -> None:
-        self.rules = rules
-        self._distance = np.pad(rules.board.distance, (0, 1), constant_values=4).astype(np.float32)
+    def __init__(self, game: Any) -> None:
+        self.game, self.rules = game, game.rules
+        self._distance = np.pad(game.board.distance, (0, 1), constant_values=4).astype(np.float32)
         # The distance from each card to the nearest of a set of cards, looked up eight cards at a time.
         thirds = members(np.arange(256) << np.array([[0], [8], [16]]))
         self._nearest = np.where(thirds[..., None], self._distance[:CARDS], np.inf).min(axis=2)

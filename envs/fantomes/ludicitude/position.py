@@ -7,8 +7,8 @@ import numpy as np
 from fantomes.errors import FantomesError, brief, unknown
 from fantomes.ludicitude.board import CARDS, INNER, MIDDLE, NOWHERE, OUTER, TRACKS, card_set, cards_in
 from fantomes.ludicitude.observation import PAWNS, Observer
-from fantomes.ludicitude.rules import CARD, Rules, can_jump
-from fantomes.ludicitude.state import (
+from fantomes.ludicitude.rules import (
+    CARD,
     FACE_COLOUR,
     FACE_SYMBOL,
     FIRST_KEY,
@@ -24,6 +24,8 @@ from fantomes.ludicitude.state import (
     PLAYER_OF,
     SIDES,
     LudicitudeStates,
+    Rules,
+    can_jump,
     cards_bearing,
     new_games,
 )

@@ -7,6 +7,7 @@ and 0 if neither can. Tables are indexed [pacman, ghost_0, ghost_1, layer], so t
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -15,9 +16,8 @@ from fantomes.agents import best_actions, legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.layout import Array, unpack_bits
 from fantomes.ludicitude.board import CARDS, LudicitudeOptions, cards_in, members
-from fantomes.ludicitude.observation import Observer, rebuild
-from fantomes.ludicitude.rules import Rules
-from fantomes.ludicitude.state import (
+from fantomes.ludicitude.observation import rebuild
+from fantomes.ludicitude.rules import (
     JUMPS,
     KEYS,
     MOVE_GHOST_0,
@@ -26,6 +26,7 @@ from fantomes.ludicitude.state import (
     PACMAN,
     PACMAN_SIDE,
     LudicitudeStates,
+    Rules,
     cards_bearing,
 )
 
@@ -33,7 +34,6 @@ WIN = 120
 _BEST, _WORST = np.int8(127), np.int8(-127)
 _CARDS = np.arange(CARDS)
 CACHE_BYTES = 400 * 2**20
-MOST_BYTES = CACHE_BYTES + 100 * 2**20  # with the working memory of the densest board
 _STATES_AT_ONCE = 20_000
 
 
@@ -141,7 +141,7 @@ class Verdict:
 
 
 class Solver:
-    """Best play with no round limit. Solved deals are cached, up to CACHE_BYTES; it never holds over MOST_BYTES."""
+    """Best play with no round limit. Solved deals are cached, up to CACHE_BYTES; its work needs 100 MiB more."""
 
     def __init__(self, options: LudicitudeOptions) -> None:
         self.rules = Rules(options)
@@ -214,16 +214,16 @@ _shared_solver = lru_cache(maxsize=2)(Solver)
 class Perfect:
     """The fastest win, else a random move that keeps the draw, else the longest defence."""
 
-    def __init__(self, observer: Observer) -> None:
-        self._observer = observer
-        self.games_at_once = solver_for(observer.rules.options).capacity  # more, and it solves deals again and again
+    def __init__(self, game: Any) -> None:
+        self.game = game
+        self.games_at_once = solver_for(game.options).capacity  # more, and it solves deals again and again
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        if not self._observer.made_here(observations):
+        if not self.game.observer.made_here(observations):
             raise FantomesError("this `perfect` player was made for another board or other rules; pass it the game's")
-        options = self._observer.rules.options
+        options = self.game.options
         states = rebuild(observations, options.max_rounds)
         rows, actions, values = solver_for(options).move_values(states)
         scores = np.where(states.player[rows] == PACMAN, values, -values) + rng.random(len(rows)) / 2

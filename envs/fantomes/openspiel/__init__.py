@@ -17,13 +17,12 @@ except ModuleNotFoundError as error:
         'fantomes.openspiel needs OpenSpiel, which is the extra "openspiel": pip install open_spiel', name="pyspiel"
     ) from error
 
-from fantomes.agents import Agent, first_game_number, is_agent
+from fantomes.agents import Agent, check_fit, first_game_number, is_agent, role_of
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
 from fantomes.openspiel.chance import GeisterChance, LudicitudeChance, Turn, recall
 from fantomes.openspiel.game import SpielGame, SpielState, TreeNode, register
-from fantomes.traits import check_fit, role_of
 
 __all__ = ["AgentBot", "BotAgent"]
 

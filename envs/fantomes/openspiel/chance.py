@@ -21,8 +21,7 @@ from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.position import FACES
-from fantomes.ludicitude.rules import CARD
-from fantomes.ludicitude.state import COLOURS, DICE, FACE_COLOUR, FACE_SYMBOL, new_games
+from fantomes.ludicitude.rules import CARD, COLOURS, DICE, FACE_COLOUR, FACE_SYMBOL, new_games
 
 _ROLLS = np.array(list(product(*DICE)))  # (1296, 4) faces
 _IS_BLACK = np.equal(FACE_COLOUR, COLOURS.index("black"))

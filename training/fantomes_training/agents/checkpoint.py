@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
@@ -63,7 +63,34 @@ class Checkpoint:
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        return cls(folder, read_manifest(folder))
+        """Refuses one that this version of its game cannot use."""
+        path = folder / MANIFEST
+        text = read_text(path)
+        try:
+            data = json.loads(text)
+        except (ValueError, RecursionError):
+            fault = "corrupted" if text.rstrip().endswith("\n}") or text.lstrip()[:1] not in "{" else "cut short"
+            raise FantomesError(f"{path} is {fault}: it is not valid JSON") from None
+        manifest = Manifest.parse(data, str(path))
+        game = GAMES.get(manifest.game)
+        if game is None:
+            raise FantomesError(f"{folder} is a checkpoint for another game, {manifest.game!r}, unknown here")
+        if manifest.rules_version != game.rules_version:
+            raise FantomesError(
+                f"{folder} was made for rules version {manifest.rules_version} of {game.name}; "
+                f"this fantomes plays rules version {game.rules_version}"
+            )
+        if manifest.role not in (None, *game.roles):
+            raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
+        if WEIGHTS not in manifest.files:
+            raise FantomesError(f"{folder} is incomplete: {WEIGHTS} is missing")
+        if (network := manifest.network) and 8 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
+            raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
+        if list(manifest.layout.items()) != list(game.layout.signature().items()):
+            raise FantomesError(
+                f"{folder} was made for another observation layout than this fantomes has for game {game.name}"
+            )
+        return cls(folder, manifest)
 
     @property
     def hash(self) -> str:
@@ -104,41 +131,10 @@ class Checkpoint:
         )
 
 
-def read_manifest(folder: Path) -> Manifest:
-    """The manifest of a checkpoint that this version of its game can use."""
-    path = folder / MANIFEST
-    text = read_text(path)
+def is_intact(folder: Path, to_resume: bool = False) -> bool:
+    """Whether the manifest and the weights can be read, and `to_resume` from, the trainer's state too."""
     try:
-        data = json.loads(text)
-    except (ValueError, RecursionError):
-        fault = "corrupted" if text.rstrip().endswith("\n}") or text.lstrip()[:1] not in "{" else "cut short"
-        raise FantomesError(f"{path} is {fault}: it is not valid JSON") from None
-    manifest = Manifest.parse(data, str(path))
-    game = GAMES.get(manifest.game)
-    if game is None:
-        raise FantomesError(f"{folder} is a checkpoint for another game, {manifest.game!r}, which this fantomes lacks")
-    if manifest.rules_version != game.rules_version:
-        raise FantomesError(
-            f"{folder} was made for rules version {manifest.rules_version} of {game.name}; "
-            f"this fantomes plays rules version {game.rules_version}"
-        )
-    if manifest.role not in (None, *game.roles):
-        raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
-    if WEIGHTS not in manifest.files:
-        raise FantomesError(f"{folder} is incomplete: {WEIGHTS} is missing")
-    if (network := manifest.network) and 8 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
-        raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
-    if list(manifest.layout.items()) != list(game.layout.signature().items()):
-        raise FantomesError(
-            f"{folder} was made for another observation layout than this fantomes has for game {game.name}"
-        )
-    return manifest
-
-
-def is_intact(folder: Path, names: Iterable[str] = (WEIGHTS,)) -> bool:
-    """Whether the manifest and these files can be read."""
-    try:
-        return all(map(Checkpoint.open(folder).read, names))
+        return all(map(Checkpoint.open(folder).read, [WEIGHTS, TRAINER] if to_resume else [WEIGHTS]))
     except FantomesError:
         return False
 
@@ -205,15 +201,18 @@ def checkpoint_folder(spec: str | PathLike[str]) -> Path | None:
     return find_checkpoint(path) if os.path.isdir(path := user_path(spec)) else None  # noqa: PTH112 (Path raises on a long name)
 
 
-def holder_of(name: str, weights: str) -> str | None:
+def pinned(name: str, weights: str) -> str:
     """The spec that has these weights today, of a shipped name or a folder that had them: itself, a retired name
     of the same role, or an earlier checkpoint of its run."""
     path, names = user_path(name), shipped.checkpoints(retired=True)
     runs = [] if name in names else [path, path.parent]  # a run, or one's `latest` or `best`
-    role = read_manifest(names[name]).role if name in names else None
-    retired = [other for other, folder in names.items() if name in names and read_manifest(folder).role == role]
+    roles = {each: Checkpoint.open(folder).manifest.role for each, folder in names.items() if name in names}
+    retired = [other for other in roles if roles[other] == roles[name]]
     for spec in (name, *retired, *(str(each) for run in runs for each in (*saved_checkpoints(run), run / "best"))):
         with suppress(FantomesError):
             if (folder := checkpoint_folder(spec)) and Checkpoint.open(folder).hash == weights:
                 return spec
-    return None
+    raise FantomesError(
+        f"{name} no longer has the weights that it had at the start ({weights}); put them back, "
+        "or start a new run against today's, with init_from"
+    )

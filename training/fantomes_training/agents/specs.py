@@ -9,18 +9,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from fantomes.agents import Agent, is_agent
+from fantomes.agents import Agent, check_fit, game_of, is_agent, role_of, warn_of_other_rules
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError, brief, unknown
+from fantomes.errors import FantomesError, brief, errors_of, unknown
 from fantomes.game import Game
-from fantomes.registry import GAMES, game_class, make_game
+from fantomes.registry import GAMES, game_class, make_game, scripted_names
 from fantomes.schema import lower_keys
-from fantomes.traits import check_fit, game_of, role_of, warn_of_other_rules
 from fantomes_training import shipped
-from fantomes_training.agents.checkpoint import Checkpoint, checkpoint_folder, holder_of, weights_in
+from fantomes_training.agents.checkpoint import Checkpoint, checkpoint_folder, pinned, weights_in
 from fantomes_training.agents.own_networks import Networks, import_named, read_networks
 from fantomes_training.config import IMPORT, Play
-from fantomes_training.errors import prefixed
 from fantomes_training.games import PROFILES
 
 
@@ -93,7 +91,7 @@ def read_spec(
             raise FantomesError(f"an agent is a name, a path or an object with an `act` method, not {brief(spec)}")
         return _ready(type(spec).__name__, spec)
     text, named = str(spec), isinstance(spec, str)
-    if named and _is_scripted(text):
+    if named and text in scripted_names():
         return Source(text, lambda game, _: game.scripted(text), lambda game: text in GAMES[game]().scripted_players())
     if (folder := checkpoint_folder(pinned(text, pins[text]) if pins and text in pins else spec)) is not None:
         return _checkpoint(text, Checkpoint.open(folder), networks)
@@ -115,27 +113,12 @@ def read_spec(
         raise FantomesError(f"{text} is a file; give the checkpoint's folder, {Path(text).parent}")
     if len(Path(text).parts) > 1 or not named:
         raise FantomesError(f"{text}: no such run or checkpoint folder")
-    scripted = dict.fromkeys(player for game in GAMES.values() for player in game().scripted_players())
-    raise FantomesError(f"no such folder, and {unknown('agent', text, [*shipped.checkpoints(), *scripted])}")
-
-
-def pinned(name: str, weights: str) -> str:
-    """A spec for the weights that the checkpoint `name` had when they were recorded by this hash."""
-    if (holder := holder_of(name, weights)) is None:
-        raise FantomesError(
-            f"{name} no longer has the weights that it had at the start ({weights}); put them back, "
-            "or start a new run against today's, with init_from"
-        )
-    return holder
+    raise FantomesError(f"no such folder, and {unknown('agent', text, [*shipped.checkpoints(), *scripted_names()])}")
 
 
 def is_our_name(spec: Spec) -> bool:
     """Spelt our way, such a name comes before a path. In another letter case it comes after."""
-    return isinstance(spec, str) and (spec in shipped.checkpoints(retired=True) or _is_scripted(spec))
-
-
-def _is_scripted(name: str) -> bool:
-    return any(name in game().scripted_players() for game in GAMES.values())
+    return isinstance(spec, str) and (spec in shipped.checkpoints(retired=True) or spec in scripted_names())
 
 
 def _checkpoint(name: str, checkpoint: Checkpoint, networks: Networks) -> Source:
@@ -191,7 +174,7 @@ def _compound(text: str, read: Callable[[str], Source]) -> Source | None:
 
     def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
         agents = [member.load(game, choices) for member in members]
-        with prefixed(text):
+        with errors_of(text):
             return kinds[game.name].build(game, agents, choices.get("budget"))
 
     games = [game for game in kinds if all(member.plays(game) for member in members)] or list(kinds)

@@ -8,12 +8,11 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, errors_of
 from fantomes.game import Game
 from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint
 from fantomes_training.agents.own_networks import Networks, flag_for, read_networks
 from fantomes_training.config import NetworkConfig, Play
-from fantomes_training.errors import prefixed
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent
 from fantomes_training.networks.network import Network, NetworkFactory, load_weights, own_network
@@ -56,7 +55,7 @@ def checkpoint_agent(
 ) -> NetworkAgent:
     """`choices` replace keys of the checkpoint's own `Play`."""
     manifest, make_network = checkpoint.manifest, network_maker(checkpoint, game, networks)
-    with prefixed(checkpoint.folder):
+    with errors_of(checkpoint.folder):
         play = Play.parse({key: choices.get(key, getattr(manifest, key)) for key in Play.model_fields}, "load_agent")
         play.check(game.name, manifest.network)
         network = make_network()

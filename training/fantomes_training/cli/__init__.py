@@ -1,15 +1,37 @@
 """The `fantomes` command. Each subcommand parses, calls one library function and prints.
 
-Library modules are imported inside the commands, so that `--help` loads neither torch nor the games.
+Modules that load torch, Matplotlib or the server are imported inside the commands, so that `--help` is quick.
 """
 
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import typer
 
-from fantomes_training.cli import evaluating, playing, sweeping, training
-from fantomes_training.errors import TrainingError
+from fantomes.errors import FantomesError
+from fantomes_training.cli.evaluating import evaluate, exploit, solve, tournament
+from fantomes_training.cli.playing import connect, play, replay
+from fantomes_training.cli.training import config, report, sweep, train
+from fantomes_training.output import Interrupted, TrainingError
+
+
+@contextmanager
+def _exit_codes() -> Iterator[None]:
+    """2 for a user's mistake, 1 for a run that had to stop, and 128 plus the signal for an interrupted one."""
+    try:
+        yield
+    except Interrupted as stop:
+        print(stop, file=sys.stderr)
+        sys.exit(128 + stop.signal_number)
+    except BrokenPipeError:
+        raise  # Typer ends quietly
+    except (FantomesError, TrainingError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"error: {cause}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)
+
 
 app = typer.Typer(
     help="Reinforcement learning on Fantômes (Geister) and Ludicitude.",
@@ -19,39 +41,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    training.train,
-    training.config,
-    sweeping.sweep,
-    evaluating.evaluate,
-    evaluating.solve,
-    evaluating.exploit,
-    evaluating.tournament,
-    sweeping.report,
-    playing.replay,
-    playing.play,
-    playing.connect,
-):
-    app.command()(command)
+for command in (train, config, sweep, evaluate, solve, exploit, tournament, report, replay, play, connect):
+    app.command()(_exit_codes()(command))
 
 
 def main() -> None:
-    """Exits 2 for a user's mistake, 1 for a run that had to stop, and 128 plus the signal for an interrupted one."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    try:
-        app()
-    except TrainingError as error:
-        _fail(error, 1)
-    except OSError as error:
-        _fail(f"{error.filename}: {error.strerror}" if error.filename else error, 2)
-    except ValueError as error:
-        from fantomes.errors import FantomesError
-
-        if not isinstance(error, FantomesError):
-            raise
-        _fail(error, 2)
-
-
-def _fail(error: object, code: int) -> None:
-    print(f"error: {error}", file=sys.stderr)
-    sys.exit(code)
+    app()

@@ -10,20 +10,15 @@ from typing import Annotated, Any
 import typer
 
 import fantomes_training  # its functions load on first use
+from fantomes.errors import FantomesError, brief
+from fantomes.schema import flatten
 from fantomes_training.cli import options
 from fantomes_training.cli.options import cell, describe_setting, print_json, print_table
+from fantomes_training.output import ProgressBar, as_text
 
 _HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
 _NO_DETAILS = (*_HEADLINE, "forfeits", "opponent_forfeits", "agent", "weights", "game", "rules", "seed", "version")
 _SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
-
-
-def _arguments(context: typer.Context) -> dict[str, Any]:
-    """A command's flags as the arguments of its library function, which have the same names."""
-    from fantomes_training.config import parse_assignments
-
-    given = {name: value for name, value in context.params.items() if value not in (None, ()) and name[:3] != "as_"}
-    return given | {name: parse_assignments(given[name]) for name in ("rules", "overrides") if name in given}
 
 
 def evaluate(
@@ -42,9 +37,7 @@ def evaluate(
     as_json: options.Json = False,
 ) -> None:
     """Play an agent against opponents, and print its score with a 95% interval."""
-    from fantomes.schema import flatten
-
-    results = fantomes_training.evaluate(**_arguments(context))
+    results = fantomes_training.evaluate(**options.arguments(context))
     if as_json:
         return print_json(results)
     print(describe_setting(results[0]["agent"], results[0]))
@@ -78,11 +71,9 @@ def tournament(
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
     """Play a round robin, and print Elo ratings with 95% intervals."""
-    from fantomes_training.output import as_text
-
     if as_json and as_csv:
         raise typer.BadParameter("choose --json or --csv")
-    rows = fantomes_training.tournament(**_arguments(context))
+    rows = fantomes_training.tournament(**options.arguments(context))
     columns = ["agent", "role", "rating", "low", "high", "games", "score", "forfeits"]
     cells = [
         [r["agent"], r["role"], *map(round, (r["rating"], *r["interval"])), *map(r.get, columns[5:])] for r in rows
@@ -120,8 +111,7 @@ def exploit(
     as_json: options.Json = False,
 ) -> None:
     """Find an opponent that beats a frozen agent, and print its score: a lower bound on exploitability."""
-    with options.exit_when_interrupted():
-        result = fantomes_training.exploit(**_arguments(context))
+    result = fantomes_training.exploit(**options.arguments(context))
     if as_json:
         return print_json(result)
     print(describe_setting(result["agent"], result))
@@ -151,10 +141,7 @@ def solve(
     as_json: options.Json = False,
 ) -> None:
     """Solve Ludicitude, with no round limit, or a Geister endgame: the exact result of best play."""
-    from fantomes.errors import FantomesError, brief
-    from fantomes_training.output import ProgressBar
-
-    arguments = _arguments(context)
+    arguments = options.arguments(context)
     if objectives is not None:
         cards = re.split(r"[,;\s]+", objectives.strip(" ,[](){}"))
         if not all(re.fullmatch("[0-9]{1,9}", card) for card in cards):

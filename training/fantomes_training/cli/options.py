@@ -2,8 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,7 +12,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fantomes_training.errors import Interrupted
+from fantomes import make_game
+from fantomes_training.config import as_word, parse_assignments
 
 SPECS = "a shipped name, a folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
 
@@ -41,13 +41,10 @@ TrainedNetworks = Annotated[
 ]
 
 
-@contextmanager
-def exit_when_interrupted() -> Iterator[None]:
-    try:
-        yield
-    except Interrupted as stop:
-        print(stop, file=sys.stderr)
-        raise typer.Exit(128 + stop.signal_number) from None
+def arguments(context: typer.Context) -> dict[str, Any]:
+    """A command's flags as the arguments of its library function, which have the same names."""
+    given = {name: value for name, value in context.params.items() if value not in (None, ()) and name[:3] != "as_"}
+    return given | {name: parse_assignments(given[name]) for name in ("rules", "overrides") if name in given}
 
 
 def print_json(data: Any) -> None:
@@ -73,9 +70,6 @@ def cell(value: Any) -> str:
 
 def describe_setting(subject: str, result: dict[str, Any]) -> str:
     """A line that says what was measured. It names the rules that are not the game's defaults."""
-    from fantomes import make_game
-    from fantomes_training.config import as_word
-
     defaults = make_game(result["game"]).settings()
     rules = "".join(f", {key}={as_word(value)}" for key, value in result["rules"].items() if value != defaults[key])
     return f"{subject} at {result['game']}{rules}, seed {result['seed']}\n"

@@ -7,7 +7,9 @@ from typing import Annotated
 import typer
 from rich.console import Console
 
+from fantomes import make_game
 from fantomes_training.cli import options
+from fantomes_training.config import parse_assignments
 
 # Arrow keys as terminals send them, then as Windows does.
 _FORWARD = ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M")
@@ -28,7 +30,6 @@ def play(
     networks: options.Networks = None,
 ) -> None:
     """Play, watch or study either game in the browser."""
-    from fantomes_training.config import parse_assignments
     from fantomes_training.web.server import Server
 
     changes = parse_assignments(rules)
@@ -84,7 +85,6 @@ def connect(
     networks: options.Networks = None,
 ) -> None:
     """Play Geister on a tournament server."""
-    from fantomes import make_game
     from fantomes_training.agents.specs import load_for
     from fantomes_training.games.geister.client import connect
 

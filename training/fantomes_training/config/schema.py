@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
-from fantomes.registry import GAMES, game_class, make_game
+from fantomes.registry import game_class, make_game, scripted_names
 from fantomes.schema import Name, Real, Schema, Whole, flatten, readable_up_to
 from fantomes_training import shipped
 
@@ -21,8 +21,7 @@ def _spelt_our_way(name: str) -> str:
     """One of our own names in any letter case, unless a path has that name."""
     if (lower := name.lower()) == name or os.path.lexists(name):
         return name
-    scripted = (player for game in GAMES.values() for player in game().scripted_players())
-    return lower if lower in ("self", "pool", *shipped.checkpoints(retired=True), *scripted) else name
+    return lower if lower in ("self", "pool", *shipped.checkpoints(retired=True), *scripted_names()) else name
 
 
 AgentName = Annotated[Name, AfterValidator(_spelt_our_way)]

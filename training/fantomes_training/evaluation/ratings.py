@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from fantomes.agents import role_of
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
 from fantomes.match import play_match
-from fantomes.traits import role_of
 from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from fantomes.agents import Agent
-from fantomes.batch import check_count
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, check_count
 from fantomes.game import ILLEGAL_MOVE, Game, States
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher, play_match

@@ -28,7 +28,7 @@ def conditions(config: Config, weights: Mapping[str, str]) -> list[Any]:
     return [config.game, config.rules, config.role, opponent, weights_in([opponent], weights)]
 
 
-def mean_and_margin(values: Array) -> tuple[Array, Array]:
+def mean_and_margin(values: Array) -> tuple[Any, Any]:
     """The mean over the first axis, of two or more seeds, and half of its 95% interval by Student's t."""
     return values.mean(axis=0), scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values)
 

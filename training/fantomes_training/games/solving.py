@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from fantomes.agents import Agent, Policy, RandomAgent
-from fantomes.batch import check_count, make_rng
-from fantomes.errors import FantomesError
+from fantomes.batch import make_rng
+from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game
 from fantomes.geister.endgames import DEFAULT_GAMES, DEFAULT_GAP, Endgame, Equilibrium, check_games, shipped_endgames
 from fantomes.geister.endgames.positions import Deals
@@ -19,8 +19,8 @@ from fantomes.geister.position import name_move, name_square
 from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS
 from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.rules import LudicitudeStates
 from fantomes.ludicitude.solver import WIN, Verdict, solver_for
-from fantomes.ludicitude.state import LudicitudeStates
 from fantomes.match import MAX_GAMES
 from fantomes.registry import game_class
 from fantomes_training.output import provenance

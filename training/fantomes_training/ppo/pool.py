@@ -9,9 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fantomes.agents import BLOCK, Agent, act_by_row
+from fantomes.agents import Agent, act_by_row, game_numbers, role_of
 from fantomes.layout import Array
-from fantomes.traits import role_of
 from fantomes.versus import Versus
 from fantomes_training.config import Config
 from fantomes_training.games import profile_of
@@ -133,8 +132,7 @@ class Pool:
 
     def choose(self, ids: Array) -> Array:
         """The regulars that can play the side take games in turn. Rivals take every other game, in turn too."""
-        numbers, seats = np.divmod(ids, len(self._game.agents))
-        numbers %= BLOCK
+        numbers, seats = game_numbers(ids, len(self._game.agents)), ids % len(self._game.agents)
         turns = numbers // 2 if self._rivals else numbers
         choice = np.choose(self._game.sides[seats], [each[turns % len(each)] for each in self._regulars_of_side])
         if self._rivals:

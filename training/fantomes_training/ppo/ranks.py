@@ -11,7 +11,7 @@ import torch
 import torch.distributed as dist
 from torch.distributed import TCPStore  # type: ignore[attr-defined]
 
-from fantomes_training.errors import TrainingError
+from fantomes_training.output import TrainingError
 
 T = TypeVar("T")
 TIMEOUT = timedelta(minutes=10)  # the longest wait for another rank, which covers rank 0's evaluation and save

@@ -120,7 +120,7 @@ def _runs_in(folder: Path) -> list[Path]:
 
 
 def _rows(run: Path) -> list[dict[str, float]]:
-    return read_metrics(run).numbers()
+    return read_metrics(run)
 
 
 def _read_run(folder: Path, name: str, earlier: Run | None) -> Run:

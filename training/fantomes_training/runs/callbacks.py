@@ -43,7 +43,6 @@ class Callbacks:
         model.set_logger(Logger(str(run), [_Record(metrics), _TensorBoard(metrics)]) if metrics else Logger(None, []))
         self._shown = {name: getattr(model, name) for name in (*_SETTINGS, *_SCHEDULED, *_FIXED)}
         self._changed: dict[str, Any] = {}
-        self._lengths = np.zeros(model.n_envs, np.int64)
         self._infos: list[dict[str, Any]] = []
         self._locals: Row = {"self": model, "env": model.env, "callback": self._all, "rollout_buffer": ppo.rollout}
         self._locals |= {"total_timesteps": config.total_steps, "n_rollout_steps": model.n_steps, "iteration": 0}
@@ -71,20 +70,9 @@ class Callbacks:
 
     def before_restart(self, finished: Array) -> None:
         """An episode's return is the learner's true result; in self-play, that of the first side."""
-        versus, game = self._ppo.versus, self._ppo.versus.game
-        final, sides = versus.states.select(finished), versus.sides[finished] % BOTH
-        results = np.where(final.winner < 0, 0.0, np.where(final.winner == sides, 1.0, -1.0))
-        observations, masks = game.observe(final, versus.seats[finished]), game.action_mask(final)
-        self._lengths += 1
-        self._infos = [{"illegal_move": False, "ending": 0, "TimeLimit.truncated": False} for _ in self._lengths]
-        for place, row in enumerate(finished):
-            seconds = (time.time_ns() - self._model.start_time) / 1e9
-            self._infos[row] |= {
-                "ending": int(final.ending[place]),
-                "terminal_observation": {"observation": observations[place], "action_mask": masks[place]},
-                "episode": {"r": float(results[place]), "l": int(self._lengths[row]), "t": seconds},
-            }
-        self._lengths[finished] = 0
+        winners, sides = self._ppo.versus.states.winner, self._ppo.versus.sides % BOTH
+        returns = np.where(winners < 0, 0.0, np.where(winners == sides, 1.0, -1.0))
+        self._infos = cast(VersusVecEnv, self._model.env).infos_of_step(returns, finished)
 
     def after_step(self, step: int, rewards: Array, dones: Array) -> None:
         """A request to stop is noted, but the rollout is always finished."""

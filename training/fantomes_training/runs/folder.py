@@ -15,30 +15,13 @@ import yaml
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
-from fantomes_training.agents.checkpoint import (
-    CHECKPOINTS,
-    CONFIG,
-    TRAINER,
-    WEIGHTS,
-    Checkpoint,
-    is_intact,
-    read_manifest,
-    saved_checkpoints,
-)
+from fantomes_training.agents.checkpoint import CHECKPOINTS, CONFIG, Checkpoint, is_intact, saved_checkpoints
 from fantomes_training.config import Config, ConfigSource, Play, config_path, load_config
 from fantomes_training.output import PARTIAL, write_atomically, write_folder
 from fantomes_training.runs.metrics import METRICS
 
-MAY_CHANGE_ON_RESUME = (
-    "total_steps",
-    "minutes",
-    "checkpoint_every",
-    "keep_checkpoints",
-    *Play.model_fields,
-    "threads",
-    "device",
-    "precision",
-)
+_BUDGET, _MACHINE = ("total_steps", "minutes"), ("threads", "device", "precision")
+MAY_CHANGE_ON_RESUME = (*_BUDGET, *_MACHINE, "checkpoint_every", "keep_checkpoints", *Play.model_fields)
 LOCK, ORIGIN = ".lock", "origin.json"
 
 
@@ -48,7 +31,7 @@ def stored_config(run: Path) -> Config:
     if written is None or not written.stages:
         for folder in (*saved_checkpoints(run)[::-1], run / "latest"):
             with suppress(FantomesError):
-                return load_config(read_manifest(folder).config)
+                return load_config(Checkpoint.open(folder).manifest.config)
     return written or load_config(run / CONFIG)
 
 
@@ -121,8 +104,9 @@ class RunFolder:
 
     def repair(self) -> Checkpoint | None:
         """Restore a damaged checkpoint from its copy in `latest/` or `best/`, and return the one to resume from."""
-        for copy, files in ((self.path / "latest", [WEIGHTS, TRAINER]), (self.path / "best", [WEIGHTS])):
-            if is_intact(copy, files) and not is_intact(numbered := self._numbered(read_manifest(copy).steps), files):
+        for copy, to_resume in ((self.path / "latest", True), (self.path / "best", False)):
+            numbered = is_intact(copy, to_resume) and self._numbered(Checkpoint.open(copy).manifest.steps)
+            if numbered and not is_intact(numbered, to_resume):
                 _copy(copy, numbered)
         return Checkpoint.open(newest) if (newest := newest_checkpoint(self.path)) else None
 
@@ -154,7 +138,7 @@ def _copy(source: Path, target: Path) -> None:
 def _rank(folder: Path) -> tuple[float, int] | None:
     """What makes a checkpoint the best: its score, then being later. None if it is absent or unreadable."""
     try:
-        manifest = read_manifest(folder)
+        manifest = Checkpoint.open(folder).manifest
     except FantomesError:
         return None
     return -1 if manifest.score is None else manifest.score, manifest.steps

@@ -15,7 +15,7 @@ import psutil
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes_training.config import Config
-from fantomes_training.errors import TrainingError
+from fantomes_training.output import TrainingError
 
 if TYPE_CHECKING:
     import torch
@@ -51,27 +51,19 @@ def check_memory(config: Config, game: Game[Any], ranks: int) -> None:
         )
 
 
-def core_count() -> int:
-    return loky.cpu_count()
-
-
 def thread_count(config: Config, ranks: "Ranks") -> int:
     import torch
 
     allowed = torch.get_num_threads()  # by `OMP_NUM_THREADS`, by the caller, or by the machine
     is_chosen = "OMP_NUM_THREADS" in os.environ
-    return config.threads or (allowed if is_chosen else min(8, allowed, core_count() // ranks.on_this_machine or 1))
-
-
-def device_name(name: str, ranks: "Ranks", gpus: int) -> str:
-    """Plain `cuda` spreads a machine's ranks over its GPUs."""
-    return f"cuda:{ranks.local_rank % gpus}" if name == "cuda" and gpus else name
+    return config.threads or (allowed if is_chosen else min(8, allowed, loky.cpu_count() // ranks.on_this_machine or 1))
 
 
 def find_device(name: str, ranks: "Ranks") -> "torch.device":
     import torch  # not above, since a sweep asks about the machine and itself trains nothing
 
-    name = device_name(name, ranks, torch.cuda.device_count())
+    if name == "cuda" and (gpus := torch.cuda.device_count()):  # a machine's ranks spread over its GPUs
+        name = f"cuda:{ranks.local_rank % gpus}"
     try:
         return torch.zeros(1, device=name).add(1).cpu().to(name).device
     except (RuntimeError, AssertionError, ImportError):

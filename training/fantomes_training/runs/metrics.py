@@ -19,14 +19,9 @@ RECORD, METRICS = "metrics.jsonl", "metrics.csv"
 Row: TypeAlias = dict[str, Any]
 
 
-class Metrics(list[Row]):
-    def numbers(self) -> list[dict[str, float]]:
-        return [{k: v for k, v in row.items() if isinstance(v, int | float) and math.isfinite(v)} for row in self]
-
-
-def read_metrics(run: Path) -> Metrics:
+def read_metrics(run: Path) -> list[dict[str, float]]:
     """Each row's finite numbers, in the order of the steps."""
-    return Metrics(_read_rows(run))
+    return [{k: v for k, v in r.items() if isinstance(v, int | float) and math.isfinite(v)} for r in _read_rows(run)]
 
 
 def _read_rows(run: Path) -> list[Row]:

@@ -14,14 +14,13 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from fantomes.documents import read_text
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, errors_of
 from fantomes.schema import Schema, Whole, readable_up_to
 from fantomes_training import migrations, shipped
 from fantomes_training.agents.checkpoint import Checkpoint, stage_folders
 from fantomes_training.agents.own_networks import BUILT_IN, OwnNetwork, flag_for
 from fantomes_training.agents.specs import Source, read_spec
 from fantomes_training.config import Config, stage_configs
-from fantomes_training.errors import prefixed
 from fantomes_training.output import write_atomically
 from fantomes_training.ppo.rewards import Reward
 from fantomes_training.runs.folder import ORIGIN, holds_a_run, newest_checkpoint, stored_config
@@ -67,7 +66,7 @@ class Given:
         agents = {}
         for key, spec in config.named_agents():
             if key == "init_from" or not self.opponent:
-                with prefixed(key):
+                with errors_of(key):
                     agents[spec] = read_spec(spec, self.networks, pins, in_config=True)
         return agents
 

@@ -7,21 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, errors_of
 from fantomes_training.agents.checkpoint import STAGE, Checkpoint, stage_folders, stage_number
 from fantomes_training.agents.specs import Source, read_spec
 from fantomes_training.agents.trained import carry_over
 from fantomes_training.config import Config, stage_configs
-from fantomes_training.errors import prefixed
 from fantomes_training.games import profile_of
 from fantomes_training.ppo.ranks import Ranks
-from fantomes_training.runs.folder import (
-    MAY_CHANGE_ON_RESUME,
-    RunFolder,
-    holds_a_run,
-    newest_checkpoint,
-    stored_config,
-)
+from fantomes_training.runs.folder import MAY_CHANGE_ON_RESUME, RunFolder, holds_a_run, newest_checkpoint, stored_config
 from fantomes_training.runs.machine import check_memory
 from fantomes_training.runs.origin import Given, continued, read_origin
 
@@ -54,14 +47,14 @@ def _check_stages(
     network: Any = None
     with warnings.catch_warnings(action="ignore"):  # each stage gives its own when it begins
         for number, stage in enumerate(stages, 1):
-            with prefixed(f"stage {number}"):
+            with errors_of(f"stage {number}"):
                 check_memory(stage, game := stage.make_game(), ranks.on_this_machine)
                 last, network = network, None if given.network else profile_of(stage.game).network(game, stage.network)
                 if last and network:
                     carry_over(last.state_dict(), last.config, network, f"stage {number - 1}")
                 for key, spec in [] if given.opponent else stage.named_agents():
                     if key != "init_from" and not user_path(spec).resolve().is_relative_to(run.resolve()):
-                        with prefixed(key):  # one within the run is still to be made, by an earlier stage
+                        with errors_of(key):  # one within the run is still to be made, by an earlier stage
                             agents[spec] = read_spec(spec, given.networks, pins, in_config=True)
                             agents[spec].load(game)
     return given.origin(agents, ranks.count).shipped_weights()

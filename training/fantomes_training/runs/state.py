@@ -12,17 +12,15 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fantomes.agents import BLOCK, Agent, first_game_number
-from fantomes.errors import FantomesError
+from fantomes.agents import BLOCK, Agent, first_game_number, role_of, warn_of_other_rules
+from fantomes.errors import FantomesError, errors_of
 from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes.traits import role_of, warn_of_other_rules
 from fantomes.versus import Versus
 from fantomes_training.agents.checkpoint import TRAINER, WEIGHTS, Checkpoint, Manifest, encode, encode_tensors
 from fantomes_training.agents.specs import Source, side_of
 from fantomes_training.agents.trained import build_network, fill, network_maker, start_from
 from fantomes_training.config import Config, Play, PPOConfig
-from fantomes_training.errors import prefixed
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import fast_bf16
 from fantomes_training.networks.memory import Memory, memories_in
@@ -34,6 +32,8 @@ from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.runs.folder import RunFolder
 from fantomes_training.runs.machine import check_memory, find_device
 from fantomes_training.runs.origin import Given
+
+_LIBRARIES = ("fantomes", "numpy", "torch", "stable-baselines3", "sb3-contrib", "safetensors")
 
 
 def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: Ranks) -> tuple[PPO, Agent]:
@@ -48,7 +48,7 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
     learner = Learner(network, game, config.ppo, bf16, ranks, teacher)
 
     def load(key: str, spec: str) -> Agent:
-        with prefixed(key):
+        with errors_of(key):
             return agents[spec].load(game)
 
     opponent: Agent | None = None
@@ -67,7 +67,7 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
         raise FantomesError(f"the opponent plays only {role}; set role to {game.roles[1 - game.roles.index(role)]}")
     side = None if config.role is None else game.roles.index(config.role)
     versus = Versus(teacher.game if teacher else game, config.ppo.num_envs, opponent, side, self_play)
-    evaluator = opponent if given.opponent else load("evaluation.opponent", config.evaluation.opponent)
+    evaluator = opponent if given.opponent and opponent else load("evaluation.opponent", config.evaluation.opponent)
     side_of(game, config.role, None, evaluator)  # refuses one that plays only the learner's role
     return PPO(learner, versus, config.draw_reward, given.reward), evaluator
 
@@ -81,7 +81,7 @@ def checkpoint_of(source: Source, game: Game[Any]) -> Checkpoint:
 
 def _rival(source: Source, learner: Learner, given: Given) -> Rival:
     """Each rank has its own, which learns alone with the settings that it was trained with."""
-    with prefixed("pool.rivals"):
+    with errors_of("pool.rivals"):
         checkpoint = checkpoint_of(source, learner.game)
         if (role := checkpoint.manifest.role) is not None:
             raise FantomesError(f"{source.name} plays only {role}, and a rival must play both sides")
@@ -89,13 +89,6 @@ def _rival(source: Source, learner: Learner, given: Given) -> Rival:
         fresh_network = network_maker(checkpoint, learner.game, given.networks)
         network = fill(fresh_network(), checkpoint).eval().to(next(learner.network.parameters()).device)
     return Rival(Learner(network, learner.game, config, learner.bf16, Ranks({})), fresh_network)
-
-
-# A run's state in a checkpoint: the weights, and as `trainer.safetensors` all else that an exact resume needs.
-#
-# The names of those tensors are stored keys, those of the fields of a game's `States` among them.
-
-_LIBRARIES = ("fantomes", "numpy", "torch", "stable-baselines3", "sb3-contrib", "safetensors")
 
 
 class Start(NamedTuple):
@@ -110,7 +103,7 @@ def read_start(ppo: PPO, last: Checkpoint | None, init_from: Source | None) -> S
         fill(ppo.learner.network, last)
         return Start(last.manifest.steps, last.manifest.seconds, last.tensors(TRAINER))
     if init_from:
-        with prefixed("init_from"):
+        with errors_of("init_from"):
             start_from(checkpoint_of(init_from, ppo.learner.game), ppo.learner.network, init_from.name)
         warn_of_other_rules(init_from.rules, ppo.learner.game, init_from.name)
     return None

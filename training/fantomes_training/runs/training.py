@@ -11,25 +11,16 @@ from typing import Any
 import torch
 
 from fantomes.agents import Agent
-from fantomes.batch import check_count
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError, brief
+from fantomes.errors import FantomesError, brief, check_count
 from fantomes.schema import flatten
 from fantomes_training.agents.own_networks import Networks, flag_for, read_networks
 from fantomes_training.agents.specs import Spec, read_spec, side_of
-from fantomes_training.config import (
-    Config,
-    ConfigSource,
-    chosen_keys,
-    load_config,
-    read_keys,
-    stage_configs,
-    warn_of_idle_keys,
-)
-from fantomes_training.errors import Interrupted, TrainingError
+from fantomes_training.config import Config, ConfigSource, load_config, read_keys, stage_configs
+from fantomes_training.config.idle import chosen_keys, warn_of_idle_keys
 from fantomes_training.evaluation.scores import measure
 from fantomes_training.games import profile_of
-from fantomes_training.output import ProgressBar
+from fantomes_training.output import Interrupted, ProgressBar, TrainingError
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.pool import Abandoned, Pool
 from fantomes_training.ppo.ranks import Ranks

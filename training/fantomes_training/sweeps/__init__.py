@@ -10,10 +10,10 @@ from statistics import fmean
 from typing import Any
 
 import cloudpickle
+import loky
 
-from fantomes.batch import check_count
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, check_count
 from fantomes_training.agents.own_networks import Networks, read_networks
 from fantomes_training.config import Config, ConfigSource
 from fantomes_training.evaluation.scores import evaluate
@@ -83,7 +83,7 @@ def _job_count(jobs: int | None, plan: Plan) -> int:
     machine.check_memory(largest, game := largest.make_game(), 1)
     room = int(machine.memory_limit() // machine.memory_needed(largest, game))
     if jobs is None:
-        return max(1, min(plan.size, room, machine.core_count() // max(config.threads or 1 for config in configs)))
+        return max(1, min(plan.size, room, loky.cpu_count() // max(config.threads or 1 for config in configs)))
     if (jobs := min(plan.size, check_count("jobs", jobs))) > room:
         raise FantomesError(f"{jobs} jobs of this config need more memory than this machine has; use --jobs {room}")
     return jobs

@@ -24,9 +24,9 @@ import loky
 import optuna
 
 from fantomes.errors import FantomesError
-from fantomes_training.config import Config, IdleKeyWarning
-from fantomes_training.errors import Interrupted, TrainingError
-from fantomes_training.output import ProgressBar
+from fantomes_training.config import Config
+from fantomes_training.config.idle import IdleKeyWarning
+from fantomes_training.output import Interrupted, ProgressBar, TrainingError
 from fantomes_training.runs.folder import RunFolder, holds_a_run
 from fantomes_training.runs.machine import deferred_signals
 from fantomes_training.runs.origin import Given

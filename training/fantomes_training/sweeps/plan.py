@@ -13,14 +13,12 @@ import numpy as np
 from pydantic import Field
 from pydantic_core import to_jsonable_python
 
-from fantomes.batch import check_count
-from fantomes.errors import FantomesError, brief
+from fantomes.errors import FantomesError, brief, check_count, errors_of
 from fantomes.schema import Schema, Whole, flatten, lower_keys, readable_up_to
-from fantomes_training.agents import specs
+from fantomes_training.agents import checkpoint, specs
 from fantomes_training.agents.own_networks import BUILT_IN, flag_for
 from fantomes_training.config import Config, ConfigSource, as_word, load_config, read_keys, stage_configs
 from fantomes_training.config.idle import warn_of_idle_keys
-from fantomes_training.errors import prefixed
 from fantomes_training.evaluation.seeds import SPEC_PART, conditions, weights_in
 from fantomes_training.runs.folder import run_of
 from fantomes_training.runs.origin import read_origin
@@ -88,7 +86,7 @@ def pinned(config: Config, weights: Mapping[str, str]) -> Config:
     """With each name in `weights` replaced by one that still means those weights."""
 
     def pin(name: str) -> str:
-        return specs.pinned(name, weights[name]) if name in weights else name
+        return checkpoint.pinned(name, weights[name]) if name in weights else name
 
     def visit(key: str, value: Any) -> Any:
         if isinstance(value, dict):
@@ -148,9 +146,9 @@ def make_plan(
         raise FantomesError(f"this config is for a network of your own; add {flag_for(configs[0].network_name)}")
     stages = [stage for each in configs for stage in stages_of(each)]
     warn_of_idle_keys(stages, keys | dict.fromkeys(first), ["network"] if network else [])
-    pins, weights = read_origin(run).shipped_weights() if (run := run_of(config)) else {}, {}
+    pins, weights = read_origin(run).shipped_weights() if (run := run_of(config)) else {}, dict[str, str]()
     for key, spec in dict.fromkeys(named for stage in stages for named in stage.named_agents()):
-        with prefixed(key):
+        with errors_of(key):
             weights |= specs.read_spec(spec, pins=pins, in_config=True).weights
     return plan.model_copy(update={"weights": weights, "rules": plan.rules_of(stages)})
 
@@ -178,7 +176,7 @@ def continued(folder: Path, then: Plan, now: Plan) -> Plan:
         )
     weights = {name: then.weights.get(name, digest) for name, digest in now.weights.items()}
     for name, digest in weights.items():
-        specs.pinned(name, digest)  # raises if they are gone
+        checkpoint.pinned(name, digest)  # raises if they are gone
     return now.model_copy(update={"weights": weights})
 
 

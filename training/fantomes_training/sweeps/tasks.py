@@ -7,13 +7,14 @@ import math
 import os
 import re
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, cast
 
 import filelock
 import optuna
-from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.samplers import TPESampler
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
@@ -140,7 +141,7 @@ class Grid:
         """Each setting with all its seeds."""
         return [Task(settings, self.plan.seeds) for settings in self.plan.combinations()]
 
-    def claim(self) -> tuple[Task, filelock.AcquireReturnProxy] | None:
+    def claim(self) -> tuple[Task, AbstractContextManager[Any]] | None:
         """The next task that is neither done nor taken, with its lock. A task comes once, even if it then fails."""
         with self.folder.lock:
             finished, again = self.folder.finished(), iter(self.elsewhere.copy())
@@ -159,7 +160,7 @@ class Grid:
         """The run's last within the sweep's budget, since a user may have trained it on."""
         run, score = self.folder.path / task.runs[seed], None
         config = stages_of(self.plan.config_of(task.settings, seed))[-1]
-        for row in read_metrics([run, *stage_folders(run)][-1]).numbers():
+        for row in read_metrics([run, *stage_folders(run)][-1]):
             score = row.get("eval/score", score)
             if config.spent(int(row["steps"]), row.get("time/seconds", 0)) >= 1:
                 break
@@ -239,14 +240,14 @@ class Search(Grid):
     def _task(self, number: int) -> Task:
         """Values are drawn once, from the earlier trials alone, so a resumed search goes on as it would have."""
         seed = (self.plan.seeds[0] * 100_003 + number) % 2**32
-        self._study.sampler = _RoundingSampler(n_startup_trials=_UNGUIDED_TRIALS, constant_liar=True, seed=seed)
+        self._study.sampler = TPESampler(n_startup_trials=_UNGUIDED_TRIALS, constant_liar=True, seed=seed)
         trial, settings = optuna.Trial(self._study, number), {}
         for key, values in self.plan.grid.items():
             words = list(map(as_word, values))
             settings[key] = values[words.index(trial.suggest_categorical(key, words))]
         for key, (low, high) in self.plan.search.items():
             suggest: Any = trial.suggest_int if isinstance(low, int) else trial.suggest_float
-            settings[key] = suggest(key, low, high, log=low > 0 and high / low > 9.999)
+            settings[key] = _rounded(suggest(key, low, high, log=low > 0 and high / low > 9.999), low, high)
         return Task(settings, self.plan.seeds, number)
 
 
@@ -259,18 +260,7 @@ class _PrunerOfLastScores(optuna.pruners.MedianPruner):
         return super().prune(study, trial)
 
 
-class _RoundingSampler(optuna.samplers.TPESampler):
-    def sample_independent(self, study: optuna.Study, trial: FrozenTrial, name: str, space: BaseDistribution) -> Any:
-        return _rounded(super().sample_independent(study, trial, name, space), space)
-
-    def sample_relative(self, study: optuna.Study, trial: FrozenTrial, spaces: dict[str, BaseDistribution]) -> Settings:
-        drawn = super().sample_relative(study, trial, spaces)
-        return {key: _rounded(value, spaces[key]) for key, value in drawn.items()}
-
-
-def _rounded(value: Any, space: BaseDistribution) -> Any:
+def _rounded(value: float, low: float, high: float) -> float:
     """Short enough for a legend: three digits, and more in a narrow range."""
-    if not isinstance(space, FloatDistribution):
-        return value
-    digits = 3 + max(0, round(math.log10(max(abs(space.low), abs(space.high)) / (space.high - space.low))))
-    return min(max(float(f"{value:.{digits}g}"), space.low), space.high)
+    digits = 3 + max(0, round(math.log10(max(abs(low), abs(high)) / (high - low))))
+    return value if isinstance(value, int) else min(max(float(f"{value:.{digits}g}"), low), high)

@@ -6,14 +6,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, as_believer
 from fantomes.game import PLAYING
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.position import name_move, name_square
-from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
+from fantomes.geister.rules import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
 from fantomes.layout import Array, pack_bits
-from fantomes.traits import as_believer
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
 
 _SIDES = ("own", "enemy")

@@ -13,8 +13,7 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
-from fantomes.ludicitude.solver import WIN, Perfect, Verdict, solver_for
-from fantomes.ludicitude.state import (
+from fantomes.ludicitude.rules import (
     COLOURS,
     FIRST_KEY,
     GHOST_0,
@@ -25,6 +24,7 @@ from fantomes.ludicitude.state import (
     SYMBOLS,
     LudicitudeStates,
 )
+from fantomes.ludicitude.solver import WIN, Perfect, Verdict, solver_for
 from fantomes_training.networks.memory import agents_in
 from fantomes_training.web.presenter import Json, Presenter, Sight, Story
 

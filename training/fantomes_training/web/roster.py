@@ -7,12 +7,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, role_of
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES, make_game
-from fantomes.traits import role_of
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
@@ -120,7 +119,7 @@ def _own(spec: Spec, name: str | None, networks: Networks) -> Iterator[Offer]:
 
 def _shipped() -> Iterator[Offer]:
     for name, folder in shipped.checkpoints().items():
-        manifest = checkpoint.read_manifest(folder)
+        manifest = checkpoint.Checkpoint.open(folder).manifest
         options = make_game(manifest.game, **manifest.options).settings()
         for spec in (name, f"search:{name}") if name == manifest.game else (name,):
             yield Offer(spec, spec, manifest.game, "shipped", manifest.role, options)

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from fantomes.agents import Agent, Policy, first_game_number, legal_pairs
-from fantomes.batch import check_count, make_rng
+from fantomes.batch import make_rng
 from fantomes.documents import read_yaml
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, check_count
 from fantomes.geister.endgames.equilibrium import (
     REAL,
     Equilibrium,

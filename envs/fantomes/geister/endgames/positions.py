@@ -10,7 +10,7 @@ from fantomes.errors import FantomesError, brief
 from fantomes.game import PLAYING
 from fantomes.geister.bitboards import from_lanes, to_lanes
 from fantomes.geister.game import Geister
-from fantomes.geister.state import BLUE, BLUES, COLUMN, GHOSTS, ROW, GeisterStates, fill_boards, ghost_squares
+from fantomes.geister.rules import BLUE, BLUES, COLUMN, GHOSTS, ROW, GeisterStates, fill_boards, ghost_squares
 from fantomes.layout import Array, unpack_bits
 
 MAX_SIZE = 40_000_000  # the tree's moves, times the colourings of the side that has more

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from fantomes.geister.endgames.positions import Deals, Positions
-from fantomes.geister.state import NUM_ACTIONS
+from fantomes.geister.rules import NUM_ACTIONS
 from fantomes.layout import Array
 
 QUIET = NUM_ACTIONS - 1  # one move that stands for all those after which nobody can win in time; it sorts last

@@ -1,4 +1,4 @@
-"""Geister's profile: what training and evaluation know of it in particular."""
+"""What training and evaluation know of Geister in particular."""
 
 from __future__ import annotations
 

@@ -10,16 +10,14 @@ import numpy as np
 import torch
 from torch import nn
 
-from fantomes.agents import best_actions, legal_pairs
+from fantomes.agents import best_actions, game_numbers, legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister import bitboards as bits
 from fantomes.geister.observation import COLOURINGS, LAYOUT
-from fantomes.geister.players import ORIGIN, TARGET
-from fantomes.geister.state import FIRST_SET_UP
+from fantomes.geister.rules import FIRST_SET_UP, ORIGIN, TARGET
 from fantomes.layout import Array, pack_bits
 from fantomes_training.games.geister.network import GeisterNetwork
-from fantomes_training.games.geister.styles import game_numbers
 from fantomes_training.networks.inference import LegalPolicy, NetworkAgent
 
 # The noise is drawn once, so that a resumed run finds it again. Shipped agents play by these very numbers, and numpy
@@ -48,7 +46,7 @@ class NoisyOpponent:
         rows, actions = legal_pairs(action_masks)
         logits = np.log(self.agent.predict(observations, action_masks, games)[0][rows, actions] + 1e-30)
         noise = rng.gumbel(size=len(rows))
-        picks = game_numbers(games) % _DRAWS
+        picks = game_numbers(games, 2) % _DRAWS
         moves = self.strength * logit_noise(observations, picks, rows, actions) + self.agent.temperature * noise
         return best_actions(rows, actions, logits + np.where(actions < FIRST_SET_UP, moves, noise), action_masks.shape)
 
@@ -89,7 +87,7 @@ def _picks(observations: Array, games: Array | None) -> Array:
     The set-up makes it secret, and the id gives far more draws than there are set-ups.
     """
     set_ups = pack_bits(np.asarray(observations[:, LAYOUT.slices["own_is_blue"]], np.int8)).astype(np.int64)
-    return (256 * (0 if games is None else game_numbers(games, ids_per_game=1)) + set_ups) % _DRAWS
+    return (256 * (0 if games is None else game_numbers(games, 1)) + set_ups) % _DRAWS
 
 
 class GeisterAgent(NetworkAgent):

@@ -9,12 +9,12 @@ from contextlib import ExitStack
 import numpy as np
 
 from fantomes.agents import Agent, first_game_number
-from fantomes.batch import check_count, make_rng
-from fantomes.errors import FantomesError, brief
+from fantomes.batch import make_rng
+from fantomes.errors import FantomesError, brief, check_count
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
-from fantomes.geister.state import BLUE, FIRST_SET_UP, GeisterStates, ghost_squares
+from fantomes.geister.rules import BLUE, FIRST_SET_UP, GeisterStates, ghost_squares
 from fantomes.layout import Array
 
 LETTERS = "EFGHABCD"  # by ghost: the protocol names the front row first

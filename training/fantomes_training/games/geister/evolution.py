@@ -5,22 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fantomes.agents import BLOCK, Agent
+from fantomes.agents import BLOCK, Agent, game_numbers
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import play_match
 from fantomes.registry import make_game
-from fantomes_training.games.geister.styles import (
-    SET_UP,
-    STYLE_SIZE,
-    Styles,
-    choose,
-    crossed,
-    describe,
-    game_numbers,
-    mutated,
-    random_styles,
-)
+from fantomes_training.games.geister.styles import SET_UP, Styles, choose, crossed, describe, mutated, random_styles
 from fantomes_training.games.profile import Figures
 
 _HEAT_PLIES = 100  # heats are cut short, since a few long games would take most of the time
@@ -63,8 +53,8 @@ def evolve(
     """Start from `ancestors`, or from random styles. `progress` is told the share of the search that is done."""
     settings = game.settings()
     heat = make_game(game.name, **settings | {"max_plies": min(settings["max_plies"], _HEAT_PLIES)})
-    parents = np.zeros((0, STYLE_SIZE), np.float32)
     children = random_styles(3 * effort.children, rng) if ancestors is None else ancestors
+    parents = children[:0]
     for generation in range(effort.generations):
         qualifiers = _rank(heat, children, agent, 1, _HEAT_POINTS, rng).styles[: effort.qualifiers]
         field = np.vstack([parents, qualifiers])
@@ -99,8 +89,8 @@ class StyleLeague:
         """`share` is that of all the learner's games."""
         self.game, self.learner, self.search_every = game, learner, round(SEARCH_EVERY / share)
         self.searches = 0
-        self.winners = np.zeros((0, STYLE_SIZE), np.float32)
         self.line_ups = random_styles(_LINE_UP, np.random.default_rng(0))[None]  # those in play, oldest first
+        self.winners = self.line_ups[0, :0]  # none yet
         self.first_games = np.zeros(1, np.int64)  # the number of the first game of each line-up
         self.next_game = 0  # above every number met so far
         self.oldest_game = BLOCK  # the lowest number met in this rollout
@@ -110,7 +100,7 @@ class StyleLeague:
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         assert games is not None
-        numbers = game_numbers(games)
+        numbers = game_numbers(games, 2)
         self.next_game = max(self.next_game, int(numbers.max()) + 1)
         self.oldest_game = min(self.oldest_game, int(numbers.min()))
         return choose(self.styles_of(numbers), observations, action_masks, rng)

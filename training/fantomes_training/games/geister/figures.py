@@ -5,15 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, Believer, as_believer
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings
 from fantomes.geister.position import name_square
-from fantomes.geister.state import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
+from fantomes.geister.rules import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher
-from fantomes.traits import Believer, as_believer
 from fantomes_training.games.profile import Curves, Grid
 
 _GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from fantomes.game import Game
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.observation import COLOURINGS, GHOST_PARTS, GHOST_TABLES, LAYOUT, possible_colourings
-from fantomes.geister.state import BLUE, DIRECTIONS, FIRST_SET_UP, SET_UPS, GeisterStates
+from fantomes.geister.rules import BLUE, DIRECTIONS, FIRST_SET_UP, SET_UPS, GeisterStates
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
 from fantomes_training.networks.network import Heads, Network, Recall

@@ -4,16 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, legal_pairs
-from fantomes.batch import check_count
-from fantomes.errors import FantomesError
+from fantomes.agents import Agent, as_believer, legal_pairs
+from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game
 from fantomes.geister.game import MOST_PLIES, Geister
 from fantomes.geister.observation import possible_colourings, sample_states
-from fantomes.geister.state import FIRST_SET_UP, GeisterStates
+from fantomes.geister.rules import FIRST_SET_UP, GeisterStates
 from fantomes.geister.tactics import sound_moves
 from fantomes.layout import Array
-from fantomes.traits import as_believer
 from fantomes_training.games.geister.agent import GeisterAgent
 
 DEFAULT_BUDGET = 720

@@ -9,11 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fantomes.agents import BLOCK, best_actions, legal_pairs
+from fantomes.agents import best_actions, game_numbers, legal_pairs
 from fantomes.geister.observation import COLOURINGS, LAYOUT
-from fantomes.geister.players import IS_ESCAPE, ORIGIN, STEPS, TARGET
 from fantomes.geister.position import name_square
-from fantomes.geister.state import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT
+from fantomes.geister.rules import FIRST_SET_UP, HOME, IS_ESCAPE, LEFT_EXIT, ORIGIN, RIGHT_EXIT, STEPS, TARGET
 from fantomes.layout import Array
 
 FORWARD, RIGHT, BACK, LEFT = range(4)
@@ -155,13 +154,8 @@ class Styles:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        numbers = np.zeros(len(observations), np.int64) if games is None else game_numbers(games)
+        numbers = np.zeros(len(observations), np.int64) if games is None else game_numbers(games, 2)
         return choose(self.styles[numbers // 2 % len(self.styles)], observations, action_masks, rng)
-
-
-def game_numbers(games: Array, ids_per_game: int = 2) -> Array:
-    """From the ids that `act` is given, each game's number within its match or run, which a resume keeps."""
-    return np.asarray(games) // ids_per_game % BLOCK
 
 
 def features_of(moves: Moves) -> Array:

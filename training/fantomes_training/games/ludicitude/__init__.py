@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, role_of
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACK_OF, Board
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.players import GhostTeam
+from fantomes.ludicitude.rules import COLOURS, PACMAN_SIDE, PLACE_GHOST_0, LudicitudeStates
 from fantomes.ludicitude.solver import WIN, Perfect, solver_for
-from fantomes.ludicitude.state import COLOURS, PACMAN_SIDE, PLACE_GHOST_0, LudicitudeStates
 from fantomes.match import Match, Watcher
-from fantomes.traits import role_of
 from fantomes_training.config import NetworkConfig, PPOConfig
 from fantomes_training.games.profile import Compound, Profile, Teacher
 

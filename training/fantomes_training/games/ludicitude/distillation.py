@@ -8,8 +8,8 @@ from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
+from fantomes.ludicitude.rules import PACMAN, LudicitudeStates
 from fantomes.ludicitude.solver import WIN, solver_for
-from fantomes.ludicitude.state import PACMAN, LudicitudeStates
 from fantomes_training.config import PPOConfig
 from fantomes_training.networks.inference import LegalPolicy
 

@@ -8,8 +8,7 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import CARDS, NOWHERE, members
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAYOUT, known_places
-from fantomes.ludicitude.rules import PLACES
-from fantomes.ludicitude.state import FIRST_KEY, GHOST_1, KEYS, MOVE_PACMAN, NUM_ACTIONS, PACMAN, SYMBOLS
+from fantomes.ludicitude.rules import FIRST_KEY, GHOST_1, KEYS, MOVE_PACMAN, NUM_ACTIONS, PACMAN, PLACES, SYMBOLS
 from fantomes_training.config import NetworkConfig
 from fantomes_training.networks.inference import padded
 from fantomes_training.networks.network import Heads, Network, Recall

@@ -4,16 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fantomes.agents import Agent, legal_pairs
-from fantomes.batch import check_count
-from fantomes.errors import FantomesError
+from fantomes.agents import Agent, legal_pairs, role_of
+from fantomes.errors import FantomesError, check_count
 from fantomes.game import NOBODY
 from fantomes.layout import Array
 from fantomes.ludicitude.board import MOST_ROUNDS
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
-from fantomes.ludicitude.state import JUMP, MOVE_GHOST_1, PLAYER_OF, SIDES, LudicitudeStates
-from fantomes.traits import role_of
+from fantomes.ludicitude.rules import JUMP, MOVE_GHOST_1, PLAYER_OF, SIDES, LudicitudeStates
 from fantomes_training.networks.inference import NetworkAgent
 
 DEFAULT_BUDGET = 40_000
