@@ -28,7 +28,7 @@ from fantomes_training.games.geister.network import GeisterNetwork
 from fantomes_training.runs.metrics import read_metrics
 
 PPO, UPDATES = PPOConfig(), 6
-PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm", "mkldnn::_linear_pointwise")
+PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
 SCORE = 0.75
 
 ON_LOOPBACK = os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}

@@ -14,7 +14,7 @@ from fantomes_training import train
 from fantomes_training.cli import app
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 SMALL_RUN = "--set total_steps=256 --set ppo.num_envs=16 --set ppo.n_steps=8 --set evaluation.games=2"
@@ -49,7 +49,7 @@ def test_links_lead_to_headings(page):
 
 
 @every_page
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning")
 def test_samples_run(page, tmp_path, monkeypatch):
     """A page's samples run in order, in one folder. Commands get a tiny budget."""
     monkeypatch.chdir(tmp_path)

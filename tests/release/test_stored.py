@@ -61,8 +61,9 @@ def moves(agent):
     return played
 
 
-def assert_weights(run, file):
-    torch.testing.assert_close(dict(load_agent(run).network.state_dict()), load_file(file), atol=1e-4, rtol=0)
+def assert_weights(run, file, network=None):
+    found = dict(load_agent(run, network=network).network.state_dict())
+    torch.testing.assert_close(found, load_file(file), atol=1e-4, rtol=0)
 
 
 def shaped(transition):
@@ -90,6 +91,7 @@ def test_a_config_that_extends_a_released_name_opens(name):
     ("name", "arguments"),
     [
         ("origin-v1", {"overrides": {"total_steps": 384}, "reward": shaped}),
+        ("network-v3", {"overrides": {"total_steps": 384}, "network": "cnn:Net"}),
         ("recurrent-v1", {"overrides": {"total_steps": 384}}),
         ("shipped-opponent-v1", {"overrides": {"total_steps": 384}}),
         ("stages-v1", {}),
@@ -98,7 +100,8 @@ def test_a_config_that_extends_a_released_name_opens(name):
 def test_a_released_run_resumes_to_the_weights_that_its_release_reached(sample, name, arguments):
     sample(name)
     assert summarise("run")
-    assert_weights(train("run", resume=True, progress=False, **arguments), "resumed.safetensors")
+    run = train("run", resume=True, progress=False, **arguments)
+    assert_weights(run, "resumed.safetensors", arguments.get("network"))
     assert summarise("run")[-1]["steps"] == [384 if arguments else 128]
 
 

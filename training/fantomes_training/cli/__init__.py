@@ -18,19 +18,13 @@ from fantomes_training.output import Interrupted, TrainingError
 
 
 @contextmanager
-def _exit_codes() -> Iterator[None]:
-    """2 for a user's mistake, 1 for a run that had to stop, and 128 plus the signal for an interrupted one."""
+def _exit_when_interrupted() -> Iterator[None]:
+    """Around each command, since Typer would catch it first."""
     try:
         yield
     except Interrupted as stop:
         print(stop, file=sys.stderr)
-        sys.exit(128 + stop.signal_number)
-    except BrokenPipeError:
-        raise  # Typer ends quietly
-    except (FantomesError, TrainingError, OSError) as error:
-        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print(f"error: {cause}", file=sys.stderr)
-        sys.exit(1 if isinstance(error, TrainingError) else 2)
+        raise typer.Exit(128 + stop.signal_number) from None
 
 
 app = typer.Typer(
@@ -42,9 +36,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (train, config, sweep, evaluate, solve, exploit, tournament, report, replay, play, connect):
-    app.command()(_exit_codes()(command))
+    app.command()(_exit_when_interrupted()(command))
 
 
 def main() -> None:
+    """Exits 2 for a user's mistake, 1 for a run that had to stop, and 128 plus the signal for an interrupted one."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
-    app()
+    try:
+        app()
+    except (FantomesError, TrainingError, OSError) as error:
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        print(f"error: {cause}", file=sys.stderr)
+        sys.exit(1 if isinstance(error, TrainingError) else 2)

@@ -21,7 +21,7 @@ from fantomes_training.games.geister.network import GeisterNetwork
 from fantomes_training.networks.inference import LegalPolicy, NetworkAgent
 
 # The noise is drawn once, so that a resumed run finds it again. Shipped agents play by these very numbers, and numpy
-# does not promise its streams, so `tests/games/test_hunches.py` pins them.
+# does not promise its streams, so `tests/games/test_belief_noise.py` pins them.
 _DRAWS = 4099  # a prime, so that it shares no rhythm with the pool's choice of opponent
 _RNG = np.random.default_rng(0)
 _ADVANCE = _RNG.standard_normal((_DRAWS, 2, 1)) - 0.5  # mostly patient, since quickly trained networks all rush
