@@ -14,10 +14,10 @@ from fantomes_training import load_agent
 from fantomes_training.config import NetworkConfig
 from fantomes_training.games import profile_of
 from fantomes_training.networks.memory import Memory
+from fantomes_training.web.menu import present
 from fantomes_training.web.roster import Roster
 from fantomes_training.web.study import review
 from fantomes_training.web.table import Table
-from fantomes_training.web.variants import present
 from running import UPDATE, in_process, train_tiny
 
 RNG = np.random.default_rng(0)

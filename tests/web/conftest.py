@@ -2,7 +2,8 @@
 
 import os
 import shutil
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, contextmanager
 
 import httpx
 import pytest
@@ -12,10 +13,22 @@ from playwright.sync_api import expect, sync_playwright
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.registry import GAMES
 from fantomes_training import shipped
-from fantomes_training.web import table
-from fantomes_training.web.server import Server
+from fantomes_training.web import Server, table
+from fantomes_training.web.menu import Menu
 
 FLAGS = "--disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"
+
+
+@contextmanager
+def in_background(game=None, agents=(), rules=None, position=None, replay=None):
+    server = Server(Menu(game, agents, rules or {}, position), replay=replay)
+    thread = threading.Thread(target=server.run, daemon=True)
+    thread.start()
+    try:
+        yield server.url
+    finally:
+        server.uvicorn.should_exit = True
+        thread.join()
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +55,7 @@ def visit(browser, monkeypatch, tmp_path):
                 monkeypatch.setattr(GAMES[game], "deal", lambda rules, count, rng: rules.parse_position(deal))
             agents = [type(HOSTILE, (Shuffler,), {})()] if game == "geister" else []
             serving = stack.enter_context(ExitStack())
-            url = serving.enter_context(Server(game, **{"agents": agents} | settings).in_background())
+            url = serving.enter_context(in_background(game, **{"agents": agents} | settings))
             page = stack.enter_context(browser.new_context(reduced_motion="reduce", **screen)).new_page()
             page.add_init_script("localStorage.pace = 0")
             page.on("console", lambda line: (expected_error and expected_error in line.text) or faults.append(line))
@@ -63,7 +76,7 @@ def serve(monkeypatch, tmp_path):
     with ExitStack() as stack:
 
         def start(*agents, **settings):
-            url = stack.enter_context(Server(agents=agents, **settings).in_background())
+            url = stack.enter_context(in_background(agents=agents, **settings))
             return stack.enter_context(httpx.Client(base_url=url, timeout=60, trust_env=False, verify=False))
 
         yield start

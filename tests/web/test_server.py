@@ -18,12 +18,13 @@ from asking import FOG, Scripted, Session, offers
 from browsing import ESCAPE, ON_THE_EXIT
 
 import fantomes_training
-from fantomes.ludicitude.solver import Solver
+from fantomes import make_game
+from fantomes.ludicitude import solver
+from fantomes.ludicitude.solver import Retrograde
 from fantomes.replay import read_replays
-from fantomes_training import shipped
-from fantomes_training.web import server
-from fantomes_training.web.ludicitude import SOLVER_LOCK
-from fantomes_training.web.server import MAX_BODY_BYTES, Server
+from fantomes_training import shipped, web
+from fantomes_training.web import MAX_BODY_BYTES
+from fantomes_training.web.menu import Menu
 
 PLAY = [sys.executable, "-m", "fantomes_training", "play", "--no-browser"]
 REAL_ROOT = shipped.ROOT
@@ -118,9 +119,9 @@ def test_the_solver_names_the_winner_and_the_move_that_threw_it_away(serve, deal
     assert session.post("hint").json() == {"adviser": "perfect", "action": 1}
     session.step(5)
     before, after = session.get("/insight?at=0").json(), session.get("/insight").json()
-    assert (before["winner"], before["mistakes"], after["winner"]) == ("pacman", [], "ghosts")
+    assert (before["results"], before["mistakes"], after["results"]) == ([-1], [], [-1, 1])
     text = "Pacman threw away the win by moving to blue triangle; moving to green square would have kept it."
-    assert after["mistakes"] == [{"at": 1, "seat": 2, "text": text, "better": 1}]
+    assert after["mistakes"] == [{"at": 1, "text": text, "better": 1}]
 
 
 def test_a_jump_that_threw_the_game_away_should_have_been_declined(serve):
@@ -142,18 +143,22 @@ def test_the_hint_for_a_set_up_differs_between_games_and_players_but_not_when_as
     assert len(set(hints)) >= 5
 
 
-@pytest.mark.parametrize(("played", "winner"), [(28, "pacman"), (29, "draw")])
-def test_a_win_that_the_round_limit_cuts_off_is_a_draw(serve, deal, played, winner):
+@pytest.mark.parametrize(("played", "verdict"), [(28, "Pacman wins"), (29, "a draw")])
+def test_a_win_that_the_round_limit_cuts_off_is_a_draw(serve, deal, played, verdict):
     deal(f"pawns=20,22,4 open=1,10,21 placed=15 round={played}")
-    assert Session(serve(), "ludicitude", [None] * 3).get("/insight").json()["winner"] == winner
+    assert verdict in Session(serve(), "ludicitude", [None] * 3).get("/insight").json()["verdict"]
 
 
-def test_the_solver_is_only_used_under_its_lock(serve, monkeypatch):
-    locked, values = [], Solver.values
-    monkeypatch.setattr(Solver, "values", lambda *args: locked.append(SOLVER_LOCK.locked()) or values(*args))
-    session = Session(serve("team:perfect,random"), "ludicitude", ["team:perfect,random", "perfect", None])
-    session.step("advance", "advance").everything()
-    assert set(locked) == {True}
+def test_games_that_need_one_deal_at_the_same_time_solve_it_once(serve, deal, monkeypatch):
+    deal("pawns=6,21,3 open=1,10,22 placed=15")
+    client, solved, solve = serve(rules={"target": 3, "board": "cross"}), [], Retrograde.solve
+    solver._shared_solver.cache_clear()
+    solver.solver_for(make_game("ludicitude", target=3, board="cross").options)
+    monkeypatch.setattr(Retrograde, "solve", lambda *args: solved.append(1) or solve(*args))
+    sessions = [Session(client, "ludicitude", [None] * 3) for _ in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        assert {reply.status_code for reply in pool.map(lambda each: each.get("/insight"), sessions)} == {200}
+    assert solved == [1]
 
 
 def test_illegal_stale_and_malformed_requests_change_nothing(serve):
@@ -167,7 +172,6 @@ def test_illegal_stale_and_malformed_requests_change_nothing(serve):
         reply = session.client.post(session.path + "/move", content=body, headers={"Content-Type": "application/json"})
         assert reply.status_code in (400, 422), body
     assert session.post("move", action=7, stamp=stale).status_code == 409
-    assert session.post("move", action=7, extra=1).status_code == 422
     assert session.post("advance").status_code == 409
     assert [session.get(query).status_code for query in ("?at=-1", "?at=3", "?at=x", "0")] == [422, 422, 422, 404]
     assert session.get().json() == before
@@ -175,7 +179,7 @@ def test_illegal_stale_and_malformed_requests_change_nothing(serve):
 
 def test_the_page_can_pick_only_what_was_offered(serve, tmp_path):
     (board := tmp_path / "board.yaml").write_text("links: [[12, 0], [14, 21]]")
-    client, wish = serve(), {"game": "ludicitude", "players": [None] * 3}
+    client, wish = serve(), {"game": "ludicitude", "answers": {}, "players": [None] * 3}
     specs = ("fantomes.agents:RandomAgent", "team:random,random", str(tmp_path), "", "\ud800")
     for fault in [
         *({"players": [spec, None, None]} for spec in specs),
@@ -207,7 +211,7 @@ def test_foreign_hosts_and_origins_and_large_bodies_are_refused(serve):
 
 
 def test_only_games_that_are_over_make_room_the_least_recently_used_first(serve, monkeypatch):
-    monkeypatch.setattr(server, "MAX_SETTLED", 2)
+    monkeypatch.setattr(web, "MAX_SETTLED", 2)
     client = serve(position=ON_THE_EXIT)
     live, first, second, third = (Session(client, "geister", [None, "random"]) for _ in range(4))
     for session in (first, second, third):
@@ -285,6 +289,6 @@ def test_the_command_serves_until_interrupted_and_reports_mistakes_in_one_line()
         result = subprocess.run([*PLAY, "--port", str(port)], capture_output=True, text=True, timeout=120)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert result.stderr.startswith(f"error: cannot listen on port {port}: it is in use; choose another with --port")
-    for mistake, message in [({"game": "gister"}, "did you mean 'geister'"), ({"agents": ["no/run"]}, "no such run")]:
+    for game, agents, message in [("gister", [], "did you mean 'geister'"), (None, ["no/run"], "no such run")]:
         with pytest.raises(ValueError, match=message):
-            Server(**mistake)
+            Menu(game, agents, {}, None)

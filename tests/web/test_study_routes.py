@@ -15,8 +15,8 @@ from fantomes.geister.endgames import Endgame
 from fantomes.replay import MAX_BYTES, Replay, dumps
 from fantomes_training import shipped
 from fantomes_training.cli import app
+from fantomes_training.web import Server
 from fantomes_training.web.roster import Roster
-from fantomes_training.web.server import Server
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 SAMPLE, BOARD = (SAMPLES / "replay-v1.json").read_text(), SAMPLES / "board-v1.yaml"
@@ -200,6 +200,6 @@ def test_a_position_that_another_variant_forbids_is_refused_without_being_quoted
     ],
 )
 def test_a_mistaken_option_is_named_before_anything_is_served(arguments, message, monkeypatch):
-    monkeypatch.setattr(Server, "run", lambda server: None)
+    monkeypatch.setattr(Server, "run", lambda server, open_browser: None)
     with pytest.raises(FantomesError, match=message):
         CliRunner().invoke(app, ["play", "--no-browser", "--port", "0", *arguments], catch_exceptions=False)

@@ -4,6 +4,7 @@ A value is an int8: `WIN - n` if Pacman wins in n more of his moves, `n - WIN` i
 and 0 if neither can. Tables are indexed [pacman, ghost_0, ghost_1, layer], so that a move is a `take` along an axis.
 """
 
+import threading
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import combinations
@@ -35,6 +36,7 @@ _BEST, _WORST = np.int8(127), np.int8(-127)
 _CARDS = np.arange(CARDS)
 CACHE_BYTES = 400 * 2**20
 _STATES_AT_ONCE = 20_000
+_CACHE_LOCK = threading.Lock()  # threads share the solvers
 
 
 def one_move_earlier(values: Array) -> Array:
@@ -188,7 +190,8 @@ class Solver:
         places, layers = (pacman * 24 + ghost_0) * 24 + ghost_1, self._retrograde.layer(dice, states.key, states.jumps)
         values = np.empty(len(states), np.int8)
         for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(states)], strict=True):
-            table = self._table(states, start, (int(objectives[start]), deals[1:, start].tobytes()))
+            with _CACHE_LOCK:
+                table = self._table(states, start, (int(objectives[start]), deals[1:, start].tobytes()))
             values[start:stop] = table[places[start:stop], layers[start:stop]]
         return values
 

@@ -30,15 +30,13 @@ def play(
     networks: options.Networks = None,
 ) -> None:
     """Play, watch or study either game in the browser."""
-    from fantomes_training.web.server import Server
+    from fantomes_training.web import Server
+    from fantomes_training.web.menu import Menu
 
-    changes = parse_assignments(rules)
-    server = Server(game, port, agents or (), rules=changes, position=position, replay=replay, networks=networks)
+    server = Server(Menu(game, agents or (), parse_assignments(rules), position, networks), port, replay)
     print(server.url, flush=True)
     print("Press Ctrl+C to stop.", file=sys.stderr)
-    if not no_browser:
-        server.open_browser()
-    server.run()
+    server.run(open_browser=not no_browser)
 
 
 def replay(

@@ -94,7 +94,17 @@ def _fonts(groups: Sequence[Group]) -> list[str]:
 def _draw(chart: Chart, groups: Sequence[Group], columns: int) -> Figure | None:
     if isinstance(chart, Curves):
         return _over_time(groups, chart, columns)
-    return _grid(groups, chart, columns) if isinstance(chart, Grid) else _results(groups, columns)
+    metrics, height = (list(chart.cells), 2.0) if isinstance(chart, Grid) else (["eval/score"], 2.5)
+    if not (shown := {number: group for number, group in enumerate(groups) if all(map(group.finals, metrics))}):
+        return None
+    figure, panels = _panels(len(shown), columns, height)
+    for axes, (number, group) in zip(panels, shown.items(), strict=True):
+        axes.set_title(_label(number, group))
+        if isinstance(chart, Grid):
+            _grid(axes, group, chart)
+        else:
+            _results(axes, group)
+    return figure
 
 
 def _saved(figure: Figure, format: str) -> bytes:
@@ -163,35 +173,22 @@ def _over_time(groups: Sequence[Group], chart: Curves, columns: int) -> Figure |
     return figure
 
 
-def _results(groups: Sequence[Group], columns: int) -> Figure | None:
-    shown = {number: group for number, group in enumerate(groups) if group.finals("eval/score")}
-    if not shown:
-        return None
-    figure, panels = _panels(len(shown), columns, 2.5)
-    for axes, (number, group) in zip(panels, shown.items(), strict=True):
-        for result, verb, colour in (("wins", "won", 0), ("draws", "drawn", 6), ("losses", "lost", 1)):
-            for ending in GAMES[group.runs[0].config.game].endings:
-                if share := sum(group.finals(f"eval/endings/{result}/{ending}")) / len(group.finals("eval/score")):
-                    bars = axes.barh(f"{verb}: {ending.replace('_', ' ')}", share, 0.7, color=_COLOURS[colour])
-                    axes.bar_label(bars, [f"{share:.1%}"], padding=3)
-        axes.set(title=_label(number, group), xlim=(0, 1.25), xticks=[], ylim=(max(len(axes.patches), 6) - 0.5, -0.5))
-        axes.spines["bottom"].set_visible(False)
-    return figure
+def _results(axes: Axes, group: Group) -> None:
+    for result, verb, colour in (("wins", "won", 0), ("draws", "drawn", 6), ("losses", "lost", 1)):
+        for ending in GAMES[group.runs[0].config.game].endings:
+            if share := sum(group.finals(f"eval/endings/{result}/{ending}")) / len(group.finals("eval/score")):
+                bars = axes.barh(f"{verb}: {ending.replace('_', ' ')}", share, 0.7, color=_COLOURS[colour])
+                axes.bar_label(bars, [f"{share:.1%}"], padding=3)
+    axes.set(xlim=(0, 1.25), xticks=[], ylim=(max(len(axes.patches), 6) - 0.5, -0.5))
+    axes.spines["bottom"].set_visible(False)
 
 
-def _grid(groups: Sequence[Group], chart: Grid, columns: int) -> Figure | None:
-    metrics, width = list(chart.cells), chart.columns
-    shown = {number: group for number, group in enumerate(groups) if all(map(group.finals, metrics))}
-    if not shown:
-        return None
-    figure, panels = _panels(len(shown), columns, 2.0)
-    for axes, (number, group) in zip(panels, shown.items(), strict=True):
-        shares = np.array([np.mean(group.finals(metric)) for metric in metrics])
-        axes.pcolormesh(shares.reshape(-1, width), cmap="RdBu", vmin=-0.25, vmax=1.25, edgecolors="white", linewidth=2)
-        for place, (label, share) in enumerate(zip(chart.cells.values(), shares, strict=True)):
-            x, y, ink = place % width, place // width, "white" if abs(share - 0.5) > 0.42 else "black"
-            axes.text(x + 0.5, y + 0.45, f"{share:.0%}", ha="center", va="center", size=12, color=ink)
-            axes.text(x + 0.07, y + 0.8, label, size=7.5, color=ink)
-        axes.set(title=_label(number, group), aspect="equal")
-        axes.set_axis_off()
-    return figure
+def _grid(axes: Axes, group: Group, chart: Grid) -> None:
+    shares, width = np.array([np.mean(group.finals(metric)) for metric in chart.cells]), chart.columns
+    axes.pcolormesh(shares.reshape(-1, width), cmap="RdBu", vmin=-0.25, vmax=1.25, edgecolors="white", linewidth=2)
+    for place, (label, share) in enumerate(zip(chart.cells.values(), shares, strict=True)):
+        x, y, ink = place % width, place // width, "white" if abs(share - 0.5) > 0.42 else "black"
+        axes.text(x + 0.5, y + 0.45, f"{share:.0%}", ha="center", va="center", size=12, color=ink)
+        axes.text(x + 0.07, y + 0.8, label, size=7.5, color=ink)
+    axes.set_aspect("equal")
+    axes.set_axis_off()

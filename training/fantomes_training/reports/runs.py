@@ -4,7 +4,6 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,7 +13,7 @@ from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes_training.agents.checkpoint import CONFIG, stage_folders
-from fantomes_training.config import Config, as_assignments
+from fantomes_training.config import as_assignments
 from fantomes_training.evaluation.seeds import conditions, mean_and_margin
 from fantomes_training.runs.folder import stored_config
 from fantomes_training.runs.metrics import read_metrics
@@ -33,24 +32,34 @@ class Curve(NamedTuple):
     margin: Array | None = None  # half of the 95% interval over seeds
 
 
-class Run(NamedTuple):
-    folder: Path
-    name: str
-    config: Config
-    weights: dict[str, str]  # the hash of each network that it met
-    settings: dict[str, Any]  # the config's keys but `seed`, and what is not in the config
-    test: list[Any]  # scores can be compared only where this is equal
-    budgets: list[Any]  # of the stages before this one, and its own
-    reached: float  # the step of its last score; infinite if it has spent its budget
-    steps: int
-    scores: dict[int, float]  # by step
-    metrics: dict[str, Curve]
+class Run:
+    def __init__(self, folder: Path, name: str, earlier: "Run | None") -> None:
+        """`earlier` stands for the group of the stage before this one."""
+        config, origin, rows = stored_config(folder), read_origin(folder), read_metrics(folder)
+        if not rows:
+            raise FantomesError(f"the run {folder} has no metrics yet; wait for its first update")
+        self.folder, self.name, self.config, self.metrics = folder, name, config, _curves(rows)
+        # The hash of each network that it met.
+        self.weights = {key: each for key, each in origin.checkpoints.items() if not earlier or key != config.init_from}
+        self.settings = {key: value for key, value in config.dotted().items() if key != "seed"}
+        self.settings["ranks"] = origin.ranks
+        self.settings |= {f"given {key}": f"{each.name} ({each.fingerprint})" for key, each in origin.given.items()}
+        self.settings |= {f"weights of {key}": digest for key, digest in self.weights.items()}
+        self.settings |= {"init_from": earlier.name} if earlier else {}
+        # Of each stage up to this one.
+        self.budgets: list[Any] = [*(earlier.budgets if earlier else []), (config.total_steps, config.minutes)]
+        # Scores can be compared only where this is equal.
+        self.test = [conditions(config, self.weights), self.settings.get("given opponent"), self.budgets[:-1]]
+        self.steps = int(rows[-1]["steps"])
+        self.scores = {int(row["steps"]): row["eval/score"] for row in rows if "eval/score" in row}
+        finished = config.spent(self.steps, rows[-1].get("time/seconds", 0)) >= 1
+        self.reached = math.inf if finished else max(self.scores, default=0)
 
 
-@dataclass(frozen=True)
 class Group:
-    runs: list[Run]
-    differences: dict[str, Any] = field(default_factory=dict)  # its settings that some other group does not share
+    def __init__(self) -> None:
+        self.runs: list[Run] = []
+        self.differences: dict[str, Any] = {}  # its settings that some other group does not share
 
     @property
     def name(self) -> str:
@@ -93,11 +102,11 @@ def read_groups(runs: Runs) -> list[Group]:
     for path, given in paths.items():
         name, earlier = os.fsencode(path.name if names_differ else given).decode(errors="replace"), None
         for stage in stage_folders(given) or [given]:
-            if earlier and not _rows(stage):  # it has only just begun
+            if earlier and not read_metrics(stage):  # it has only just begun
                 break
-            run = _read_run(stage, name if stage == given else f"{name}/{stage.name}", earlier)
+            run = Run(stage, name if stage == given else f"{name}/{stage.name}", earlier)
             if (group := next((group for group in groups if group.takes(run)), None)) is None:
-                groups.append(group := Group([]))
+                groups.append(group := Group())
             group.runs.append(run)
             earlier = group.runs[0]
     for key in dict.fromkeys(key for group in groups for key in group.runs[0].settings):
@@ -109,42 +118,17 @@ def read_groups(runs: Runs) -> list[Group]:
 
 
 def _runs_in(folder: Path) -> list[Path]:
-    if (plan := (sweep := SweepFolder(folder)).plan()) is None:
+    if (plan := (sweep := SweepFolder(folder)).plan()) is None and (folder / CONFIG).is_file():
         return [folder]
+    if plan is None:
+        cause = f"it has no {CONFIG}" if folder.is_dir() else "it is a file" if folder.exists() else "no such folder"
+        raise FantomesError(f"{folder} is not a run: {cause}. Give the folder that `fantomes train` or `sweep` printed")
     if failed := [name for name, error in sweep.outcomes().items() if error]:
         warnings.warn(f"{folder}: failed runs are left out: {', '.join(sorted(failed))}", stacklevel=2)
-    runs = [run for run in sweep.begun(plan) if run.name not in failed and _rows([*stage_folders(run), run][0])]
+    runs = [run for run in sweep.begun(plan) if run.name not in failed and read_metrics([*stage_folders(run), run][0])]
     if not runs:
         raise FantomesError(f"the sweep {folder} has no run with metrics yet")
     return runs
-
-
-def _rows(run: Path) -> list[dict[str, float]]:
-    return read_metrics(run)
-
-
-def _read_run(folder: Path, name: str, earlier: Run | None) -> Run:
-    """`earlier` stands for the group of the stage before this one."""
-    if not (folder / CONFIG).is_file():
-        cause = f"it has no {CONFIG}" if folder.is_dir() else "it is a file" if folder.exists() else "no such folder"
-        raise FantomesError(f"{folder} is not a run: {cause}. Give the folder that `fantomes train` or `sweep` printed")
-    config, origin, rows = stored_config(folder), read_origin(folder), _rows(folder)
-    if not rows:
-        raise FantomesError(f"the run {folder} has no metrics yet; wait for its first update")
-    weights = {key: digest for key, digest in origin.checkpoints.items() if not earlier or key != config.init_from}
-    settings = {key: value for key, value in config.dotted().items() if key != "seed"} | {"ranks": origin.ranks}
-    settings |= {f"given {argument}": f"{each.name} ({each.fingerprint})" for argument, each in origin.given.items()}
-    settings |= {f"weights of {key}": digest for key, digest in weights.items()}
-    settings |= {"init_from": earlier.name} if earlier else {}
-    before = earlier.budgets if earlier else []
-    test = [conditions(config, weights), settings.get("given opponent"), before]
-    steps, scores = (
-        int(rows[-1]["steps"]),
-        {int(row["steps"]): row["eval/score"] for row in rows if "eval/score" in row},
-    )
-    reached = math.inf if config.spent(steps, rows[-1].get("time/seconds", 0)) >= 1 else max(scores, default=0)
-    budgets = [*before, (config.total_steps, config.minutes)]
-    return Run(folder, name, config, weights, settings, test, budgets, reached, steps, scores, _curves(rows))
 
 
 def _curves(rows: list[dict[str, float]]) -> dict[str, Curve]:

@@ -68,9 +68,8 @@ def _comparison(group: Group, earlier: Sequence[Group]) -> Row:
             scores, baseline = ([run.scores[step or max(run.scores)] for run in runs] for runs in (ours, theirs))
             interval = difference_interval(scores, baseline, min(run.config.evaluation.games for run in ours + theirs))
             verdict = _verdict(interval, min(len(scores), len(baseline)))
-            return dict(
-                zip(_COMPARISON, (number, step, fmean(scores) - fmean(baseline), interval, verdict), strict=True)
-            )
+            difference = fmean(scores) - fmean(baseline)
+            return dict(zip(_COMPARISON, (number, step, difference, interval, verdict), strict=True))
     return dict.fromkeys(_COMPARISON)
 
 

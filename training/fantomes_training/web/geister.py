@@ -7,13 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from fantomes.agents import Agent, as_believer
-from fantomes.game import PLAYING
+from fantomes.game import PLAYING, States
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.position import name_move, name_square
 from fantomes.geister.rules import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
 from fantomes.layout import Array, pack_bits
-from fantomes_training.web.presenter import Json, Presenter, Sight, Story
+from fantomes_training.web.presenter import Json, Presenter, Sight
 
 _SIDES = ("own", "enemy")
 
@@ -121,24 +121,24 @@ class GeisterPresenter(Presenter):
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
         return "beliefs" if self.hides and any(map(as_believer, agents.values())) else None
 
-    def insight(self, story: Story) -> Json:
-        state, beliefs = story.states[-1], []
+    def beliefs(self, state: States, agents: Mapping[int, Agent], viewer: Sight) -> Json:
         if state.ending[0] != PLAYING:
             return {"beliefs": [], "note": "The game is over. Step back to see the beliefs."}
-        for seat, agent in story.agents.items():
-            judged = Sight.of(self.game, state, 1 - seat, story.revealed)
-            if judged.parts["set_up"][0]:
-                return {"beliefs": [], "note": "Beliefs appear once both sides have set up."}
+        if viewer.parts["set_up"][0]:
+            return {"beliefs": [], "note": "Beliefs appear once both sides have set up."}
+        tags = []
+        for seat, agent in agents.items():
+            judged = Sight(self.game, state, 1 - seat, viewer.revealed)
             if as_believer(agent):
-                beliefs += [
-                    {"square": square if judged.seat == story.seat else 35 - square, "blue": round(blue, 2), "by": seat}
-                    for square, blue in zip(_squares(judged, "own"), self._beliefs(agent, judged).tolist(), strict=True)
+                tags += [
+                    {"square": 35 - square if seat == viewer.seat else square, "blue": round(blue, 2), "by": seat}
+                    for square, blue in zip(_squares(judged, "own"), self._odds(agent, judged).tolist(), strict=True)
                     if square is not None
                 ]
-        averaged = "" if story.revealed else ", averaged over the colours that its own may have"
-        return {"beliefs": beliefs, "note": f"Each tag is the agent's odds that the ghost is blue{averaged}."}
+        averaged = "" if viewer.revealed else ", averaged over the colours that its own may have"
+        return {"beliefs": tags, "note": f"Each tag is the agent's odds that the ghost is blue{averaged}."}
 
-    def _beliefs(self, agent: Any, judged: Sight) -> Array:
+    def _odds(self, agent: Any, judged: Sight) -> Array:
         """What an agent makes of the ghosts of `judged`, averaged over the colours that its own may have.
 
         Its actual beliefs depend on its own colours, so showing them would give those away.

@@ -1,8 +1,6 @@
 """Ludicitude on the page, with the solver's account of who is winning and of the moves that threw a result away."""
 
-import threading
-from collections.abc import Mapping
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,22 +11,10 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
-from fantomes.ludicitude.rules import (
-    COLOURS,
-    FIRST_KEY,
-    GHOST_0,
-    JUMP,
-    KEYS,
-    MOVE_PACMAN,
-    PACMAN,
-    SYMBOLS,
-    LudicitudeStates,
-)
-from fantomes.ludicitude.solver import WIN, Perfect, Verdict, solver_for
-from fantomes_training.networks.memory import agents_in
-from fantomes_training.web.presenter import Json, Presenter, Sight, Story
+from fantomes.ludicitude.rules import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, MOVE_PACMAN, PACMAN, SYMBOLS
+from fantomes.ludicitude.solver import WIN, Verdict, solver_for
+from fantomes_training.web.presenter import Json, Presenter, Sight
 
-SOLVER_LOCK = threading.Lock()  # all games share the solver's cache, which is not thread-safe
 _PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
 _PLACING_PROMPTS = (
     "Place ghost 1 on the outer track.",
@@ -112,6 +98,7 @@ class LudicitudePresenter(Presenter):
             for seat, (pawn, last_seen) in enumerate(zip(PAWNS, LAST_SEEN, strict=True))
         ]
         known = rebuild(now.observation, self.game.options.max_rounds)
+        in_view = self.game.layout.unpack(self.game.observation_mask(known, np.array([now.seat]))[0])
         return {
             "tracks": [list(track) for track in TRACKS],
             "links": self.game.board.links,
@@ -119,16 +106,11 @@ class LudicitudePresenter(Presenter):
             "open": _cards(parts["open"]),
             "placed": _cards(parts["placed"]),
             "key_cards": [] if key is None else cards_in(known.key_cards[0]),
-            "unseen": [] if now.revealed else self._unseen(known, now.seat),
+            "unseen": [] if now.revealed else _cards(in_view[PAWNS[GHOST_0 if now.seat == PACMAN else PACMAN]] == 0),
             "pawns": pawns,
             "last": dict(zip(("from", "to"), _last_move(before, now), strict=True)),
             "facts": self._facts(now),
         }
-
-    def _unseen(self, known: LudicitudeStates, seat: int) -> list[int]:
-        """The cards on which an enemy would be out of sight."""
-        mask = self.game.layout.unpack(self.game.observation_mask(known, np.array([seat]))[0])
-        return _cards(mask[PAWNS[GHOST_0 if seat == PACMAN else PACMAN]] == 0)
 
     def _facts(self, sight: Sight) -> Json:
         options, parts = self.game.options, sight.parts
@@ -169,52 +151,34 @@ class LudicitudePresenter(Presenter):
             return {"button": "Stay here", "words": "decline the jump"}
         return {"to": action, "words": _name(sight, action)}
 
-    def lock_for(self, agent: Agent) -> AbstractContextManager[Any]:
-        return SOLVER_LOCK if any(isinstance(each, Perfect) for each in agents_in(agent)) else nullcontext()
-
     def unnoticed(self, state: Any, seat: int) -> bool:
-        return bool(state.phase[0] == JUMP and not Sight.of(self.game, state, seat).parts["jump_offered"][0])
+        return bool(state.phase[0] == JUMP and not Sight(self.game, state, seat).parts["jump_offered"][0])
 
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
         return None if self.hides else "verdict"
 
-    def insight(self, story: Story) -> Json:
-        values, mistakes = self._judge(story)
-        verdict = Verdict.of(values[-1])
-        if story.states[-1].ending[0] != PLAYING:
-            words = "The game is over."
-        elif verdict.rounds is None:
-            words = "With best play it is a draw."
-        else:
-            when = "this round" if verdict.rounds == 0 else f"within {verdict.rounds} more of Pacman's moves"
-            words = f"{self.victories[self.game.roles.index(verdict.winner)]} with best play, {when}."
-        return {"winner": verdict.winner, "verdict": words, "mistakes": mistakes}
-
-    def solve(self, story: Story) -> tuple[list[int], list[Json]]:
-        values, mistakes = self._judge(story)
-        return (-np.sign(values)).tolist(), mistakes
-
-    def _judge(self, story: Story) -> tuple[Array, list[Json]]:
-        """The values of the positions with nothing hidden, and the moves that made the mover's result worse."""
-        positions: Any = story.states
+    def verdict(self, positions: Sequence[Any], actions: Sequence[int]) -> Json:
+        """The solver sees everything, whatever the players saw."""
         states, options, mistakes = positions[0].select([0] * len(positions)), self.game.options, []
         for row, position in enumerate(positions):
             states.assign(np.array([row]), position)
-        with SOLVER_LOCK:
-            solver = solver_for(options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
-            # The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw.
-            values, moves_left = solver.values(states), options.max_rounds - states.round - (states.phase > MOVE_PACMAN)
-            values = np.where(WIN - abs(values) <= moves_left, values, 0)
-            movers = np.where(states.player == PACMAN, 1, -1)
-            for row in np.flatnonzero(np.diff(np.sign(values)) * movers[:-1] < 0).tolist():
-                _, actions, outcomes = solver.move_values(positions[row])
-                better = int(actions[(outcomes * movers[row]).argmax()])
-                mistakes.append(self._mistake(story, row, "the win" if values[row] else "the draw", better))
-        return values, mistakes
+        solver = solver_for(options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
+        # The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw.
+        values, moves_left = solver.values(states), options.max_rounds - states.round - (states.phase > MOVE_PACMAN)
+        values = np.where(WIN - abs(values) <= moves_left, values, 0)
+        movers = np.where(states.player == PACMAN, 1, -1)
+        for row in np.flatnonzero(np.diff(np.sign(values)) * movers[:-1] < 0).tolist():
+            _, legal, outcomes = solver.move_values(positions[row])
+            seat, better = int(states.player[row]), int(legal[(outcomes * movers[row]).argmax()])
+            sight, lost = Sight(self.game, positions[row], seat), "the win" if values[row] else "the draw"
+            played, instead = _deed(sight, actions[row]), _deed(sight, better)
+            text = f"{self.seats[seat]} threw away {lost} by {played}; {instead} would have kept it."
+            mistakes.append({"at": row + 1, "text": text, "better": better if better < FIRST_KEY else None})
+        words = self._outlook(Verdict.of(values[-1])) if states.ending[-1] == PLAYING else "The game is over."
+        return {"verdict": words, "results": (-np.sign(values)).tolist(), "mistakes": mistakes}
 
-    def _mistake(self, story: Story, move: int, lost: str, better: int) -> Json:
-        seat = int(story.states[move].player[0])
-        sight = Sight.of(self.game, story.states[move], seat)
-        played, instead = _deed(sight, story.actions[move]), _deed(sight, better)
-        text = f"{self.seats[seat]} threw away {lost} by {played}; {instead} would have kept it."
-        return {"at": move + 1, "seat": seat, "text": text, "better": better if better < FIRST_KEY else None}
+    def _outlook(self, verdict: Verdict) -> str:
+        if verdict.rounds is None:
+            return "With best play it is a draw."
+        when = "this round" if verdict.rounds == 0 else f"within {verdict.rounds} more of Pacman's moves"
+        return f"{self.victories[self.game.roles.index(verdict.winner)]} with best play, {when}."

@@ -2,43 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.game import Game, States
-from fantomes.layout import Array
 
 Json: TypeAlias = dict[str, Any]
 
 
-@dataclass(frozen=True)
 class Sight:
     """One seat's observation of one position. Scenes and notes are made from nothing else, so they cannot leak."""
 
-    seat: int
-    revealed: bool
-    observation: Array  # (1, size)
-    parts: dict[str, Array]
-
-    @classmethod
-    def of(cls, game: Game[Any], state: States, seat: int, revealed: bool = False) -> Self:
-        observation = game.observe(state, np.array([seat]), reveal=revealed)
-        return cls(seat, revealed, observation, game.layout.unpack(observation[0]))
-
-
-@dataclass(frozen=True)
-class Story:
-    """A game up to one position, with nothing hidden, and who is looking at it."""
-
-    states: Sequence[States]
-    actions: Sequence[int]
-    agents: Mapping[int, Agent]  # by seat
-    seat: int
-    revealed: bool
+    def __init__(self, game: Game[Any], state: States, seat: int, revealed: bool = False) -> None:
+        self.seat, self.revealed = seat, revealed
+        self.observation = game.observe(state, np.array([seat]), reveal=revealed)  # (1, size)
+        self.parts = game.layout.unpack(self.observation[0])
 
 
 class Presenter(ABC):
@@ -81,22 +61,18 @@ class Presenter(ABC):
     def move(self, sight: Sight, action: int) -> Json:
         """A legal action: its `words`, and the places to press for it, or its `button`."""
 
-    def lock_for(self, agent: Agent) -> AbstractContextManager[Any]:
-        """To be held while the agent acts, if it shares something with other games."""
-        return nullcontext()
-
     def unnoticed(self, state: States, seat: int) -> bool:
         """Whether `seat` must not learn that the game passed through this position."""
         return False
 
     @abstractmethod
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
-        """What `insight` gives with these agents at the table, if anything."""
+        """What the page may show beneath a position with these agents at the table: `beliefs`, `verdict` or nothing."""
 
-    @abstractmethod
-    def insight(self, story: Story) -> Json:
-        """A look beneath the last position of `story`. It must depend on nothing that is hidden from its viewer."""
+    def beliefs(self, state: States, agents: Mapping[int, Agent], viewer: Sight) -> Json:
+        """What the agents, by seat, make of the secrets. It must depend on nothing that is hidden from the viewer."""
+        return {}
 
-    def solve(self, story: Story) -> tuple[list[int], list[Json]] | None:
-        """If the game has a solver: side 0's result under best play in each position, and the moves that changed it."""
-        return None
+    def verdict(self, positions: Sequence[Any], actions: Sequence[int]) -> Json:
+        """If the game has a solver: side 0's `results` under best play, and the `mistakes` that changed them."""
+        return {}

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from fantomes.agents import Agent, role_of
@@ -30,8 +29,7 @@ class Judge(NamedTuple):
     stands_in: bool = False  # whether somebody else played
 
 
-@dataclass(frozen=True)
-class Offer:
+class Offer(NamedTuple):
     name: str
     spec: Spec
     game: str
@@ -63,6 +61,11 @@ class Roster:
             if offer.game == game.name and offer.role in (None, role):
                 offers.setdefault(offer.name, offer)
         return sorted(offers.values(), key=lambda offer: not offer.fits(game))
+
+    def describe(self, game: Game[Any]) -> list[list[dict[str, Any]]]:
+        """The offers for each seat."""
+        seats = (self.offers(game, seat) for seat in range(len(game.agents)))
+        return [[{"name": o.name, "source": o.source, "fits": o.fits(game)} for o in offers] for offers in seats]
 
     def load(self, name: str, game: Game[Any], seat: int) -> Agent:
         """A name from the page is only ever looked up here, never read as a spec."""

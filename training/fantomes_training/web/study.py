@@ -1,27 +1,25 @@
 """The page's study tools: puzzles, the review of a finished game, and replay files."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache, cached_property, lru_cache
-from itertools import permutations
+from collections.abc import Mapping, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, first_game_number
+from fantomes.agents import first_game_number
 from fantomes.documents import decode
 from fantomes.errors import FantomesError, brief
-from fantomes.game import Game, States
 from fantomes.geister.endgames import shipped_endgames
+from fantomes.geister.endgames.positions import Deals
 from fantomes.geister.position import name_move, name_square
-from fantomes.layout import Array
 from fantomes.ludicitude.board import BOARDS
 from fantomes.replay import Replay, loads
 from fantomes.schema import lower_keys
 from fantomes_training.networks.memory import memories_in
-from fantomes_training.web.presenter import Json, Sight, Story
+from fantomes_training.web.menu import present
+from fantomes_training.web.presenter import Json
 from fantomes_training.web.roster import Roster
-from fantomes_training.web.table import OutOfTurnError, Table, TableState
-from fantomes_training.web.variants import present
+from fantomes_training.web.table import Table, TableState
 
 MAX_MOVES = 2000  # of a recorded game, since every view lists them all
 _OPPONENT = "equilibrium"
@@ -29,14 +27,6 @@ _RARE = 0.005  # a smaller share would read 0%
 _TELLING = 0.32  # the shipped equilibria mix in halves and thirds, and spread the rest over moves that only wait
 
 puzzles = cache(shipped_endgames)
-
-
-def _recolourings(position: str, seat: int) -> Iterator[str]:
-    """The position with each way to spread one side's colours over its ghosts."""
-    places = [index for index, letter in enumerate(position) if letter in ("BR", "br")[seat]]
-    for letters in sorted(set(permutations(position[index] for index in places))):
-        changed = dict(zip(places, letters, strict=True))
-        yield "".join(changed.get(index, letter) for index, letter in enumerate(position))
 
 
 def _listed(mix: Mapping[int, float], seat: int, played: int | None = None) -> list[Json]:
@@ -52,12 +42,20 @@ def _listed(mix: Mapping[int, float], seat: int, played: int | None = None) -> l
 class PuzzleTable(Table):
     """Shipped endgame `number`, counted from 1, dealt anew. A person moves first, against the equilibrium."""
 
+    loads_agents = False
+
     def __init__(self, number: int, roster: Roster) -> None:
         if not 1 <= number <= len(puzzles()):
             raise FantomesError(f"there is no puzzle {number}; choose from 1 to {len(puzzles())}")
         endgame = puzzles()[number - 1]
         self._number, self._equilibrium, self._deal = number, endgame.solve(), endgame.deal(np.random.default_rng())
-        self._seat = int(endgame.game.parse_position(self._deal).player[0])
+        deals = Deals(endgame.game, endgame.position)
+        self._seat, (self._dealt, enemy) = deals.seat, deals.find(self._deal)
+        # For each deal that the person may get, the squares of the blues and the equilibrium's first move.
+        self._openings = [
+            (deals.blue_squares(0, own), self._equilibrium.mix(deals.position(own, enemy)))
+            for own in range(deals.counts[0])
+        ]
         players = [None if seat == self._seat else _OPPONENT for seat in range(2)]
         super().__init__(present(endgame.game), players, roster, Replay(endgame.game, self._deal, [], []))
 
@@ -73,35 +71,22 @@ class PuzzleTable(Table):
             if moves := _listed(self._equilibrium.mix(self._deal, now.actions[:at]), seat, action):
                 played.append({"at": at, "seat": seat, "moves": moves})
         openings = [
-            {"blues": self._names(blues), "dealt": deal == self._deal, "moves": _listed(mix, self._seat)}
-            for deal, blues, mix in self._openings
+            {"blues": self._names(blues), "dealt": own == self._dealt, "moves": _listed(mix, self._seat)}
+            for own, (blues, mix) in enumerate(self._openings)
         ]
         return {"played": played, "openings": openings}
 
-    @cached_property
-    def _openings(self) -> list[tuple[str, Array, dict[int, float]]]:
-        """Each deal that the person may get, with the squares of its blues and the equilibrium's first move."""
-        deals = _recolourings(self._deal, self._seat)
-        sights = {deal: Sight.of(self.game, self.game.parse_position(deal), self._seat) for deal in deals}
-        return [(deal, np.flatnonzero(s.parts["own_blue"]), self._equilibrium.mix(deal)) for deal, s in sights.items()]
-
     def _lesson(self) -> str:
         """The bluff is the first move that reds make most. Its share in each deal is what there is to learn."""
-        by_reds = [(share, a) for _, blues, mix in self._openings for a, share in mix.items() if a % 36 not in blues]
+        by_reds = [(share, a) for blues, mix in self._openings for a, share in mix.items() if a % 36 not in blues]
         bluff, shares = max(by_reds)[1], []
-        for _, blues, mix in sorted(self._openings, key=lambda each: (bluff % 36 in each[1], -each[2][bluff])):
+        for blues, mix in sorted(self._openings, key=lambda each: (bluff % 36 in each[0], -each[1][bluff])):
             beside = f" when your blue is on {self._names(blues)}" if len(self._openings) > 2 else ""
             shares.append(f"{mix[bluff]:.0%} of the time with a {'blue' if bluff % 36 in blues else 'red' + beside}")
         return f"The bluff is {name_move(bluff, self._seat)}. Play it {', '.join(shares[:-1])}, and {shares[-1]}."
 
-    def _names(self, squares: Array) -> str:
-        return ", ".join(name_square(square, self._seat) for square in squares.tolist())
-
-    def _anew(self) -> Table:
-        return PuzzleTable(self._number, self.roster)
-
-    def _load_agents(self) -> dict[int, Agent]:
-        return {}
+    def _names(self, squares: list[int]) -> str:
+        return ", ".join(name_square(square, self._seat) for square in sorted(squares))
 
     def _choose(self, now: TableState, seat: int, rng: np.random.Generator) -> int:
         mix = self._equilibrium.mix(self._deal, now.actions)  # it depends on no colour that the mover cannot see
@@ -112,54 +97,37 @@ class PuzzleTable(Table):
         return f"the {_OPPONENT}", self._choose(now, self._seat, rng)
 
 
-def reviewers(table: Table) -> dict[int, Agent]:
-    """By seat. What they say depends on their own secrets, so the game must be over."""
-    if table.now.mover is not None:
-        raise OutOfTurnError("a game can be reviewed only once it is over")
-    return {} if isinstance(table, PuzzleTable) else {seat: judge.agent for seat, judge in table.judges.items()}
-
-
 def review(table: Table) -> Json:
     """Every curve gives the result for `side`, from -1 to 1, as pairs of a position and a value."""
-    agents, presenter, now = reviewers(table), table.presenter, table.now
-    if isinstance(table, PuzzleTable):
+    if isinstance(table, PuzzleTable) and table.now.mover is None:
         return {"mixes": table.mixes()}
-    side = int(table.game.sides[min(agents, default=0)])
-    curves, mistakes = list(_agents_curves(table, side)), None
-    if solved := presenter.solve(Story(now.states, now.actions, agents, now.holder, revealed=True)):
-        results, mistakes = solved
+    judges, presenter, now = table.judges, table.presenter, table.now
+    side = int(table.game.sides[min(judges, default=0)])
+    curves, solved = _judges_curves(table, side), presenter.verdict(now.states, now.actions)
+    if solved:
         name = "the solver, seeing everything" if presenter.hides else "the solver"
-        points = [[at, -result if side else result] for at, result in enumerate(results)]
+        points = [[at, -result if side else result] for at, result in enumerate(solved["results"])]
         curves.append({"name": name, "exact": True, "points": points})
     believers = [
         {"seat": seat, "name": judge.name, "stands_in": judge.stands_in}
-        for seat, judge in table.judges.items()
+        for seat, judge in judges.items()
         if presenter.insight_kind({seat: judge.agent}) == "beliefs"
     ]
-    return {"side": side, "curves": curves, "mistakes": mistakes, "believers": believers}
+    return {"side": side, "curves": curves, "mistakes": solved.get("mistakes"), "believers": believers}
 
 
-def _agents_curves(table: Table, side: int) -> Iterator[Json]:
-    """An agent values the positions in which it is to move. One that has both seats of a side has one curve."""
-    game, states = table.game, table.now.states[:-1]
-    turns: dict[tuple[int, str], list[int]] = {}
-    for at, state in enumerate(states):
-        if (seat := int(state.player[0])) in table.judges:
-            turns.setdefault((int(game.sides[seat]), table.judges[seat].name), []).append(at)
-    for (own_side, name), positions in sorted(turns.items()):
-        judge = table.judges[int(states[positions[0]].player[0])].agent
-        values = _values(judge, game, [states[at] for at in positions]) * (1 if own_side == side else -1)
-        points = [[at, round(float(value), 2)] for at, value in zip(positions, values, strict=True)]
-        yield {"name": f"{table.presenter.sides[own_side]}: {name}", "exact": False, "points": points}
-
-
-def _values(judge: Any, game: Game[Any], states: list[States]) -> Array:
-    """A judge with memory goes through the turns in order, under ids of their own."""
-    seen = [(game.observe(state), game.action_mask(state)) for state in states]
-    if not memories_in(judge):
-        return np.asarray(judge.predict(*map(np.concatenate, zip(*seen, strict=True)))[1])
-    ids = first_game_number() * len(game.agents) + np.array([state.player for state in states], np.int64)
-    return np.concatenate([judge.predict(*turn, games=each)[1] for turn, each in zip(seen, ids, strict=True)])
+def _judges_curves(table: Table, side: int) -> list[Json]:
+    """A judge values its seat's turns in order, under new ids. One that has both seats of a side has one curve."""
+    game, first_id = table.game, first_game_number() * len(table.players)
+    curves: dict[tuple[int, str], list[list[float]]] = {}
+    for at, state in enumerate(table.now.states[:-1]):
+        if judge := table.judges.get(seat := int(state.player[0])):
+            ids = {"games": np.array([first_id + seat])} if memories_in(judge.agent) else {}
+            value = float(judge.agent.predict(game.observe(state), game.action_mask(state), **ids)[1][0])
+            own = int(game.sides[seat])
+            curves.setdefault((own, judge.name), []).append([at, round(value if own == side else -value, 2)])
+    sides = table.presenter.sides
+    return [{"name": f"{sides[s]}: {name}", "exact": False, "points": curves[s, name]} for s, name in sorted(curves)]
 
 
 def read_upload(content: bytes) -> list[Replay]:
@@ -175,7 +143,7 @@ def _refuse_board_file(options: dict[str, Any]) -> None:
 class RecordedTable(Table):
     """Game `number` of a file, counted from 1. Its players' names are only shown, and never loaded."""
 
-    recorded = True
+    recorded, loads_agents = True, False
 
     def __init__(self, replays: Sequence[Replay], number: int, roster: Roster) -> None:
         if not 1 <= number <= len(replays):
@@ -191,6 +159,3 @@ class RecordedTable(Table):
 
     def origin(self, now: TableState) -> Json:
         return {"recording": {"number": self._number, "count": self._count}}
-
-    def _load_agents(self) -> dict[int, Agent]:
-        return {}

@@ -4,7 +4,7 @@ import logging
 import secrets
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -17,7 +17,7 @@ from fantomes.errors import FantomesError
 from fantomes.game import ILLEGAL_MOVE, NOBODY, PLAYING, States
 from fantomes.replay import Replay
 from fantomes_training.networks.memory import memories_in
-from fantomes_training.web.presenter import Json, Presenter, Sight, Story
+from fantomes_training.web.presenter import Json, Presenter, Sight
 from fantomes_training.web.roster import PERSON, Judge, Roster
 
 _ENDINGS = {"move_limit": "The move limit was reached.", "illegal_move": "The loser made an illegal move."}
@@ -49,6 +49,7 @@ class TableState:
 
 class Table:
     recorded = False  # whether it is only to be looked at
+    loads_agents = True  # or else the players' names are only shown
 
     def __init__(
         self, presenter: Presenter, players: Sequence[str | None], roster: Roster, past: Replay | None = None
@@ -58,14 +59,14 @@ class Table:
         if len(players) != len(presenter.seats):
             raise FantomesError(f"{presenter.title} has {len(presenter.seats)} seats, not {len(players)}")
         self.people = [seat for seat, name in enumerate(players) if name is None]
-        self.agents, self._past, self._hint_seed = self._load_agents(), past, secrets.randbits(32)
+        self._past, self._hint_seed = past, secrets.randbits(32)
         self._rng, self._first_id = np.random.default_rng(), first_game_number() * len(players)
         states = past.states() if past else [self.game.deal(1, self._rng.spawn(1)[0])]
         mover = int(states[-1].player[0])
         holder = mover if mover in self.people else min(self.people, default=0)
         self.now, self.lock = TableState(tuple(states), tuple(past.actions if past else ()), holder), threading.Lock()
-        for seat, agent in self.agents.items():
-            self._catch_up(agent, seat, self.now)
+        names = enumerate(players if self.loads_agents else ())
+        self.agents = {seat: self._join(name, seat) for seat, name in names if name is not None}
 
     def origin(self, now: TableState) -> Json:
         """Which replay or puzzle this is, if any."""
@@ -114,7 +115,7 @@ class Table:
         """A new game with the same players, from the same start."""
         if self.now.mover is not None or self.recorded:
             raise OutOfTurnError("only a game that was played to its end here can be played again")
-        return self._anew()
+        return Table(self.presenter, self.players, self.roster, self._past)
 
     def play_on(self, moves: int, players: Sequence[str | None]) -> "Table":
         """A new game that has the first so many moves of this one."""
@@ -126,6 +127,8 @@ class Table:
     @cached_property
     def judges(self) -> dict[int, Judge]:
         """By seat, the agents that review the game: those that played, or else stand-ins."""
+        if self.now.mover is not None:  # what they say depends on their own secrets
+            raise OutOfTurnError("a game can be reviewed only once it is over")
         own = {s: Judge(str(self.players[s]), agent) for s, agent in self.agents.items() if hasattr(agent, "predict")}
         found = ((s, self.roster.judge(self.game, s, self.players[s])) for s in self.agents or range(len(self.players)))
         return own or {seat: judge for seat, judge in found if judge}
@@ -140,27 +143,21 @@ class Table:
         players = [" and ".join(dict.fromkeys(names)) for names in sides]
         return Replay(self.game, self.game.position(now.states[0]), list(now.actions), players)
 
-    def _anew(self) -> "Table":
-        return Table(self.presenter, self.players, self.roster, self._past)
-
-    def _load_agents(self) -> dict[int, Agent]:
-        return {s: self.roster.load(name, self.game, s) for s, name in enumerate(self.players) if name is not None}
-
     def _choose(self, now: TableState, seat: int, rng: np.random.Generator) -> int:
         return self._ask(self.agents[seat], now.states[-1], rng)
 
     def _advise(self, now: TableState, rng: np.random.Generator) -> tuple[str, int]:
         """The adviser is new to the game, and is shown only what the person to move has seen."""
         name = self.roster.adviser(self.game, now.holder)
-        adviser = self.roster.load(name, self.game, now.holder)
-        self._catch_up(adviser, now.holder, now)
-        return name, self._ask(adviser, now.states[-1], rng)
+        return name, self._ask(self._join(name, now.holder), now.states[-1], rng)
 
-    def _catch_up(self, agent: Agent, seat: int, now: TableState) -> None:
-        """An agent with memory that is new to the game is shown what its seat saw on each earlier turn."""
-        for state in now.states[:-1] if memories_in(agent) else ():
+    def _join(self, name: str, seat: int) -> Agent:
+        """Loads an agent. One with memory is shown what its seat saw on each earlier turn."""
+        agent = self.roster.load(name, self.game, seat)
+        for state in self.now.states[:-1] if memories_in(agent) else ():
             if state.player[0] == seat:
                 self._ask(agent, state, np.random.default_rng(0))
+        return agent
 
     @contextmanager
     def _turn(self, stamp: str, by_person: bool) -> Iterator[TableState]:
@@ -179,8 +176,7 @@ class Table:
     def _ask(self, agent: Agent, state: States, rng: np.random.Generator) -> int:
         observation, mask = self.game.observe(state), self.game.action_mask(state)
         try:
-            with self.presenter.lock_for(agent):
-                chosen = agent.act(observation, mask, rng, games=self._first_id + state.player.astype(np.int64))
+            chosen = agent.act(observation, mask, rng, games=self._first_id + state.player.astype(np.int64))
             return int(self.game.check_actions(chosen, 1)[0])
         except Exception as error:
             logging.getLogger(__name__).exception("an agent failed to move")
@@ -219,7 +215,7 @@ class View:
 
     @cached_property
     def _sights(self) -> list[Sight]:
-        return [Sight.of(self._table.game, state, self._seat, self._revealed) for state in self._frames]
+        return [Sight(self._table.game, state, self._seat, self._revealed) for state in self._frames]
 
     def position_of(self, at: int | None) -> int:
         """How many actions lead to frame `at`."""
@@ -264,11 +260,14 @@ class View:
             "viewer": self._viewer,
         }
 
-    def insight(self, agents: Mapping[int, Agent], at: int | None = None) -> Json:
-        if self._covered or self._presenter.insight_kind(agents) is None:
+    def insight(self, at: int | None, reviewing: bool) -> Json:
+        """The beliefs or the verdict at a frame. A review asks the table's judges in place of its players."""
+        agents = {seat: each.agent for seat, each in self._table.judges.items()} if reviewing else self._table.agents
+        if self._covered or (kind := self._presenter.insight_kind(agents)) is None:
             raise OutOfTurnError("this game has no beliefs or verdict to show")
-        states = self._frames[: self._frame(at) + 1]
-        return self._presenter.insight(Story(states, self._now.actions, agents, self._seat, self._revealed))
+        if kind == "beliefs":
+            return self._presenter.beliefs(self._frames[self._frame(at)], agents, self._sights[self._frame(at)])
+        return self._presenter.verdict(self._frames[: self._frame(at) + 1], self._now.actions)
 
     def _frame(self, at: int | None) -> int:
         if at is not None and not self._covered and not 0 <= at < len(self._frames):

@@ -32,7 +32,8 @@ export class Table {
     const buttons = {
       cover: () => this.cover(),
       hint: () => this.askHint(),
-      again: () => openGame(`${this.path}/again`),
+      again: () =>
+        this.view.puzzle ? openGame("puzzles", { number: this.view.puzzle.number }) : openGame(`${this.path}/again`),
       pause: () => this.toggle("paused"),
       "show-insight": () => this.toggle("insightShown"),
       first: () => this.goTo(0),
