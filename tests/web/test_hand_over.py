@@ -64,6 +64,7 @@ def test_no_tap_at_any_place_or_time_lifts_the_curtain_and_a_finger_that_slides_
     across, y = range(int(box["x"]) + 26, int(box["x"] + box["width"]), 14), box["y"] + box["height"] / 2
     for x in across:
         page.touchscreen.tap(x, y)
+        page.mouse.click(x, y)
     assert_covered(page, "Player 2")
     finger = page.context.new_cdp_session(page)
     for kind, points in [("Start", across[:1]), *(("Move", [x]) for x in across), ("End", [])]:

@@ -76,6 +76,10 @@ def test_a_review_has_the_agents_value_and_beliefs_at_each_move(visit):
     page.click("#show-review")
     page.click("#previous")
     expect(page.locator(".reading")).to_have_text(f"Player 2: {HOSTILE}\N{MINUS SIGN}0.25")
+    page.click("#previous")
+    page.click("#play-on")  # the agent is to move, and the person keeps their own side
+    expect(page.locator("#play-on-seats [name='Player 1']")).to_have_value("")
+    page.keyboard.press("Escape")
     page.click("#chart", position={"x": 5, "y": 50})
     expect(page.locator("#headline")).to_have_text("The start")
     expect(place(page, 6).locator(".belief")).to_have_text("90%")
@@ -133,3 +137,6 @@ def test_a_puzzle_is_played_and_then_shows_the_equilibriums_mix(visit, monkeypat
     expect(first).to_have_text(f"{name_move(action, 0)}{share:.0%}")
     expect(page.get_by_text("The bluff is")).to_be_in_viewport(ratio=1)
     assert_fits(page)
+    page.tap("#again")
+    expect(page.locator("#facts")).to_contain_text("Puzzle5 of")
+    expect(page.locator(".squares .unknown")).to_have_count(2)

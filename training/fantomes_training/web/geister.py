@@ -135,8 +135,8 @@ class GeisterPresenter(Presenter):
                     for square, blue in zip(_squares(judged, "own"), self._odds(agent, judged).tolist(), strict=True)
                     if square is not None
                 ]
-        averaged = "" if viewer.revealed else ", averaged over the colours that its own may have"
-        return {"beliefs": tags, "note": f"Each tag is the agent's odds that the ghost is blue{averaged}."}
+        averaged = "" if viewer.revealed else " It is averaged so that it gives none of the agent's own colours away."
+        return {"beliefs": tags, "note": f"Each tag is how likely the agent finds it that the ghost is blue.{averaged}"}
 
     def _odds(self, agent: Any, judged: Sight) -> Array:
         """What an agent makes of the ghosts of `judged`, averaged over the colours that its own may have.

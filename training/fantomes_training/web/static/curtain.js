@@ -8,6 +8,14 @@ const knob = byId("uncover");
 const atEnd = () => knob.value === knob.max;
 const slideBack = () => (knob.value = 0);
 
+// A browser moves the knob to any press on its track. That is undone, unless the press began on the knob at rest.
+let stray = false;
+knob.onpointerdown = ({ clientX }) => {
+  const { left, height } = knob.getBoundingClientRect();
+  stray = clientX > left + height;
+};
+knob.addEventListener("keydown", () => (stray = false));
+knob.oninput = () => stray && slideBack();
 knob.onpointerup = () => atEnd() || slideBack();
 knob.onpointercancel = knob.onblur = slideBack;
 

@@ -44,7 +44,7 @@ function reading({ name, points, exact }, index, view) {
 // Whose beliefs the tags on the other side's ghosts are.
 function attribution({ seat, name, stands_in }, view) {
   const [tags, enemy] = [stands_in ? "Dashed tags" : "Tags", view.seats[1 - seat].name];
-  return html("p", { class: "aside" }, `${tags} on ${enemy}'s ghosts: the odds of blue according to ${name}.`);
+  return html("p", { class: "aside" }, `${tags} on ${enemy}'s ghosts: the chance of blue according to ${name}.`);
 }
 
 function valueLines(review, view, sides, goTo) {

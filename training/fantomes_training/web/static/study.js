@@ -7,6 +7,8 @@ import { drawReview, markMistakes } from "./review.js";
 import { Seats } from "./seats.js";
 import { call, report } from "./server.js";
 
+const isPerson = ({ agent }) => agent === null || agent === "person"; // the latter in a replay
+
 export class Study {
   constructor(table) {
     Object.assign(this, { table, mistakes: [] });
@@ -105,18 +107,21 @@ export class Study {
     }
   }
 
-  // A person takes the side that is being viewed, or else the side to move. A mistake is taken back first.
+  // A person takes the side that made the mistake, which is taken back first. Otherwise it is the side that is
+  // being viewed, or the one that a person played, or the one to move.
   async offerSeats() {
     const [{ path, view }, { mistake }] = [this.table, this];
     const [at, { viewer }] = [mistake ? view.at - 1 : view.at, view];
+    const mover = view.log[at]?.seat ?? view.mover;
     const viewed = view.seats.findIndex(({ side }) => String(side) === viewer);
-    const seat = viewed >= 0 ? viewed : (view.log[at]?.seat ?? view.mover);
+    const own = isPerson(view.seats[mover]) ? mover : view.seats.findIndex(isPerson);
+    const seat = mistake ? mover : [viewed, own, mover].find((each) => each >= 0);
     const people = Object.values(this.game.line_ups).find((each) => each.includes(seat));
     const { offers, played } = await call(`${path}/agents`);
     const seats = new Seats(byId("play-on-seats"), this.game.seats, people, played);
     seats.offer(offers);
     const players = view.puzzle ? [] : view.seats.filter((_, each) => !played[each] && !people.includes(each));
-    const absent = [...new Set(players.map(({ agent }) => agent))].filter((name) => name && name !== "person");
+    const absent = [...new Set(players.filter((each) => !isPerson(each)).map(({ agent }) => agent))];
     byId("play-on-note").textContent = absent.map((name) => `${name} played here, but is not on offer: see --agent.`).join(" ");
     byId("play-on-title").textContent = mistake ? `Try move ${view.at} again` : at ? `After move ${at}` : "From the start";
     byId("play-on-start").onclick = () => openGame(`${path}/play-on`, { at, viewer, players: seats.players() });
