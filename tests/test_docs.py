@@ -49,7 +49,7 @@ def test_links_lead_to_headings(page):
 
 
 @every_page
-@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.filterwarnings("error::UserWarning", "ignore:ppo.muon_learning_rate has no effect")  # extending.md says so
 def test_samples_run(page, tmp_path, monkeypatch):
     """A page's samples run in order, in one folder. Commands get a tiny budget."""
     monkeypatch.chdir(tmp_path)

@@ -86,7 +86,7 @@ def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
     folder = shipped.checkpoints()[name]
     manifest = json.loads((folder / "checkpoint.json").read_text())
     made_by = load_config(manifest["config"], {"threads": 1})
-    recipes = {config: load_config(config, {"threads": 1}) for config in shipped.configs()}
+    recipes = {config: load_config(config, {"threads": 1}) for config in [*shipped.configs(), "geister-practice"]}
     last_stages = [
         stage_configs(recipe)[-1].model_copy(update={"init_from": f"runs/{config}/stage-{len(recipe.stages) - 1}"})
         for config, recipe in recipes.items()

@@ -173,7 +173,7 @@ class Config(Play):
     threads: Whole | None = Field(default=None, ge=1, le=1024)
     """Torch threads on each rank. By default `OMP_NUM_THREADS`, or the rank's share of the cores, up to 8."""
     precision: Literal["auto", "bf16", "fp32"] = "auto"
-    """`auto` is bf16 where the processor has instructions for it."""
+    """For the learner and its opponents. `auto` is bf16 where the processor has instructions for it."""
     network_name: str | None = Field(default=None, pattern=f"^{IMPORT.pattern}$")
     """The network of your own that this config is for. It is never imported: `train` then requires `--network`."""
     network: NetworkConfig = NetworkConfig()

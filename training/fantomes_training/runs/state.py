@@ -22,8 +22,8 @@ from fantomes_training.agents.specs import Source, side_of
 from fantomes_training.agents.trained import build_network, fill, network_maker, start_from
 from fantomes_training.config import Config, Play, PPOConfig
 from fantomes_training.games import profile_of
-from fantomes_training.networks.inference import fast_bf16
-from fantomes_training.networks.memory import Memory, memories_in
+from fantomes_training.networks.inference import NetworkAgent, fast_bf16
+from fantomes_training.networks.memory import Memory, agents_in, memories_in
 from fantomes_training.networks.network import load_weights, module_versions
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
@@ -49,7 +49,11 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
 
     def load(key: str, spec: str) -> Agent:
         with errors_of(key):
-            return agents[spec].load(game)
+            agent = agents[spec].load(game)
+        for each in agents_in(agent):  # the run's precision holds for the networks that it meets too
+            if isinstance(each, NetworkAgent) and config.precision != "auto":
+                each.bf16 = bf16
+        return agent
 
     opponent: Agent | None = None
     self_play = 0.0

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 
 import filelock
 import optuna
-from optuna.samplers import TPESampler
+from optuna.distributions import BaseDistribution, FloatDistribution
 from optuna.storages.journal import JournalFileBackend
 from optuna.trial import FrozenTrial, TrialState
 
@@ -240,14 +240,14 @@ class Search(Grid):
     def _task(self, number: int) -> Task:
         """Values are drawn once, from the earlier trials alone, so a resumed search goes on as it would have."""
         seed = (self.plan.seeds[0] * 100_003 + number) % 2**32
-        self._study.sampler = TPESampler(n_startup_trials=_UNGUIDED_TRIALS, constant_liar=True, seed=seed)
+        self._study.sampler = _RoundingSampler(n_startup_trials=_UNGUIDED_TRIALS, constant_liar=True, seed=seed)
         trial, settings = optuna.Trial(self._study, number), {}
         for key, values in self.plan.grid.items():
             words = list(map(as_word, values))
             settings[key] = values[words.index(trial.suggest_categorical(key, words))]
         for key, (low, high) in self.plan.search.items():
             suggest: Any = trial.suggest_int if isinstance(low, int) else trial.suggest_float
-            settings[key] = _rounded(suggest(key, low, high, log=low > 0 and high / low > 9.999), low, high)
+            settings[key] = suggest(key, low, high, log=low > 0 and high / low > 9.999)
         return Task(settings, self.plan.seeds, number)
 
 
@@ -260,7 +260,18 @@ class _PrunerOfLastScores(optuna.pruners.MedianPruner):
         return super().prune(study, trial)
 
 
-def _rounded(value: float, low: float, high: float) -> float:
+class _RoundingSampler(optuna.samplers.TPESampler):
+    def sample_independent(self, study: optuna.Study, trial: FrozenTrial, name: str, space: BaseDistribution) -> Any:
+        return _rounded(super().sample_independent(study, trial, name, space), space)
+
+    def sample_relative(self, study: optuna.Study, trial: FrozenTrial, spaces: dict[str, BaseDistribution]) -> Settings:
+        drawn = super().sample_relative(study, trial, spaces)
+        return {key: _rounded(value, spaces[key]) for key, value in drawn.items()}
+
+
+def _rounded(value: Any, space: BaseDistribution) -> Any:
     """Short enough for a legend: three digits, and more in a narrow range."""
-    digits = 3 + max(0, round(math.log10(max(abs(low), abs(high)) / (high - low))))
-    return value if isinstance(value, int) else min(max(float(f"{value:.{digits}g}"), low), high)
+    if not isinstance(space, FloatDistribution):
+        return value
+    digits = 3 + max(0, round(math.log10(max(abs(space.low), abs(space.high)) / (space.high - space.low))))
+    return min(max(float(f"{value:.{digits}g}"), space.low), space.high)
