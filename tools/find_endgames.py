@@ -13,8 +13,8 @@ from itertools import islice
 import numpy as np
 from pure_strategies import pure_value
 
+from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import Endgame
-from fantomes.geister.endgames.positions import Deals
 from fantomes.geister.endgames.tree import Tree
 
 KINDS = [("BRbr", 4), ("BRbrr", 4), ("BRbr", 5), ("BRRbr", 5), ("BRbrr", 5), ("BRbbr", 5)]  # the ghosts, the plies

@@ -141,6 +141,15 @@ def as_believer(agent: object) -> Believer | None:
     return cast(Believer, agent) if getattr(agent, "has_beliefs", False) and hasattr(agent, "beliefs") else None
 
 
+def probabilities_of(agent: Any) -> Policy | None:
+    """The chances that its `act` draws from. None if it only acts, or if they depend on which game it is playing."""
+    if type(agent) is RandomAgent:
+        return lambda observations, masks: masks / masks.sum(axis=1, keepdims=True)
+    policy = getattr(agent, "probabilities", None)
+    # A wrapper that acts by itself may still delegate this to an agent that plays otherwise.
+    return policy if getattr(policy, "__self__", agent) is getattr(agent.act, "__self__", agent) else None
+
+
 def check_fit(agent: object, game: Game[Any], name: str) -> None:
     """Refuse an agent that was made for another game, and warn of one that was made for other options."""
     if (own := game_of(agent)) is not None:

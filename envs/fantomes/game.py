@@ -107,6 +107,12 @@ class Game(ABC, Generic[S]):
         """The options as plain data that rebuilds this game anywhere, with no file beside it."""
         return self.options.model_dump(mode="json")
 
+    @classmethod
+    def chosen(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Stored settings without their defaults, for which a change of other options may imply other values."""
+        defaults = cls().settings()
+        return {key: value for key, value in settings.items() if value != defaults.get(key, ...)}
+
     @abstractmethod
     def deal(self, count: int, rng: np.random.Generator) -> S:
         """`count` new games."""

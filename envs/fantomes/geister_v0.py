@@ -12,5 +12,5 @@ layout = Geister.layout
 
 
 def env(*, render_mode: str | None = None, viewer: str | None = None, **options: Any) -> GameEnv:
-    """Options: `max_plies`, `observability`, `on_illegal`. Drawings show what `viewer` sees, or everything."""
+    """Options: `max_plies`, `observability`, `endgame`, `on_illegal`. Drawings show what `viewer` sees, or all."""
     return GameEnv(Geister(**options), render_mode, viewer)

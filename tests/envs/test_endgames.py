@@ -10,8 +10,9 @@ from plain_endgames import SequenceForm, deals
 
 from fantomes import FantomesError, IllegalMoveError
 from fantomes.agents import RandomAgent
+from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import Endgame, shipped_endgames
-from fantomes.geister.endgames.positions import Deals, estimate_moves
+from fantomes.geister.endgames.positions import estimate_moves
 from fantomes.geister.endgames.tree import Tree
 from fantomes.geister.game import Geister
 from fantomes.geister.rules import ESCAPES

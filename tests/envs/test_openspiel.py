@@ -11,7 +11,7 @@ import numpy as np
 import pyspiel
 import pytest
 from open_spiel.python import policy as spiel_policy
-from open_spiel.python.algorithms import best_response, generate_playthrough
+from open_spiel.python.algorithms import best_response, exploitability, generate_playthrough
 from open_spiel.python.observation import make_observation
 from variants import OWN_BOARD, both_games, every_variant
 
@@ -142,7 +142,7 @@ def quirky(observations, masks):
 @pytest.mark.parametrize(
     ("position", "plies"), [(BLUFF, 4), (REVEALING, 3), ("....br/.....R/B...../.....R/....../...... 1", 3)]
 )
-def test_a_policys_guarantee_is_what_openspiels_best_response_leaves_it(position, plies):
+def test_a_policys_guarantee_and_exploitability_are_openspiels(position, plies):
     class Quirky(spiel_policy.Policy):
         def action_probabilities(self, state, player_id=None):
             shares = quirky(np.array([state.observation_tensor()]), np.array([state.legal_actions_mask()]))[0]
@@ -153,6 +153,8 @@ def test_a_policys_guarantee_is_what_openspiels_best_response_leaves_it(position
     assert Endgame(position, plies).guarantee(quirky) == pytest.approx(
         -response.value(game.new_initial_state()), abs=1e-5
     )
+    nash_conv = exploitability.nash_conv(game, Quirky(game, [0, 1]))
+    assert Endgame(position, plies).exploitability(quirky) == pytest.approx(nash_conv / 2, abs=1e-5)
 
 
 def test_a_clone_shares_its_past_and_has_its_own_future():

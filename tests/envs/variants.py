@@ -10,6 +10,7 @@ VARIANTS = {
     "geister": ("geister", {}),
     "geister-short": ("geister", {"max_plies": 21}),
     "geister-full": ("geister", {"observability": "full", "max_plies": 10_000}),
+    "geister-endgame": ("geister", {"endgame": "medium"}),
     "ludicitude": ("ludicitude", {}),
     "cross-hard": ("ludicitude", {"board": "cross", "target": 3, "max_rounds": 10_000}),
     "trap": ("ludicitude", {"capture": "trap", "max_rounds": 9}),

@@ -10,11 +10,11 @@ from stable_baselines3.common.vec_env import VecNormalize
 from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
+from fantomes.agents import probabilities_of
 from fantomes.geister.endgames import Endgame
 from fantomes.sb3 import make_vec_env
 from fantomes_training import load_agent, solve
 from fantomes_training.cli import app
-from fantomes_training.games.solving import probabilities_of
 
 RUN = "...R../....../....Bb/....../...r../...... 0"  # docs/endgames.md works its figures out
 SHORT = {"game": "geister", "position": "....b./.B...R/..r.../....../....../...... 0", "plies": 3}

@@ -203,3 +203,11 @@ def test_a_mistaken_option_is_named_before_anything_is_served(arguments, message
     monkeypatch.setattr(Server, "run", lambda server, open_browser: None)
     with pytest.raises(FantomesError, match=message):
         CliRunner().invoke(app, ["play", "--no-browser", "--port", "0", *arguments], catch_exceptions=False)
+
+
+def test_an_agent_for_an_endgame_brings_it_to_the_menu(serve):
+    agent = Scripted()
+    agent.game, answers = make_game("geister", endgame="small"), {"Draw after": "max_plies=5, endgame=small"}
+    session = Session(serve(agent), "geister", [None, "random"], answers).step(36 + 22)  # e4 takes f4
+    assert (len(session.view["log"]), session.get("/review").status_code) == (1, 200)
+    assert json.loads(session.get("/replay").text)["options"]["endgame"] == "small"

@@ -1,14 +1,16 @@
 """Geister as a `Game`."""
 
-from collections.abc import Callable
-from typing import Any, Literal
+from collections.abc import Callable, Mapping
+from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from fantomes.agents import Agent
+from fantomes.errors import errors_of, known_name
 from fantomes.game import Game, Options, position_words
 from fantomes.geister import observation, position, rules
+from fantomes.geister.deals import NAMED_ENDGAMES, Deals
 from fantomes.geister.players import Bluffer, Heuristic, Runner
 from fantomes.geister.rules import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
 from fantomes.layout import Array
@@ -22,6 +24,18 @@ class GeisterOptions(Options):
     """The game is drawn after this many plies. The two set-ups are not plies."""
     observability: Literal["partial", "full"] = "partial"
     """`full` reveals the enemy's colours."""
+    endgame: str | None = None
+    """Start there, with colours dealt by chance: a position, or `small`, `medium` or `large`, which set `max_plies`."""
+
+    @model_validator(mode="after")
+    def _read_endgame(self) -> Self:
+        if self.endgame is not None and "/" in self.endgame:
+            object.__setattr__(self, "endgame", " ".join(self.endgame.split()))
+        elif self.endgame is not None:
+            object.__setattr__(self, "endgame", name := known_name("endgame", self.endgame, NAMED_ENDGAMES))
+            if "max_plies" not in self.model_fields_set:
+                object.__setattr__(self, "max_plies", NAMED_ENDGAMES[name][1])
+        return self
 
 
 class Geister(Game[GeisterStates]):
@@ -40,9 +54,21 @@ class Geister(Game[GeisterStates]):
         self._clock = observation.make_clock(self.options.max_plies)
         self._time_is_up = self._clock[0] == 0
         self._all_visible = self.options.observability == "full"
+        endgame = self.options.endgame
+        start = NAMED_ENDGAMES[endgame][0] if endgame in NAMED_ENDGAMES else endgame
+        with errors_of("endgame"):
+            self.deals = Deals(self, start) if start else None
+
+    @classmethod
+    def chosen(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        chosen = super().chosen(settings)
+        named = NAMED_ENDGAMES.get(str(chosen.get("endgame")))
+        if named and chosen.pop("max_plies", None) != named[1] and "max_plies" in settings:
+            chosen["max_plies"] = settings["max_plies"]
+        return chosen
 
     def deal(self, count: int, rng: np.random.Generator) -> GeisterStates:
-        return new_games(count)
+        return self.deals.states(*self.deals.draw(count, rng)) if self.deals else new_games(count)
 
     def legal(self, states: GeisterStates) -> Array:
         return rules.legal(states)

@@ -14,7 +14,7 @@ from fantomes.agents import legal_pairs
 from fantomes.documents import parse_yaml
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING, Game, States
-from fantomes.geister.endgames.positions import Deals
+from fantomes.geister.deals import Deals
 from fantomes.geister.game import Geister
 from fantomes.geister.position import name_square
 from fantomes.layout import Array
@@ -36,7 +36,7 @@ class Chance(ABC):
     game: Game[Any]
     names: Sequence[Sequence[str]]  # by draw, each outcome in words
     most_decisions: int  # in any game
-    rewritten: dict[str, str]  # parameters as OpenSpiel is to store them: with no `,` or `=`, and needing no file
+    rewritten: dict[str, Any]  # parameters as OpenSpiel is to store them: with no `,` or `=`, and needing no file
 
     def outcomes(self, drawn: Sequence[int]) -> list[int]:
         """Those of the next draw, in order."""
@@ -59,14 +59,15 @@ class GeisterChance(Chance):
     """No draw in a whole game, and each side's colouring in an endgame."""
 
     game: Geister
-    defaults: ClassVar[dict[str, Any]] = {"endgame": ""}  # a position text
+    defaults: ClassVar[dict[str, Any]] = {"endgame": ""}
 
-    def __init__(self, /, endgame: str = "", **options: Any) -> None:
+    def __init__(self, /, **options: Any) -> None:
         self.game = Geister(**options)
-        self._deals = Deals(self.game, endgame) if endgame else None
+        self._deals = self.game.deals
         self.names = [_name_colourings(self._deals, side) for side in range(2)] if self._deals else []
-        self.most_decisions = self.game.options.max_plies + (0 if endgame else 2)
-        self.rewritten = {"endgame": " ".join(endgame.split()[:2])}
+        self.most_decisions = self.game.options.max_plies + (0 if self._deals else 2)
+        endgame = " ".join((self.game.options.endgame or "").split()[:2])
+        self.rewritten = {"endgame": endgame, "max_plies": self.game.options.max_plies}
 
     def states(self, deals: Array) -> States:
         return self._deals.states(*deals.T) if self._deals else self.game.deal(len(deals), np.random.default_rng(0))

@@ -24,7 +24,7 @@ from fantomes_training.networks.memory import agents_in
 if TYPE_CHECKING:
     from torch import Tensor
 
-CHECKPOINT_FORMAT = 3
+CHECKPOINT_FORMAT = 4
 MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
 CONFIG, CHECKPOINTS, STAGE = "config.yaml", "checkpoints", "stage-"  # in a run's folder
 _HASH_DIGITS = 16
@@ -49,8 +49,9 @@ class Manifest(Play):
     seconds: Real
     seed: Whole
     score: Real | None  # in its run's evaluation, if it had one
+    exploitability: Real | None = None  # likewise, in an endgame
     config: dict[str, Any]
-    custom: list[str] = Field(default_factory=list)  # what `train` was given in code: network, reward, opponent
+    custom: list[str] = Field(default_factory=list)  # what `train` was given in code: network, reward, opponent, loss
     versions: dict[str, str]
     files: dict[str, FileRecord]
     weights_in: str | None = Field(default=None, pattern=r"^[\w-]{1,100}$")  # a checkpoint beside it, or a shipped one

@@ -38,6 +38,14 @@ def read_networks(networks: Networks) -> list[OwnNetwork | None]:
     return [_read_network(each) for each in several] or [None]
 
 
+def read_loss(loss: Any) -> Any:
+    """What `--loss` or `loss=` gave, as a function, a class or None."""
+    found = import_named(loss, "loss") if isinstance(loss, str) and IMPORT.fullmatch(loss) else loss
+    if loss is not None and not callable(found):
+        raise FantomesError(f"a loss is a function or a class, or its module:attribute; not {brief(loss)}")
+    return found
+
+
 def flag_for(name: str | None) -> str:
     return f"--network {name or 'module:attribute'} (in Python, network=...)"
 

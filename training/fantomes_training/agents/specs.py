@@ -207,9 +207,8 @@ def choose_game(
             raise FantomesError(f"{players[0].name} could play more than one game; {choice}")
         name = implied[0][0]
     kind = game_class(name)
-    inherited, usual = next((p.rules for p in players if p.rules and p.plays(kind.name)), {}), kind().settings()
-    changed = {key: value for key, value in inherited.items() if value != usual.get(key)}
-    return make_game(name, **changed | options)
+    inherited = next((p.rules for p in players if p.rules and p.plays(kind.name)), {})
+    return make_game(name, **kind.chosen(inherited) | options)
 
 
 def side_of(game: Game[Any], role: str | None, agent: Agent | None, opponent: Agent | None) -> int | None:

@@ -17,7 +17,18 @@ from fantomes_training.cli.options import cell, describe_setting, print_json, pr
 from fantomes_training.output import ProgressBar, as_text
 
 _HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
-_NO_DETAILS = (*_HEADLINE, "forfeits", "opponent_forfeits", "agent", "weights", "game", "rules", "seed", "version")
+_NO_DETAILS: tuple[str, ...] = (
+    *_HEADLINE,
+    "forfeits",
+    "opponent_forfeits",
+    "agent",
+    "weights",
+    "game",
+    "rules",
+    "seed",
+    "version",
+)
+_NO_DETAILS += ("exploitability", "sampled_games")
 _SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
 
 
@@ -41,6 +52,10 @@ def evaluate(
     if as_json:
         return print_json(results)
     print(describe_setting(results[0]["agent"], results[0]))
+    if "exploitability" in (first := results[0]):
+        sample = first["sampled_games"]
+        how = f"sampled in {sample:,} games a seat, so it errs high" if sample else "exact"
+        print(f"Exploitability: {first['exploitability']:.4f} ({how})\n")
     for result in results:
         _print_forfeits(result["agent"], result["forfeits"], games, f" against {result['opponent']}")
         _print_forfeits(result["opponent"], result["opponent_forfeits"], games)

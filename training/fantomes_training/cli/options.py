@@ -39,6 +39,7 @@ TrainedNetworks = Annotated[
     list[str] | None,
     _networks("A network of your own. The first is trained, and may be `builtin`; all serve to load checkpoints."),
 ]
+Loss = Annotated[str | None, typer.Option(metavar="MODULE:ATTRIBUTE", help="A term of your own to add to the loss.")]
 
 
 def arguments(context: typer.Context) -> dict[str, Any]:

@@ -29,6 +29,7 @@ def train(
         int | None, typer.Option(min=1, help="Start a config's stages at this one, from the weights of init_from.")
     ] = None,
     network: options.TrainedNetworks = None,
+    loss: options.Loss = None,
 ) -> None:
     """Train an agent by PPO, and print the run folder."""
     load_config(config, parse_assignments(overrides))  # a mistake shows before torch has loaded
@@ -63,6 +64,7 @@ def sweep(
     out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default runs/CONFIG-sweep.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the sweep, or join it as it runs.")] = False,
     network: options.TrainedNetworks = None,
+    loss: options.Loss = None,
     as_json: options.Json = False,
 ) -> None:
     """Train a config over seeds, a grid or a search, and rank the settings. Exits 1 if any run failed."""
@@ -123,6 +125,9 @@ def _values(words: list[str] | None, flag: str, form: str, split: Callable[[str]
 def _print_ranking(rows: list[dict[str, Any]]) -> None:
     first = ["test"] * (rows[-1]["test"] > 1) + ["rank"] + ["trial"] * (rows[0]["trial"] is not None)
     last = {"score": "score", "95% interval": "interval", "on fresh games": "fresh_score", "state": "state"}
+    if any(row["exploitabilities"] for row in rows):
+        last = {"exploitability": "exploitability", "95% interval": "exploitability_interval"}
+        last |= {"score": "score", "state": "state"}
     cells = (
         [*map(row.get, first), *map(as_word, row["settings"].values()), len(row["seeds"]), *map(row.get, last.values())]
         for row in rows

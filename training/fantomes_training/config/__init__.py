@@ -73,8 +73,7 @@ def merge(base: Layer, layer: Layer) -> Layer:
     if "stages" in base:
         base = base | {"stages": [_without(stage, layer) for stage in base["stages"]]}
     if "rules" in layer and isinstance(base.get("rules"), dict) and (game := GAMES.get(str(base.get("game")).lower())):
-        defaults = game().settings()  # a stored config lists these too, and the new rules may imply others
-        base = base | {"rules": {key: value for key, value in base["rules"].items() if value != defaults.get(key, ...)}}
+        base = base | {"rules": game.chosen(base["rules"])}
     return _combined(base, layer)
 
 

@@ -40,6 +40,7 @@ def _reasons(config: Config, given: Collection[str]) -> Iterator[tuple[str, str]
     cases = (
         (config.ppo.keep == 1, ["ppo.keep_by_lot"], "unless ppo.keep is below 1"),
         (not config.ppo.muon_learning_rate, ["ppo.weight_decay"], "while ppo.muon_learning_rate is 0"),
+        (not config.ppo.magnet_coef, ["ppo.magnet_memory"], "while ppo.magnet_coef is 0"),
         (not config.evaluation.games, ["evaluation.opponent"], "while evaluation.games is 0"),
         (config.opponent != "pool" or "opponent" in given, pool, "unless opponent is pool"),
         ("opponent" in given, ["opponent", "evaluation.opponent"], "when the opponent is given apart from the config"),

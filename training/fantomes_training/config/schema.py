@@ -89,6 +89,10 @@ class PPOConfig(Schema):
     """The entropy bonus at the end of the budget, reached linearly."""
     set_up_ent_coef: Real = Field(default=0.5, ge=0, le=100)
     """The entropy bonus of a secret set-up. It is high because a set-up that can be guessed is a weakness."""
+    magnet_coef: Real = Field(default=0.0, ge=0, le=1000)
+    """The weight of KL(policy ‖ magnet), where the magnet is a running average of the weights. 0 is none."""
+    magnet_memory: Real = Field(default=5.0, ge=1, le=1e9)
+    """That average's span, in updates: after each, it moves one part in so many toward the learner."""
     vf_coef: Real = Field(default=1.0, ge=0, le=1000)
     """The weight of the value loss."""
     max_grad_norm: Real = Field(default=1.0, gt=0)
@@ -120,7 +124,7 @@ class PoolConfig(Schema):
 
 class EvaluationConfig(Schema):
     opponent: AgentName = "heuristic"
-    """Whom each checkpoint plays. The highest score makes `best/`."""
+    """Whom each checkpoint plays. The highest score makes `best/`, or in an endgame the lowest exploitability."""
     games: Whole = Field(default=1000, ge=0, le=1_000_000)
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
 

@@ -49,12 +49,12 @@ def evaluate(
     played = specs.choose_game([ours, *theirs], game, rules, role)
     player, *rivals = (source.load(played) for source in (ours, *theirs))
     sides = [specs.side_of(played, role, player, rival) for rival in rivals]
-    results = []
+    results, exact = [], profile_of(played.name).exploitability(played, player, check_count("seed", seed, least=0))
     for source, rival, side in zip(theirs, rivals, sides, strict=True):
         watchers = [recording.watcher(played, ours.name, source.name)] if recording else []
         figures = measure(played, player, rival, side, games, seed, watchers)
         names = {"agent": ours.name, "opponent": source.name, "weights": ours.weights | source.weights}
-        results.append(names | provenance(played, seed) | figures)
+        results.append(names | provenance(played, seed) | figures | exact)
     if recording:
         recording.save()
     return results

@@ -14,6 +14,32 @@ from fantomes_training.config import Config
 from fantomes_training.evaluation.scores import interval
 
 SPEC_PART = re.compile(r"[^:,\s][^:,]*")  # each name in a spec such as team:A,B
+SCORE, EXPLOITABILITY = "eval/score", "eval/exploitability"
+
+Evaluation = Mapping[str, float]  # a row of a run's metrics that has a score
+
+
+def merit(evaluation: Evaluation) -> float:
+    """What ranks runs, the highest first: minus the exploitability where there is one, or else the score."""
+    return -evaluation[EXPLOITABILITY] if EXPLOITABILITY in evaluation else evaluation[SCORE]
+
+
+def headline(evaluation: Evaluation) -> str:
+    metric = EXPLOITABILITY if EXPLOITABILITY in evaluation else SCORE
+    return f"{metric.removeprefix('eval/')} {evaluation[metric]:.3f}"
+
+
+def over_seeds(evaluations: Sequence[Evaluation], games: int) -> dict[str, Any]:
+    """The figures of one setting in a sweep or a report, from the last evaluation of each seed."""
+    scores, exact = ([each[metric] for each in evaluations if metric in each] for metric in (SCORE, EXPLOITABILITY))
+    return {
+        "scores": scores,
+        "score": fmean(scores) if scores else None,
+        "interval": seeds_interval(scores, games) if scores else None,
+        "exploitabilities": exact,
+        "exploitability": fmean(exact) if exact else None,
+        "exploitability_interval": seeds_interval(exact, None) if len(exact) > 1 else None,
+    }
 
 
 def weights_in(specs: Iterable[str], weights: Mapping[str, str]) -> dict[str, str]:
@@ -33,7 +59,7 @@ def mean_and_margin(values: Array) -> tuple[Any, Any]:
     return values.mean(axis=0), scipy.stats.t.ppf(0.975, len(values) - 1) * scipy.stats.sem(values)
 
 
-def seeds_interval(scores: Sequence[float], games: int) -> list[float]:
+def seeds_interval(scores: Sequence[float], games: int | None) -> list[float]:
     """Student's 95% interval. Seeds may agree by chance, so it is widened to Wilson's over all their games."""
     low, high = _over_games(scores, games)
     if len(scores) > 1:
@@ -42,7 +68,7 @@ def seeds_interval(scores: Sequence[float], games: int) -> list[float]:
     return [low, high]
 
 
-def difference_interval(scores: Sequence[float], baseline: Sequence[float], games: int) -> list[float] | None:
+def difference_interval(scores: Sequence[float], baseline: Sequence[float], games: int | None) -> list[float] | None:
     """Welch's 95% interval for the difference of the means, widened likewise. None if either has only one seed."""
     if min(len(scores), len(baseline)) < 2:
         return None
@@ -55,5 +81,8 @@ def difference_interval(scores: Sequence[float], baseline: Sequence[float], game
     return [max(-1.0, difference - margin), min(1.0, difference + margin)]
 
 
-def _over_games(scores: Sequence[float], games: int) -> list[float]:
+def _over_games(scores: Sequence[float], games: int | None) -> list[float]:
+    """`games` is None for exact figures."""
+    if games is None:
+        return [fmean(scores)] * 2
     return interval(min(max(fmean(scores), 0), 1), max(1, games) * len(scores))

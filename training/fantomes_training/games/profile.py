@@ -132,6 +132,10 @@ class Profile:
         """What adds the game's own figures to an evaluation of `agent`."""
         return []
 
+    def exploitability(self, game: Any, agent: Agent, seed: int) -> dict[str, Any]:
+        """Where a best response can be computed: `exploitability`, and `sampled_games` or None if it is exact."""
+        return {}
+
     def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
         """The options and the role that some unpacked observations of one environment give away."""
         return {}, None

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, Policy, RandomAgent
+from fantomes.agents import Agent, probabilities_of
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game
+from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import DEFAULT_GAMES, DEFAULT_GAP, Endgame, Equilibrium, check_games, shipped_endgames
-from fantomes.geister.endgames.positions import Deals
 from fantomes.geister.game import Geister
 from fantomes.geister.position import name_move, name_square
 from fantomes.layout import Array
@@ -158,12 +158,3 @@ def _described(endgame: Endgame, equilibrium: Equilibrium) -> dict[str, Any]:
     figures = {"value": round(equilibrium.value, 6), "gap": round(equilibrium.gap, 6)}
     setting = {"position": endgame.position, "plies": endgame.plies, "rules": endgame.game.settings()}
     return {**setting, **figures, "strategy": sorted(strategy, key=lambda each: each["blues"])}
-
-
-def probabilities_of(agent: Any) -> Policy | None:
-    """The chances that its `act` draws from. None if it only acts, or if they depend on which game it is playing."""
-    if type(agent) is RandomAgent:
-        return lambda observations, masks: masks / masks.sum(axis=1, keepdims=True)
-    policy = getattr(agent, "probabilities", None)
-    # A wrapper that acts by itself may still delegate this to an agent that plays otherwise.
-    return policy if getattr(policy, "__self__", agent) is getattr(agent.act, "__self__", agent) else None

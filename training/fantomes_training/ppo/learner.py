@@ -9,11 +9,13 @@ from torch import Tensor, nn
 
 from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes.schema import flatten
 from fantomes_training.config import PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.games.profile import Teacher
 from fantomes_training.networks.inference import Prediction, run_network
 from fantomes_training.networks.network import Network, Recall
+from fantomes_training.ppo.losses import Loss, Magnet, Minibatch, Outputs, checked, started
 from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rollout import Rollout, minibatches, sample_by_priority, take_largest
 
@@ -108,11 +110,19 @@ class Learner:
         self.network, self.game, self.config, self.bf16, self.ranks = network, game, config, bf16, ranks
         self.optimiser, self.ent_coef, self.rate_share = Optimiser(network, config, bf16), config.ent_coef, 1.0
         self.teacher, self._loss_weights = teacher, profile_of(game.name).loss_weights(config)
+        self.progress, self.added = 0.0, dict[str, Loss]()
+
+    def add_losses(self, own: Any) -> None:
+        """Call this once the network has its first weights, which a loss may copy."""
+        if self.config.magnet_coef:
+            self.added["magnet"] = Magnet(self.network, self.config.magnet_coef, self.config.magnet_memory)
+        if own is not None:
+            self.added["own"] = started(own, self.network)
 
     def set_progress(self, progress: float) -> None:
         """Move the schedules to a share of the budget spent."""
         self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
-        self.rate_share = rate_share(self.config, progress)
+        self.progress, self.rate_share = progress, rate_share(self.config, progress)
 
     def predict(self, observations: Array, masks: Array, privileged: Array | None, recall: Recall | None) -> Prediction:
         return run_network(self.network, observations, masks, self.bf16, privileged, recall)
@@ -138,6 +148,9 @@ class Learner:
                     figures[name].append(value.item())
         _check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
         self._check_outputs(rollout.take(rows[:_CHECKED]))
+        for added in self.added.values():
+            if hasattr(added, "after_update"):
+                added.after_update(self.network)
         scheduled = {"learning_rate": config.learning_rate * self.rate_share, "ent_coef": self.ent_coef}
         return scheduled | {name: float(np.mean(values)) for name, values in figures.items()}
 
@@ -149,7 +162,9 @@ class Learner:
         _check_finite(policy.log_probs().exp().sum().item() + values.sum().item(), "the network's output")
 
     def _loss(self, batch: Rollout, weights: Array, recall: Recall | None) -> tuple[Tensor, dict[str, Tensor]]:
-        policy, values, own_losses = self.predict(batch.observations, batch.masks, batch.privileged, recall)
+        policy, values, own_losses = prediction = self.predict(
+            batch.observations, batch.masks, batch.privileged, recall
+        )
         old_log_probs, advantages, returns, shares = (
             torch.from_numpy(array).to(values.device)
             for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))
@@ -169,9 +184,29 @@ class Learner:
         distilled = self.teacher.losses(batch.observations, policy, values) if self.teacher else {}
         for name, own_loss in {**own_losses, **distilled}.items():
             loss, terms[name] = loss + self._loss_weights[name] * own_loss, own_loss
+        if self.added:
+            minibatch, outputs = self._minibatch(batch, weights, recall, values.device), Outputs.of(prediction)
+            for name, added in self.added.items():
+                term, figures = checked(added(minibatch, outputs))
+                loss, terms = loss + term, terms | flatten({name: figures}, "/")
         terms["approx_kl"] = (ratio - 1 - log_ratio).mean()
         terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()
         return loss, terms
+
+    def _minibatch(self, batch: Rollout, weights: Array, recall: Recall | None, device: torch.device) -> Minibatch:
+        def run(network: nn.Module) -> Outputs:
+            return Outputs.of(run_network(network, batch.observations, batch.masks, self.bf16, None, recall))
+
+        arrays = (
+            batch.observations,
+            batch.masks,
+            batch.actions,
+            batch.log_probs,
+            batch.advantages,
+            batch.returns,
+            weights,
+        )
+        return Minibatch(self.progress, run, *(torch.from_numpy(array).to(device) for array in arrays))
 
 
 def _check_finite(value: float, what: str) -> None:

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -22,6 +23,7 @@ from fantomes_training.games.profile import Chart, Curves, Grid
 from fantomes_training.reports.runs import Group
 
 _LOSSES = ("policy_loss", "value_loss", "entropy", "approx_kl", "explained_variance")
+_OWN = "train/own/"
 FORMATS = {"png": {"Software": None}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}  # with the metadata to drop
 _COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")  # after Okabe and Ito
 _DASHES, _MARKERS = ("-", "--", "-.", ":"), "os^Dv"
@@ -49,19 +51,28 @@ class Plot(NamedTuple):
     file: bytes  # the wide one, in the format asked for
 
 
-def all_charts() -> list[Chart]:
+def all_charts(groups: Sequence[Group] = ()) -> list[Chart]:
     """Those of any game, then each game's own."""
     sides = [side for game in GAMES.values() for side in game.roles or game.agents]
     scores = {"eval/score": "score"} | {f"eval/score_as/{side}": f"score as {side}" for side in sides}
     wins = [ending for game in GAMES.values() for ending in game.endings if ending not in COMMON_ENDINGS]
     endings = {f"games/{ending}": ending.replace("_", " ") for ending in wins}
-    terms = [*_LOSSES, *(name for profile in PROFILES.values() for name in profile.loss_weights(PPOConfig()))]
-    losses = {f"train/{name}": name.replace("_", " ") for name in terms}
+    terms = [
+        *_LOSSES,
+        "magnet/kl",
+        *(name for profile in PROFILES.values() for name in profile.loss_weights(PPOConfig())),
+    ]
+    losses = {f"train/{name}": re.sub("[_/]", " ", name) for name in terms}
+    logged = (metric for group in groups for run in group.runs for metric in run.metrics)
+    own = {metric: metric.removeprefix(_OWN) for metric in logged if metric.startswith(_OWN)}
+    exact = {"eval/exploitability": "exploitability"}
     draws = {"eval/draws": "draws in evaluation", "games/move_limit": "draws in training"}
     finished = {"games/finished": "training games finished in each rollout"}
     return [
+        Curves("exploitability", "Exploitability", "The exact loss to a best response, over both seats.", exact),
         Curves("scores", "Scores", "Against the evaluation opponent. A win is 1 point and a draw is half.", scores),
         Curves("losses", "Losses", "What each update minimises, and how far it moves the policy.", losses),
+        Curves("own", "Your loss", "The figures that your own loss returned.", own),
         Curves(
             "endings", "How training games end", "The share that each kind of win decided.", endings, shares=endings
         ),
@@ -75,7 +86,7 @@ def draw_plots(groups: Sequence[Group], format: str) -> list[Plot]:
     plots = []
     with matplotlib.rc_context(_STYLE | {"font.family": _fonts(groups)}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # from every installed font
-        for chart in all_charts():
+        for chart in all_charts(groups):
             if (wide := _draw(chart, groups, 3)) and (narrow := _draw(chart, groups, 1)):
                 png = _saved(wide, "png")
                 plots.append(Plot(chart, png, _saved(narrow, "png"), png if format == "png" else _saved(wide, format)))

@@ -14,7 +14,7 @@ from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes_training.agents.checkpoint import CONFIG, stage_folders
 from fantomes_training.config import as_assignments
-from fantomes_training.evaluation.seeds import conditions, mean_and_margin
+from fantomes_training.evaluation.seeds import SCORE, conditions, mean_and_margin
 from fantomes_training.runs.folder import stored_config
 from fantomes_training.runs.metrics import read_metrics
 from fantomes_training.runs.origin import read_origin
@@ -51,9 +51,9 @@ class Run:
         # Scores can be compared only where this is equal.
         self.test = [conditions(config, self.weights), self.settings.get("given opponent"), self.budgets[:-1]]
         self.steps = int(rows[-1]["steps"])
-        self.scores = {int(row["steps"]): row["eval/score"] for row in rows if "eval/score" in row}
+        self.evaluations = {int(row["steps"]): row for row in rows if SCORE in row}
         finished = config.spent(self.steps, rows[-1].get("time/seconds", 0)) >= 1
-        self.reached = math.inf if finished else max(self.scores, default=0)
+        self.reached = math.inf if finished else max(self.evaluations, default=0)
 
 
 class Group:

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from fantomes_training.config import as_word
-from fantomes_training.evaluation.seeds import difference_interval, seeds_interval
+from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, difference_interval, over_seeds
 from fantomes_training.output import as_text, provenance
 from fantomes_training.reports.runs import Group, Runs, read_groups
 
@@ -28,7 +28,7 @@ def rows_of(groups: Sequence[Group]) -> list[Row]:
 
 
 def as_csv(rows: Sequence[Row]) -> str:
-    cells = [_cells(row) for row in rows]
+    cells = [_cells(row, any(each["exploitabilities"] for each in rows)) for row in rows]
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         ["" if cell is None else as_text(cell) for cell in line] for line in (cells[0], *map(dict.values, cells))
@@ -37,20 +37,19 @@ def as_csv(rows: Sequence[Row]) -> str:
 
 
 def _row(number: int, group: Group) -> Row:
-    runs, scores = group.furthest, group.finals("eval/score")
+    runs = group.furthest
+    last = [run.evaluations[max(run.evaluations)] for run in runs if run.evaluations]
     return {
         "experiment": number,
         "name": group.name,
         "settings": group.differences,
         "runs": [str(run.folder) for run in runs],
         "seeds": [run.config.seed for run in runs],
-        "steps": [max(run.scores, default=run.steps) for run in runs],
+        "steps": [max(run.evaluations, default=run.steps) for run in runs],
         "behind": [str(run.folder) for run in group.runs if run.reached < runs[0].reached],
         "opponent": runs[0].settings.get("given opponent", runs[0].config.evaluation.opponent),
         "weights": runs[0].weights,
-        "scores": scores,
-        "score": fmean(scores) if scores else None,
-        "interval": seeds_interval(scores, runs[0].config.evaluation.games) if scores else None,
+        **over_seeds(last, runs[0].config.evaluation.games),
         **provenance(runs[0].config.make_game(), runs[0].config.seed),
     }
 
@@ -59,27 +58,31 @@ def _comparison(group: Group, earlier: Sequence[Group]) -> Row:
     """At the end of equal budgets, or else at the last step at which all the runs have a score."""
     for number, other in enumerate(earlier, 1):
         ours, theirs = group.furthest, other.furthest
-        if ours[0].test != theirs[0].test or not all(run.scores for run in ours + theirs):
+        if ours[0].test != theirs[0].test or not all(run.evaluations for run in ours + theirs):
             continue
-        shared = set.intersection(*(set(run.scores) for run in ours + theirs))
+        shared = set.intersection(*(set(run.evaluations) for run in ours + theirs))
         at_the_end = ours[0].reached == theirs[0].reached == math.inf and ours[0].budgets == theirs[0].budgets
         if at_the_end or shared:
             step = None if at_the_end else max(shared)
-            scores, baseline = ([run.scores[step or max(run.scores)] for run in runs] for runs in (ours, theirs))
-            interval = difference_interval(scores, baseline, min(run.config.evaluation.games for run in ours + theirs))
-            verdict = _verdict(interval, min(len(scores), len(baseline)))
+            last = [run.evaluations[step or max(run.evaluations)] for run in ours + theirs]
+            exact = all(EXPLOITABILITY in each for each in last)
+            figures = [each[EXPLOITABILITY if exact else SCORE] for each in last]
+            scores, baseline = figures[: len(ours)], figures[len(ours) :]
+            games = None if exact else min(run.config.evaluation.games for run in ours + theirs)
+            interval = difference_interval(scores, baseline, games)
+            verdict = _verdict(interval, min(len(scores), len(baseline)), lower_is_better=exact)
             difference = fmean(scores) - fmean(baseline)
             return dict(zip(_COMPARISON, (number, step, difference, interval, verdict), strict=True))
     return dict.fromkeys(_COMPARISON)
 
 
-def _verdict(interval: list[float] | None, seeds: int) -> str:
+def _verdict(interval: list[float] | None, seeds: int, lower_is_better: bool) -> str:
     if interval is not None and interval[0] * interval[1] > 0:
-        return "better" if interval[0] > 0 else "worse"
+        return "better" if (interval[0] < 0) == lower_is_better else "worse"
     return "too few seeds to tell" if seeds < _ENOUGH_SEEDS else "no clear difference"
 
 
-def _cells(row: Row) -> Row:
+def _cells(row: Row, exact: bool) -> Row:
     def with_ends(name: str, interval: list[float] | None) -> Row:
         return dict(zip((name, f"{name}_low", f"{name}_high"), (row[name], *(interval or (None, None))), strict=True))
 
@@ -90,6 +93,7 @@ def _cells(row: Row) -> Row:
         "seeds": len(row["seeds"]),
         "steps": min(row["steps"]),
         **with_ends("score", row["interval"]),
+        **(with_ends("exploitability", row["exploitability_interval"]) if exact else {}),
         **{name: row[name] for name in ("compared_with", "compared_at")},
         **with_ends("difference", row["difference_interval"]),
         "verdict": row["verdict"],

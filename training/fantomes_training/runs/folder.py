@@ -135,10 +135,11 @@ def _copy(source: Path, target: Path) -> None:
     write_folder(target, {file.name: file.read_bytes() for file in source.iterdir() if file.is_file()})
 
 
-def _rank(folder: Path) -> tuple[float, int] | None:
-    """What makes a checkpoint the best: its score, then being later. None if it is absent or unreadable."""
+def _rank(folder: Path) -> tuple[float, float, int] | None:
+    """What makes a checkpoint the best: low exploitability, its score, then being later. None if it is unreadable."""
     try:
         manifest = Checkpoint.open(folder).manifest
     except FantomesError:
         return None
-    return -1 if manifest.score is None else manifest.score, manifest.steps
+    exploitability = 2 if manifest.exploitability is None else manifest.exploitability
+    return -exploitability, -1 if manifest.score is None else manifest.score, manifest.steps

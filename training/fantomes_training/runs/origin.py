@@ -53,13 +53,14 @@ class Given:
     networks: list[OwnNetwork | None] = field(default_factory=lambda: [None])  # the first is trained
     reward: Reward | None = None
     opponent: Source | None = None
+    loss: Any = None
 
     @property
     def network(self) -> OwnNetwork | None:
         return self.networks[0]
 
     def arguments(self) -> list[str]:
-        return [name for name in ("network", "reward", "opponent") if getattr(self, name) is not None]
+        return [name for name in ("network", "reward", "opponent", "loss") if getattr(self, name) is not None]
 
     def read_agents(self, config: Config, pins: Mapping[str, str]) -> dict[str, Source]:
         """By spec, the agents of the config that the run will use."""
@@ -95,7 +96,7 @@ def read_origin(run: Path) -> Origin:
 
 
 def continued(run: Path, then: Origin, now: Origin, given: Given) -> Origin:
-    """The origin of a resumed run. It refuses another reward, opponent or network than the run was started with."""
+    """The origin of a resumed run. It refuses another reward, loss, opponent or network than it was started with."""
     for argument in sorted(then.given.keys() ^ now.given.keys()):
         if argument == "network":
             last = newest_checkpoint(run)
@@ -103,7 +104,8 @@ def continued(run: Path, then: Origin, now: Origin, given: Given) -> Origin:
             flag = flag_for(name if "network" in then.given else BUILT_IN)
             raise FantomesError(f"{run} trains another network; resume it with {flag} first")
         started = "with" if argument in then.given else "without"
-        raise FantomesError(f"{run} was started {started} train({argument}=...); resume it likewise")
+        way = "--loss (in Python, loss=...)" if argument == "loss" else f"train({argument}=...)"
+        raise FantomesError(f"{run} was started {started} {way}; resume it likewise")
     for argument, old in then.given.items():
         new, was = now.given[argument], f"{run} was started with the {argument} {old.name}"
         differs = old.fingerprint != new.fingerprint and not old.fingerprint.startswith(migrations.UNKNOWN)

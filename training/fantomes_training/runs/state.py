@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from fantomes.agents import BLOCK, Agent, first_game_number, role_of, warn_of_other_rules
 from fantomes.errors import FantomesError, errors_of
@@ -113,11 +113,12 @@ def read_start(ppo: PPO, last: Checkpoint | None, init_from: Source | None) -> S
     return None
 
 
-def begin(ppo: PPO, seed: int, start: Start | None) -> float:
+def begin(ppo: PPO, seed: int, start: Start | None, loss: Any) -> float:
     """Every rank takes rank 0's weights and `start`, and deals its games. Returns the seconds trained so far."""
     network, ranks = ppo.learner.network, ppo.learner.ranks
     weights, start = ranks.from_leader(lambda: ({k: v.cpu() for k, v in network.state_dict().items()}, start))
     load_weights(network, weights, "rank 0")
+    ppo.learner.add_losses(loss)
     ppo.steps = start.steps if start else 0
     # The step count is part of the seed, for a rank that joins a resumed run.
     ppo.versus.rng = np.random.default_rng([seed, ranks.rank, ppo.steps])
@@ -127,7 +128,7 @@ def begin(ppo: PPO, seed: int, start: Start | None) -> float:
     return start.seconds if start else 0.0
 
 
-def save(ppo: PPO, folder: RunFolder, given: Given, seconds: float, score: float | None) -> None:
+def save(ppo: PPO, folder: RunFolder, given: Given, seconds: float, metrics: Mapping[str, float]) -> None:
     """Every rank must call this together."""
     trainer, config, game, network = _capture(ppo), folder.config, ppo.learner.game, ppo.learner.network
     if not ppo.learner.ranks.leads:
@@ -144,7 +145,8 @@ def save(ppo: PPO, folder: RunFolder, given: Given, seconds: float, score: float
         steps=ppo.steps,
         seconds=seconds,
         seed=config.seed,
-        score=score,
+        score=metrics.get("eval/score"),
+        exploitability=metrics.get("eval/exploitability"),
         config=config.model_dump(mode="json"),
         custom=given.arguments(),
         versions={name: version(name) for name in _LIBRARIES},
@@ -164,6 +166,7 @@ def _capture(ppo: PPO) -> dict[str, Tensor]:
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
     shared = {"updates": torch.tensor(ppo.epochs), **under("optimiser", ppo.learner.optimiser.tensors())}
+    shared |= under("loss", _losses_with_state(ppo).state_dict())
     if isinstance(versus.opponent, Pool):
         versus.opponent.save(shared, own)
     for rank, theirs in enumerate(ppo.learner.ranks.gather({name: each.cpu().numpy() for name, each in own.items()})):
@@ -176,6 +179,7 @@ def _restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
     versus, own = ppo.versus, from_under(f"rank{ppo.learner.ranks.rank}", tensors)
     ppo.epochs = int(tensors["updates"])
     ppo.learner.optimiser.restore(from_under("optimiser", tensors))
+    load_weights(_losses_with_state(ppo), from_under("loss", tensors), "the saved state of the loss")
     if isinstance(versus.opponent, Pool):
         versus.opponent.restore(tensors, own)
     if own:
@@ -188,6 +192,10 @@ def _restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
         versus.legal = versus.game.legal(versus.states)
         for name, memory in _memories(ppo).items():
             memory.write(_ids_in_play(ppo), own[name].numpy())
+
+
+def _losses_with_state(ppo: PPO) -> nn.Module:
+    return nn.ModuleDict({name: loss for name, loss in ppo.learner.added.items() if isinstance(loss, nn.Module)})
 
 
 def _memories(ppo: PPO) -> dict[str, Memory]:

@@ -14,11 +14,12 @@ from fantomes.agents import Agent
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief, check_count
 from fantomes.schema import flatten
-from fantomes_training.agents.own_networks import Networks, flag_for, read_networks
+from fantomes_training.agents.own_networks import Networks, flag_for, read_loss, read_networks
 from fantomes_training.agents.specs import Spec, read_spec, side_of
 from fantomes_training.config import Config, ConfigSource, load_config, read_keys, stage_configs
 from fantomes_training.config.idle import chosen_keys, warn_of_idle_keys
 from fantomes_training.evaluation.scores import measure
+from fantomes_training.evaluation.seeds import headline
 from fantomes_training.games import profile_of
 from fantomes_training.output import Interrupted, ProgressBar, TrainingError
 from fantomes_training.ppo.learner import Learner
@@ -43,6 +44,7 @@ def train(
     resume: bool = False,
     network: Networks = None,
     reward: Reward | None = None,
+    loss: Any = None,
     callbacks: Any = None,
     opponent: Spec | None = None,
     progress: bool = True,
@@ -57,6 +59,7 @@ def train(
 
     `network` is a class or function, its `module:attribute`, or a list of these. The first is trained, and may be
     "builtin". All serve to load the checkpoints that the config names. `callbacks` is what SB3's `learn` takes.
+    `loss` adds a term to PPO's: a function of a `Minibatch` and `Outputs`, a class, or its `module:attribute`.
     `monitor` is told the share of the budget spent and the metrics, after each update is logged and saved.
     """
     settings, written = load_config(config, overrides), read_keys(config, overrides)[1]
@@ -80,7 +83,8 @@ def train(
         pins = ranks.from_leader(
             lambda: read_origin(path).checkpoints if then else read_origin(source_run or path).shipped_weights()
         )
-        given = Given(networks, reward, None if opponent is None else read_spec(opponent, networks, pins))
+        rival = None if opponent is None else read_spec(opponent, networks, pins)
+        given = Given(networks, reward, rival, read_loss(loss))
         warn_of_idle_keys(stage_configs(settings) or [settings], written, given.arguments())
         bar = ProgressBar(progress and ranks.leads)
         run = partial(_run, given=given, pins=pins, callbacks=callbacks, ranks=ranks, signals=signals, bar=bar)
@@ -137,7 +141,7 @@ def _run(
             start = state.read_start(ppo, folder.repair(), agents.get(needed.init_from or ""))
             origin.write(path)
             folder.tidy()
-        seconds = state.begin(ppo, config.seed, start)
+        seconds = state.begin(ppo, config.seed, start, given.loss)
         if (spent := config.spent(ppo.steps, seconds)) >= 1:
             bar.say("the budget is spent; raise total_steps or minutes to go on")
             return True
@@ -165,7 +169,7 @@ def _run(
             except Abandoned:
                 received = signal()
                 if ppo.steps > saved_at:
-                    state.save(ppo, folder, given, seconds, None)
+                    state.save(ppo, folder, given, seconds, {})
                 break
             except FloatingPointError as error:
                 raise TrainingError(
@@ -184,13 +188,13 @@ def _run(
             at_a_fifth = is_short and int(5 * spent + 1e-9) > int(5 * spent_before + 1e-9)
             if (due or at_a_fifth) and ranks.leads and config.evaluation.games:
                 row |= _evaluate(config, ppo.learner, evaluator)
-                bar.say(f"step {ppo.steps:>13,}  {seconds:7.0f} s  score {row['eval/score']:.3f}")
+                bar.say(f"step {ppo.steps:>13,}  {seconds:7.0f} s  {headline(row)}")
             if hooks:  # log before the save: a resume drops later rows, but cannot add any
                 hooks.log(row, spent)
             elif metrics:
                 metrics.write(ppo.steps, row)
             if due or received:
-                state.save(ppo, folder, given, seconds, row.get("eval/score"))
+                state.save(ppo, folder, given, seconds, row)
                 saved_at = ppo.steps
             if monitor:
                 monitor(spent, {"steps": ppo.steps} | row)
@@ -205,6 +209,7 @@ def _evaluate(config: Config, learner: Learner, opponent: Agent) -> dict[str, fl
     agent = profile_of(config.game).agent(learner.network.eval(), learner.game, config.role, config)
     agent.bf16, side = learner.bf16, side_of(learner.game, config.role, None, opponent)
     result = measure(learner.game, agent, opponent, side, config.evaluation.games, config.seed)
+    result |= profile_of(config.game).exploitability(learner.game, agent, config.seed)
     return {name: value for name, value in flatten({"eval": result}, "/").items() if isinstance(value, int | float)}
 
 

@@ -14,10 +14,10 @@ import loky
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, check_count
-from fantomes_training.agents.own_networks import Networks, read_networks
+from fantomes_training.agents.own_networks import Networks, read_loss, read_networks
 from fantomes_training.config import Config, ConfigSource
 from fantomes_training.evaluation.scores import evaluate
-from fantomes_training.evaluation.seeds import seeds_interval
+from fantomes_training.evaluation.seeds import over_seeds, seeds_interval
 from fantomes_training.output import ProgressBar, provenance, write_atomically
 from fantomes_training.runs import machine
 from fantomes_training.runs.folder import as_yaml, default_name
@@ -42,24 +42,26 @@ def sweep(
     jobs: int | None = None,
     resume: bool = False,
     network: Networks = None,
+    loss: Any = None,
     progress: bool = True,
 ) -> list[Row]:
     """Train each setting with each seed, write the best one's config, and return the settings from best to worst.
 
-    `grid` has lists of values, and `search` has `(low, high)`, by dotted key. `config`, `overrides` and `network` are
-    as for `train`; `config` may also be a sweep's folder. A failed run raises nothing: see each row's `errors`.
+    `grid` has lists of values, and `search` has `(low, high)`, by dotted key. `config` may be a sweep's folder. It,
+    `overrides`, `network` and `loss` are as for `train`. A failed run raises nothing: see each row's `errors`.
     """
     if isinstance(config, str | PathLike) and (then := SweepFolder(user_path(config)).plan()):
         out, config = config if out is None else out, then.config
         grid, search = then.grid | dict(grid or {}), search or then.search
         seeds, trials = then.seeds if seeds is None else seeds, then.trials if trials is None else trials
-    networks = read_networks(network)
+    networks, loss = read_networks(network), read_loss(loss)
     name = (networks[0].name or "module:attribute") if networks and networks[0] else None
     plan = make_plan(config, overrides, seeds, grid, search, trials, name)
+    plan = plan.model_copy(update={"loss": loss and getattr(loss, "__name__", type(loss).__name__)})
     try:
-        pickled = cloudpickle.dumps(networks)
+        pickled = cloudpickle.dumps((networks, loss))
     except (pickle.PicklingError, TypeError) as error:
-        raise FantomesError(f"cannot send the network to a job: {error}; name it as module:attribute") from None
+        raise FantomesError(f"cannot send your code to a job: {error}; name it as module:attribute") from None
     default = Path("runs", f"{default_name(config, plan.config_of(plan.extremes()[0], 0))}-sweep")
     folder = SweepFolder(default if out is None else user_path(out))
     count, bar = _job_count(jobs, plan), ProgressBar(progress)
@@ -98,7 +100,9 @@ def _ranked(work: Grid) -> list[Row]:
     ranked = []
     for number, rows in enumerate(tests.values(), 1):
         scored = [row for row in rows if row["state"] == "finished" and row["scores"]]
-        for rank, row in enumerate(sorted(scored, key=lambda row: -row["score"]), 1):
+        for rank, row in enumerate(
+            sorted(scored, key=lambda row: row["exploitability"] if row["exploitabilities"] else -row["score"]), 1
+        ):
             row["rank"] = rank
         ranked += [row | {"test": number} for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1)]
     return ranked
@@ -108,16 +112,13 @@ def _row(work: Grid, task: Task, config: Config, outcomes: dict[str, str | None]
     folder, last, pruned = work.folder, stages_of(config)[-1], work.is_pruned(task)
     errors = {str(folder.path / run): error for run in task.runs.values() if (error := outcomes.get(run))}
     seeds = task.seeds[:1] if pruned else [seed for seed, run in task.runs.items() if outcomes.get(run, "") is None]
-    scores = [score for seed in seeds if (score := work.score(task, seed)) is not None]
     return {
         "rank": None,
         "settings": task.settings,
         "state": "pruned" if pruned else "failed" if errors else "finished" if seeds == task.seeds else "running",
-        "score": fmean(scores) if scores else None,
-        "interval": seeds_interval(scores, last.evaluation.games) if scores else None,
+        **over_seeds([each for seed in seeds if (each := work.evaluation(task, seed))], last.evaluation.games),
         "fresh_score": None,
         "fresh_interval": None,
-        "scores": scores,
         "seeds": seeds,
         "runs": [str(folder.path / task.runs[seed]) for seed in seeds],
         "errors": errors,
@@ -135,6 +136,8 @@ def _crown(winner: Row, work: Grid, networks: Networks, bar: ProgressBar) -> Non
     with work.folder.lock:
         write_atomically(path, as_yaml(config.model_copy(update={"network_name": work.plan.network})))
     bar.say(f"the best config is in {path}")
+    if winner["exploitabilities"]:  # no games chose it
+        return
     last = stages_of(config)[-1]
     play = partial(evaluate, against=last.evaluation.opponent, role=last.role, games=last.evaluation.games)
     runs = zip(winner["runs"], winner["seeds"], strict=True)

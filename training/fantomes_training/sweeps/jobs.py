@@ -26,6 +26,7 @@ import optuna
 from fantomes.errors import FantomesError
 from fantomes_training.config import Config
 from fantomes_training.config.idle import IdleKeyWarning
+from fantomes_training.evaluation.seeds import SCORE, headline, merit
 from fantomes_training.output import Interrupted, ProgressBar, TrainingError
 from fantomes_training.runs.folder import RunFolder, holds_a_run
 from fantomes_training.runs.machine import deferred_signals
@@ -39,10 +40,10 @@ _ENVIRONMENT = {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _sweep: Connection  # in a job's process: its end of the pipe
 
 
-def train_all(work: Grid, count: int, networks: bytes, bar: ProgressBar) -> None:
-    """Until every task has ended, here or on another machine."""
+def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
+    """Until every task has ended, here or on another machine. `code` is the networks and the loss, pickled."""
     wake, unit = threading.Event(), "trials" if work.plan.search else "runs"
-    jobs = [_Job(work, networks, bar, wake) for _ in range(count)]
+    jobs = [_Job(work, code, bar, wake) for _ in range(count)]
     loops = [job.work_through() for job in jobs]
     with deferred_signals() as signals, bar:
         try:
@@ -64,8 +65,8 @@ def train_all(work: Grid, count: int, networks: bytes, bar: ProgressBar) -> None
 class _Job:
     """Its generators yield whenever they have to wait, so that one thread drives all the jobs."""
 
-    def __init__(self, work: Grid, networks: bytes, bar: ProgressBar, wake: threading.Event) -> None:
-        self._work, self._networks, self._bar, self._wake = work, networks, bar, wake
+    def __init__(self, work: Grid, code: bytes, bar: ProgressBar, wake: threading.Event) -> None:
+        self._work, self._code, self._bar, self._wake = work, code, bar, wake
         self._future: Future[str | None] | None = None
         self._start()
 
@@ -103,13 +104,13 @@ class _Job:
             folder.record(run, error)
             if error:
                 return self._bar.say(f"{name}: failed: {error}")
-            score = self._work.score(task, seed)
-            self._bar.say(f"{name}: finished" if score is None else f"{name}: score {score:.3f}")
+            evaluation = self._work.evaluation(task, seed)
+            self._bar.say(f"{name}: {headline(evaluation) if evaluation else 'finished'}")
 
     def _train_run(self, task: Task, seed: int) -> Generator[bool, None, str | None]:
         """Returns the run's error, if it fails. A process that dies is replaced once."""
         plan, folder = self._work.plan, self._work.folder.path
-        order = (config := plan.config_of(task.settings, seed), plan.weights_of(config), folder, task, self._networks)
+        order = (config := plan.config_of(task.settings, seed), plan.weights_of(config), folder, task, self._code)
         for _ in range(2):
             with suppress(BrokenExecutor):
                 self._future = self.executor.submit(_train, *order)
@@ -151,21 +152,21 @@ def _search(path: Path) -> Search:
     return Search(folder := SweepFolder(path), cast(Plan, folder.plan()))
 
 
-def _train(config: Config, weights: dict[str, str], folder: Path, task: Task, networks: bytes) -> str | None:
+def _train(config: Config, weights: dict[str, str], folder: Path, task: Task, code: bytes) -> str | None:
     from fantomes_training import train
 
     def monitor(share: float, row: dict[str, Any]) -> None:
         _sweep.send(share)
-        if task.trial is not None and config.seed == task.seeds[0] and "eval/score" in row and share < 1:
-            _search(folder).report(task, share, row["eval/score"])
+        if task.trial is not None and config.seed == task.seeds[0] and SCORE in row and share < 1:
+            _search(folder).report(task, share, merit(row))
 
     try:
-        run, own = folder / task.runs[config.seed], pickle.loads(networks)
+        run, (networks, loss) = folder / task.runs[config.seed], pickle.loads(code)
         if weights and not holds_a_run(run):  # a run meets the weights that its origin records
             run.mkdir(exist_ok=True)
-            Given(own).origin({}, 1).model_copy(update={"checkpoints": weights}).write(run)
+            Given(networks, loss=loss).origin({}, 1).model_copy(update={"checkpoints": weights}).write(run)
             RunFolder(run, config).write_config()
-        train(config, run, resume=True, network=own, monitor=monitor, progress=False)
+        train(config, run, resume=True, network=networks, loss=loss, monitor=monitor, progress=False)
     except optuna.TrialPruned:
         raise
     except (FantomesError, TrainingError) as error:

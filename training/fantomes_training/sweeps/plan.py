@@ -39,6 +39,7 @@ class Plan(Schema):
     search: dict[str, tuple[int, int] | tuple[float, float]]
     trials: Whole | None
     network: str | None  # compared and shown, never imported
+    loss: str | None = None  # likewise
     weights: dict[str, str] = Field(default_factory=dict)  # the hash behind each name, when the sweep first met it
     rules: list[dict[str, Any]] = Field(default_factory=list)  # all that are played, with each board file's content
 
@@ -163,7 +164,9 @@ def continued(folder: Path, then: Plan, now: Plan) -> Plan:
 
     if then.network != now.network:
         raise FantomesError(f"{folder} trains another network; resume it with {flag_for(then.network or BUILT_IN)}")
-    check_same(*({"the search": plan.search, "a grid of": list(plan.grid)} for plan in (then, now)))
+    check_same(
+        *({"the loss": plan.loss, "the search": plan.search, "a grid of": list(plan.grid)} for plan in (then, now))
+    )
     for key, old in (then.grid | {"the seeds": then.seeds}).items():
         new = now.grid.get(key, now.seeds)
         if now.search or any(value not in new for value in old):

@@ -22,6 +22,7 @@ from fantomes.documents import read_text
 from fantomes.errors import FantomesError
 from fantomes_training.agents.checkpoint import CONFIG, stage_folders
 from fantomes_training.config import as_assignments, as_word
+from fantomes_training.evaluation.seeds import SCORE, Evaluation, merit
 from fantomes_training.output import write_atomically
 from fantomes_training.runs.folder import stored_config
 from fantomes_training.runs.metrics import read_metrics
@@ -156,15 +157,15 @@ class Grid:
                     self.elsewhere.append(task)
         return None
 
-    def score(self, task: Task, seed: int) -> float | None:
+    def evaluation(self, task: Task, seed: int) -> Evaluation | None:
         """The run's last within the sweep's budget, since a user may have trained it on."""
-        run, score = self.folder.path / task.runs[seed], None
+        run, last = self.folder.path / task.runs[seed], None
         config = stages_of(self.plan.config_of(task.settings, seed))[-1]
         for row in read_metrics([run, *stage_folders(run)][-1]):
-            score = row.get("eval/score", score)
+            last = row if SCORE in row else last
             if config.spent(int(row["steps"]), row.get("time/seconds", 0)) >= 1:
                 break
-        return score
+        return last
 
     def close(self, task: Task) -> None:
         self.ended += 1
@@ -209,13 +210,14 @@ class Search(Grid):
         with self.folder.lock:
             trial = self._stored(task)
             if trial.state == TrialState.RUNNING and self.folder.finished().issuperset(task.runs.values()):
-                self._study.tell(trial.number, fmean(self.score(task, seed) or 0 for seed in task.seeds))
+                evaluations = (self.evaluation(task, seed) for seed in task.seeds)
+                self._study.tell(trial.number, fmean(merit(each) if each else -1 for each in evaluations))
 
     def is_pruned(self, task: Task) -> bool:
         return self._stored(task).state == TrialState.PRUNED
 
     def report(self, task: Task, share: float, score: float) -> None:
-        """Note the first seed's score after this share of its budget. Raises `TrialPruned` if it is too low."""
+        """Note the first seed's `merit` after this share of its budget. Raises `TrialPruned` if it is too low."""
         if (stored := self._stored(task)).state != TrialState.RUNNING:
             return
         trial = optuna.Trial(self._study, stored.number)

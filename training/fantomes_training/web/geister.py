@@ -52,7 +52,7 @@ class GeisterPresenter(Presenter):
     line_ups: ClassVar = {"Move first": (0,), "Move second": (1,), "Two people": (0, 1), "Watch": ()}
     menu: ClassVar = {
         "Colours": {"Secret": {"observability": "partial"}, "Face up": {"observability": "full"}},
-        "Draw after": {f"{plies} moves": {"max_plies": plies} for plies in (300, 100, 40)},
+        "Draw after": {f"{plies} moves": {"max_plies": plies, "endgame": None} for plies in (300, 100, 40)},
     }
     notes_are_public = True
     game: Geister

@@ -21,7 +21,7 @@ _START, _GIVEN_POSITION = "Start from", "Your position"
 def _answer(answers: Mapping[str, Json], settings: Json, owner: str) -> tuple[str, Json]:
     """The one of a question's answers that `settings` give, or else a new one. A board is named after its `owner`."""
     options = {key: settings[key] for key in next(iter(answers.values()))}
-    words = ", ".join(owner if isinstance(value, dict) else f"{key}={value}" for key, value in options.items())
+    words = ", ".join(owner if isinstance(v, dict) else f"{key}={v}" for key, v in options.items() if v is not None)
     return next((name for name, each in answers.items() if each == options), words), options
 
 

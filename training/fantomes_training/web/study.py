@@ -9,8 +9,8 @@ import numpy as np
 from fantomes.agents import first_game_number
 from fantomes.documents import decode
 from fantomes.errors import FantomesError, brief
+from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import shipped_endgames
-from fantomes.geister.endgames.positions import Deals
 from fantomes.geister.position import name_move, name_square
 from fantomes.ludicitude.board import BOARDS
 from fantomes.replay import Replay, loads

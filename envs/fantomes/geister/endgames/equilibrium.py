@@ -71,8 +71,8 @@ def guarantee(tree: Tree, side: int, plan: Array) -> float:
     return 0.0 - float(totals[:, 0].sum())
 
 
-def strategy_guarantee(tree: Tree, strategy: Strategy) -> float:
-    return guarantee(tree, 0, plan_of(tree, 0, strategy))
+def strategy_guarantee(tree: Tree, side: int, strategy: Strategy) -> float:
+    return guarantee(tree, side, plan_of(tree, side, strategy))
 
 
 class RegretMinimiser:

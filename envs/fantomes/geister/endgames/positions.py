@@ -1,70 +1,18 @@
-"""An endgame's deals, and its public positions. Side 0 is the one that moves first in it, whatever its seat."""
+"""An endgame's public positions, and the size of its tree."""
 
 from dataclasses import dataclass
-from itertools import combinations
 from typing import Self
 
 import numpy as np
 
-from fantomes.errors import FantomesError, brief
-from fantomes.game import PLAYING
-from fantomes.geister.bitboards import from_lanes, to_lanes
-from fantomes.geister.game import Geister
-from fantomes.geister.rules import BLUE, BLUES, COLUMN, GHOSTS, ROW, GeisterStates, fill_boards, ghost_squares
+from fantomes.errors import FantomesError
+from fantomes.game import PLAYING, Game
+from fantomes.geister.deals import Deals
+from fantomes.geister.rules import BLUES, COLUMN, ROW, GeisterStates
 from fantomes.layout import Array, unpack_bits
 
 MAX_SIZE = 40_000_000  # the tree's moves, times the colourings of the side that has more
 _WALKS, _COUNTLESS = 500, 1e15
-
-
-class Deals:
-    """The ways in which chance can colour an endgame."""
-
-    def __init__(self, game: Geister, position: str) -> None:
-        self.game, self._start = game, game.parse_position(position)
-        if self._start.ply[0] < 0:
-            raise FantomesError(f"position {brief(position)}: an endgame begins after both set-ups")
-        self._start.ply[0] = 0  # an endgame's plies count from here
-        self.seat = int(self._start.player[0])  # that of side 0
-        self.colourings = (_colourings(self._start.mover), _colourings(self._start.waiter))  # as lanes
-        self.counts = (len(self.colourings[0]), len(self.colourings[1]))
-
-    def states(self, first: Array, second: Array) -> GeisterStates:
-        """The start of the endgame, with one game for each pair of colourings."""
-        states = self._start.select(np.zeros(len(first), np.intp))
-        states.mover[BLUE], states.waiter[BLUE] = self.colourings[0][first], self.colourings[1][second]
-        fill_boards(states.mover, states.waiter)
-        return states
-
-    def position(self, first: int, second: int) -> str:
-        return self.game.position(self.states(np.array([first]), np.array([second])))
-
-    def find(self, position: str) -> tuple[int, int]:
-        """The two colourings that a position text shows."""
-        state = self.game.parse_position(position)
-        first, second = (
-            np.flatnonzero(colourings == side[BLUE])
-            for colourings, side in zip(self.colourings, (state.mover, state.waiter), strict=True)
-        )
-        if not (len(first) and len(second)) or self.position(first[0], second[0]) != self.game.position(state):
-            raise FantomesError(
-                f"position {brief(position)} is no deal of this endgame; keep the squares, the side to move "
-                f"and the numbers of blues and reds of {self.game.position(self._start)!r}"
-            )
-        return int(first[0]), int(second[0])
-
-    def blue_squares(self, side: int, colouring: int) -> list[int]:
-        """Where a side's blues start, in its own frame."""
-        squares = ghost_squares((self._start.mover, self._start.waiter)[side])[0]
-        blue = from_lanes(self.colourings[side])[colouring] == 1
-        return [int(square) for square in squares[blue & (squares >= 0)]]
-
-
-def _colourings(side: Array) -> Array:
-    """Each way to spread a side's blues over its ghosts on the board, which a parsed position numbers first."""
-    ghosts, colours = int(np.bitwise_count(side[GHOSTS, 0])), from_lanes(side[BLUE])[0]
-    choices = combinations(range(ghosts), int(colours[:ghosts].sum()))
-    return to_lanes(np.array([[*np.isin(range(ghosts), blues), *colours[ghosts:]] for blues in choices]))
 
 
 @dataclass(frozen=True)
@@ -76,7 +24,7 @@ class Positions:
     more, and game k shows colouring k of both sides.
     """
 
-    game: Geister
+    game: Game[GeisterStates]
     states: GeisterStates  # `width` games for each position in turn
     own: Array  # (positions, the mover's colourings) bool: those that agree with the captures so far
     enemy: Array  # (positions, the enemy's colourings) bool
@@ -141,9 +89,9 @@ class Outcomes:
         return Positions(before.game, played.states, self.branches[moves, branches], played.own)
 
 
-def check_size(deals: Deals) -> None:
+def check_size(deals: Deals, plies: int) -> None:
     """Refuse an endgame whose tree would not fit, before any of it is built."""
-    sizes, most, plies = estimate_moves(deals), MAX_SIZE // max(deals.counts), deals.game.options.max_plies
+    sizes, most = estimate_moves(deals), MAX_SIZE // max(deals.counts)
     if sizes[-1] > most:
         fitting = sum(size <= most for size in sizes)
         raise FantomesError(

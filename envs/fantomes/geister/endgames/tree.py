@@ -9,7 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from fantomes.geister.endgames.positions import Deals, Positions
+from fantomes.geister.deals import Deals
+from fantomes.geister.endgames.positions import Positions
 from fantomes.geister.rules import NUM_ACTIONS
 from fantomes.layout import Array
 
@@ -161,6 +162,9 @@ class Tree:
 
     def turns(self, side: int) -> list[Level]:
         return self.levels[side::2]
+
+    def information_sets(self, side: int) -> int:
+        return sum(int(np.count_nonzero(level.layer.own[level.position])) for level in self.turns(side))
 
     def lines(self, ply: int, nodes: Array) -> list[Array]:
         """The actions that lead to nodes of one level, ply by ply."""

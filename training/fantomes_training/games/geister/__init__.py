@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, probabilities_of
+from fantomes.errors import FantomesError
 from fantomes.game import Game
+from fantomes.geister.endgames import DEFAULT_GAMES, Endgame
 from fantomes.geister.game import Geister
 from fantomes.match import Watcher
 from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
@@ -25,6 +29,9 @@ def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Ag
     from fantomes_training.games.geister.search import DEFAULT_BUDGET, GeisterSearch
 
     return GeisterSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+
+
+_endgame = lru_cache(maxsize=1)(Endgame)  # a run builds its tree once
 
 
 class GeisterProfile(Profile):
@@ -56,3 +63,14 @@ class GeisterProfile(Profile):
 
     def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [Bluff(game, agent)]
+
+    def exploitability(self, game: Geister, agent: Agent, seed: int) -> dict[str, Any]:
+        if game.deals is None or game.options.observability == "full":
+            return {}
+        try:
+            endgame = _endgame(game.deals.text, game.options.max_plies)
+        except FantomesError as error:
+            warnings.warn(f"there is no exploitability, since {error}", stacklevel=1)
+            return {}
+        figure = round(endgame.exploitability(agent, DEFAULT_GAMES, seed), 6)
+        return {"exploitability": figure, "sampled_games": None if probabilities_of(agent) else DEFAULT_GAMES}

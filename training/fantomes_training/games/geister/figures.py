@@ -57,8 +57,9 @@ class Bluff(Watcher):
     def figures(self, match: Match) -> dict[str, Any]:
         shares = self._set_ups / max(1, self._set_ups.sum())
         figures: dict[str, Any] = {name: self._sums[name] / count for name, count in self._counts.items() if count}
-        figures["set_up_bits"] = abs(float((shares * np.log2(shares.clip(1e-12))).sum()))
-        figures["blue_on_square"] = dict(zip(map(str, HOME), (shares @ COLOURINGS).tolist(), strict=True))
+        if shares.any():  # an endgame has no set-up
+            figures["set_up_bits"] = abs(float((shares * np.log2(shares.clip(1e-12))).sum()))
+            figures["blue_on_square"] = dict(zip(map(str, HOME), (shares @ COLOURINGS).tolist(), strict=True))
         return {"bluff": figures}
 
 
