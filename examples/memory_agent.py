@@ -28,3 +28,7 @@ class Explorer:
         for cards, action in zip(memories, actions.tolist(), strict=True):
             cards.append(action)
         return actions
+
+    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        for game in games.tolist():
+            self.visits.pop(game, None)

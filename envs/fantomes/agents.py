@@ -164,3 +164,22 @@ def warn_of_other_rules(own: Mapping[str, Any], game: Game[Any], name: str) -> N
         warnings.warn(
             f"{name} was trained with {', '.join(changed)}; it may play badly under other rules", stacklevel=4
         )
+
+
+def can_finish(*agents: object) -> bool:
+    """Whether any has the optional method `finish(observations, rewards, games)`, which says that games are over.
+
+    An agent that is made of others has it only if one of them does, so that nobody works out what nobody reads.
+    """
+    return any(callable(getattr(agent, "finish", None)) for agent in agents)
+
+
+def finish_by_row(agents: Sequence[Any], choice: Array, observations: Array, rewards: Array, games: Array) -> None:
+    for number, agent in enumerate(agents):
+        if can_finish(agent) and len(rows := np.flatnonzero(choice == number)):
+            agent.finish(observations[rows], rewards[rows], games[rows])
+
+
+def pass_on_finish(wrapper: Any, agent: Any) -> None:
+    if can_finish(agent):
+        wrapper.finish = agent.finish

@@ -7,11 +7,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fantomes.agents import Agent, RandomAgent, check_fit, first_game_number, is_agent, random_actions, role_of
+from fantomes.agents import (
+    Agent,
+    RandomAgent,
+    can_finish,
+    check_fit,
+    first_game_number,
+    is_agent,
+    random_actions,
+    role_of,
+)
 from fantomes.batch import Seeding, make_rng
 from fantomes.errors import FantomesError, brief, check_count
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
+from fantomes.match import tell_results
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent
 
@@ -27,6 +37,7 @@ class Versus:
         """`side` is the learner's, or None to draw it for each game. In a `self_play` share of games it has both."""
         self.game, self.side, self.self_play = game, side, self_play
         self.opponent: Any = None if self_play == 1 else _resolve(game, opponent, side)
+        self._tells = can_finish(self.opponent)
         self.rng, self.seeding = make_rng(None), Seeding()
         self.states = game.deal(check_count("num_envs", num_envs), self.rng)
         self.legal = game.legal(self.states)
@@ -67,10 +78,12 @@ class Versus:
 
     def play(self, actions: Any) -> None:
         """The learner's move in each game, then the opponent's replies. A finished game ignores its action."""
-        states = self.game.play(self.states, actions, self.legal)
+        before, states = self.states, self.game.play(self.states, actions, self.legal)
         self.states = self._reply(states, self.sides, self.numbers)
         self.legal = self.game.legal(self.states)
         self.seats = np.where(self.states.ending == PLAYING, self.states.player, self.seats)
+        if self._tells and len(rows := np.flatnonzero(self.states.ending != before.ending)):
+            tell_results(self.opponent, self.game, self.states.select(rows), 1 - self.sides[rows], self.numbers[rows])
 
     def observe(self) -> dict[str, Array]:
         seats = self.seats if np.count_nonzero(self.states.ending) else None
@@ -78,6 +91,11 @@ class Versus:
 
     def action_masks(self) -> Array:
         return self.game.action_mask(self.states, self.legal)
+
+    def ids(self, rows: Array | slice = slice(None)) -> Array:
+        """Those of every seat in the games at `rows`, as `act` gets them."""
+        seats = len(self.game.agents)
+        return (self.numbers[rows, None] * seats + np.arange(seats)).ravel()
 
     def rewards(self) -> Array:
         """(games,) float32: the learner's result in the games that are over."""

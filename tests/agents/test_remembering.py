@@ -115,7 +115,7 @@ def test_at_the_page_only_its_own_turns_move_its_state_and_it_catches_up_with_a_
             table.play(now.stamp, table.hint(now.stamp)[1])
     (curve,) = review(table)["curves"]
     assert len(curve["points"]) == len(states) == 3
-    assert (agent.memory.read(np.array([table._first_id])) == states[-1]).all()
+    assert not agent.memory.read(np.array([table._first_id])).any()  # it forgot the game at its end
     joined = table.play_on(4, [str(run), None])
     assert (joined.agents[0].memory.read(np.array([joined._first_id])) == states[1]).all()
 

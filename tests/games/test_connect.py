@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from fantomes import FantomesError, geister_v0, make_game
 from fantomes.agents import RandomAgent
+from fantomes.replay import read_replays
 from fantomes_training.games.geister import client
 from fantomes_training.games.geister.client import Follower, connect
 from running import fantomes
@@ -42,11 +43,15 @@ def serving(*handlers):
 
 
 def board_text(env, agent):
-    parts, text = env.layout.unpack(env.observe(agent)), ""
+    parts, text, over = env.layout.unpack(env.full_observation(agent)), "", env.terminations[agent]
     for side in ("own", "enemy"):
         for ghost in GHOST_OF.values():
             row, column, blue = (int(parts[f"{side}_{name}"][ghost]) for name in ("row", "column", "is_blue"))
-            place = f"{column - 1}{6 - row}{'RB'[blue]}" if side == "own" else f"{6 - column}{row - 1}u"
+            place = (
+                f"{column - 1}{6 - row}{'RB'[blue]}"
+                if side == "own"
+                else f"{6 - column}{row - 1}{'rb'[blue] if over else 'u'}"
+            )
             text += place if row else "99" + "rb"[blue]
     return text
 
@@ -54,7 +59,7 @@ def board_text(env, agent):
 class Referee:
     def __init__(self, seat, split):
         self.agent, self.split, self.rng = f"player_{seat}", split, np.random.default_rng(seat)
-        self.observations, self.results = [], []
+        self.observations, self.results, self.ends = [], [], []
 
     def send(self, link, text):
         cut = int(self.rng.integers(1, len(text))) if self.split else 0
@@ -77,6 +82,7 @@ class Referee:
             reply = str(self.rng.choice(["OK \r\n", "OKR\r\n", "OKB\r\n"]))  # a client must trust the board
         assert not env.infos[self.agent]["illegal_move"]
         self.results.append({1: "win", 0: "draw", -1: "loss"}[env.rewards[self.agent]])
+        self.ends.append((env.position(), env.full_observation(self.agent).tolist(), env.rewards[self.agent]))
         word = {"win": "WON", "draw": "DRW", "loss": "LST"}[self.results[-1]]
         self.send(link, f"{reply}{word}:{board_text(env, self.agent)}\r\n")
 
@@ -90,7 +96,10 @@ class Referee:
 
 class Recorder:
     def __init__(self):
-        self.observations, self.player = [], make_game("geister").scripted("heuristic")
+        self.observations, self.ends, self.player = [], [], make_game("geister").scripted("heuristic")
+
+    def finish(self, observations, rewards, games):
+        self.ends.append((observations[0].tolist(), rewards[0]))
 
     def act(self, observations, action_masks, rng, games=None):
         self.observations += observations.tolist()
@@ -103,12 +112,14 @@ def hang_up(link):
 
 @pytest.mark.parametrize("seat", [0, 1])
 @pytest.mark.parametrize("split", [False, True])
-def test_whole_games_with_the_environments_observations(seat, split):
+def test_whole_games_with_the_environments_observations(seat, split, tmp_path):
     referee, agent = Referee(seat, split), Recorder()
     with serving(referee, hang_up, referee, referee, referee) as port:
-        results = list(connect(agent, port, games=4, seat=seat, seed=0))
+        results = list(connect(agent, port, games=4, seat=seat, seed=0, replays=tmp_path / "games.json"))
     assert results == referee.results
     assert agent.observations == referee.observations
+    finals = [each.game.position(each.states()[-1]) for each in read_replays(tmp_path / "games.json")]
+    assert [(final, *end) for final, end in zip(finals, agent.ends, strict=True)] == referee.ends
 
 
 def test_command():
@@ -143,6 +154,15 @@ def script(*replies):
 def test_faulty_server_gets_a_clear_error(handler, cause):
     with serving(handler) as port, pytest.raises(FantomesError, match=cause):
         list(connect(RandomAgent(), port, timeout=0.5 if cause == "silent" else 30))
+
+
+@pytest.mark.parametrize("board", ["", START, START.replace("u", "b"), START.replace("41u", "88b")])
+def test_a_game_that_ends_by_a_foul_counts_whatever_its_final_board(board, tmp_path):
+    replies = b"SET?\r\n", f"OK \r\nMOV?{START}\r\n".encode(), f"OK \r\nWON:{board}\r\n".encode()
+    agent = SimpleNamespace(act=lambda _, masks, rng, games: masks.argmax(axis=1))
+    with serving(script(*replies)) as port:
+        assert list(connect(agent, port, replays=tmp_path / "games.json")) == ["win"]
+    assert len(read_replays(tmp_path / "games.json")) == 1
 
 
 def test_default_outlasts_the_other_players_whole_clock():

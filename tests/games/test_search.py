@@ -171,7 +171,7 @@ def test_look_ahead_overrules_the_policy_only_for_a_clear_loss(monkeypatch, shor
     states = GAME.parse_position(".rbrb./.brbr./....../....../.RBRB./.BRBR. 0").select(np.zeros(200, int))
     policy = np.zeros((200, GAME.num_actions), np.float32)
     policy[:, moves] = 0.5
-    monkeypatch.setattr(agent.agent, "predict", lambda observations, _: (policy[: len(observations)], None))
+    monkeypatch.setattr(agent.agent, "predict", lambda observations, *_: (policy[: len(observations)], None))
     monkeypatch.setattr(search, "roll_out", lambda *arguments: -shortfall * (arguments[4] == moves[1]))
     chosen = agent.act(GAME.observe(states), GAME.action_mask(states), np.random.default_rng(0))
     assert set(chosen) <= set(moves)

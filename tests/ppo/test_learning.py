@@ -9,8 +9,9 @@ import fantomes
 from fantomes import FantomesError
 from fantomes.geister.observation import LAYOUT
 from fantomes_training import evaluate, exploit, load_agent
+from fantomes_training.config import load_config
 from fantomes_training.networks.inference import LegalPolicy
-from running import UPDATE, metrics, train_tiny
+from running import UPDATE, in_process, metrics, train_tiny
 
 LEARNER = {"network.width": 64, "ppo.num_envs": 256, "ppo.n_steps": 16, "ppo.batch_size": 512, "checkpoint_every": 1e9}
 
@@ -152,3 +153,15 @@ def test_network_is_a_plain_module_that_agrees_with_the_agent(geister_run):
     policy = logits.masked_fill(torch.tensor(step.action_mask == 0), -torch.inf).softmax(dim=1)
     for ours, theirs in zip(agent.predict(step.observation, step.action_mask), (policy, values), strict=True):
         assert ours == pytest.approx(theirs.detach().numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("words", "start", "width", "finds"),
+    [([], "geister", 320, True), (["init_from=null"], None, 256, False), (["network.width=8"], None, 8, False)],
+)
+def test_exploit_starts_from_shipped_weights_and_a_short_failure_is_no_finding(tmp_path, words, start, width, finds):
+    words = [*words, "total_steps=64", "ppo.num_envs=8", "ppo.n_steps=8", "evaluation.games=0"]
+    text = in_process("exploit", "bluffer", "--games", 20, "--out", tmp_path, *(f"--set={word}" for word in words))
+    config = load_config(tmp_path / "config.yaml")
+    assert (config.init_from, config.network.width, "best response scores" in text) == (start, width, finds)
+    assert "too short" in text

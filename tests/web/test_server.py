@@ -254,7 +254,7 @@ def test_the_default_opponent_is_the_checkpoint_that_fits_the_rules(serve, tmp_p
         path = shutil.copytree(tmp_path / "ludicitude/latest", tmp_path / "checkpoints" / name) / "checkpoint.json"
         path.write_text(json.dumps(json.loads(path.read_text()) | {"role": name[:6], "options": options}))
     client = serve(own := str(tmp_path / "geister"))
-    assert offers(client, "geister")[1] == [own, "geister", "search:geister", "heuristic", "random"]
+    assert offers(client, "geister")[1] == [own, "adaptive:geister", "geister", "search:geister", "heuristic", "random"]
     for capture, defaults in {"Contact": ["ghosts", "pacman"], "Trapping him": ["ghosts-trap", "perfect"]}.items():
         assert [names[0] for names in offers(client, "ludicitude", {"Ghosts win by": capture})[1:]] == defaults
     assert "ghosts" not in offers(client, "ludicitude")[2]
@@ -292,3 +292,16 @@ def test_the_command_serves_until_interrupted_and_reports_mistakes_in_one_line()
     for game, agents, message in [("gister", [], "did you mean 'geister'"), (None, ["no/run"], "no such run")]:
         with pytest.raises(ValueError, match=message):
             Menu(game, agents, {}, None)
+
+
+def test_the_default_opponent_learns_across_play_again_and_says_so_only_after_a_game(serve, monkeypatch):
+    monkeypatch.undo()  # so that the shipped agents are there
+    client, said = serve(position="B..r../....../....../....../....../.b..R. 0"), []
+    assert offers(client, "geister")[1][0] == "adaptive:geister"
+    session = Session(client, "geister", [None, "adaptive:geister"])
+    for _ in range(3):
+        assert "learned" not in session.get().text
+        said += session.step(3 * 36 + 30).view["result"]["learned"]
+        session = Session(client, reply=session.post("again"))
+    assert said[0] == "Player 2 has learned of you: nothing yet."
+    assert said[-1] == "Player 2 has learned of you: the set-up is usually the same."

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from importlib.metadata import version
@@ -11,6 +12,10 @@ from typing import Any, Self
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
+
+from fantomes.documents import user_path
+from fantomes.errors import FantomesError
+from fantomes.replay import MAX_GAMES, read_replays
 
 PARTIAL = ".partial-"  # starts the name of whatever is still being written
 
@@ -58,6 +63,22 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def replay_path(name: str | os.PathLike[str], games: int) -> Path:
+    """Check that so many games can be saved there, before any is played."""
+    if games > MAX_GAMES:
+        raise FantomesError(f"a replay file holds at most {MAX_GAMES:,} games, not {games:,}; lower --games")
+    path = user_path(name)
+    try:
+        tempfile.TemporaryFile(dir=path.parent).close()
+        if path.exists() and (not path.is_file() or path.stat().st_size):
+            read_replays(path)
+    except OSError as error:
+        raise FantomesError(f"cannot write {name}: {error.strerror}; choose another --replays") from None
+    except FantomesError:
+        raise FantomesError(f"{name} exists and is not a readable replay; choose another --replays") from None
+    return path
 
 
 class ProgressBar:

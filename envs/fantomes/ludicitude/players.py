@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, act_by_row, best_actions, game_of, legal_pairs
+from fantomes.agents import Agent, act_by_row, best_actions, can_finish, finish_by_row, game_of, legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS, members
@@ -92,11 +92,19 @@ class GhostTeam:
     def __init__(self, ghost_0: Agent, ghost_1: Agent) -> None:
         self.members = (ghost_0, ghost_1)
         self.game = game_of(ghost_0) or game_of(ghost_1)
+        if can_finish(*self.members):
+            self.finish = self._finish
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        pawn = observations[:, LAYOUT.slices["agent"]].argmax(axis=1)
-        if (pawn == PACMAN).any():
+        return act_by_row(self.members, self._ghosts(observations), observations, action_masks, rng, games)
+
+    def _finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        finish_by_row(self.members, self._ghosts(observations), observations, rewards, games)
+
+    def _ghosts(self, observations: Array) -> Array:
+        pawns = observations[:, LAYOUT.slices["agent"]].argmax(axis=1)
+        if (pawns == PACMAN).any():
             raise FantomesError("a ghost team cannot play Pacman")
-        return act_by_row(self.members, pawn, observations, action_masks, rng, games)
+        return pawns

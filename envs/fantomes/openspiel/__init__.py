@@ -17,12 +17,12 @@ except ModuleNotFoundError as error:
         'fantomes.openspiel needs OpenSpiel, which is the extra "openspiel": pip install open_spiel', name="pyspiel"
     ) from error
 
-from fantomes.agents import Agent, check_fit, first_game_number, is_agent, role_of
+from fantomes.agents import Agent, can_finish, check_fit, first_game_number, is_agent, role_of
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.layout import Array
 from fantomes.openspiel.chance import GeisterChance, LudicitudeChance, Turn, recall
-from fantomes.openspiel.game import SpielGame, SpielState, TreeNode, register
+from fantomes.openspiel.game import SpielGame, SpielState, TreeNode, child, register
 
 __all__ = ["AgentBot", "BotAgent"]
 
@@ -65,8 +65,20 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
             if earlier.player == node.player:
                 self._act(earlier)
         self._played = [*history, self._act(node)]
-        self._shown[node.player] = len(self._played)
-        return self._played[-1]
+        self._shown[node.player], action = len(self._played), self._played[-1]
+        self.inform_action(state, node.player, action)
+        return action
+
+    def inform_action(self, state: SpielState, player: int, action: int) -> None:
+        """A bot is never shown a final state, so it looks whether this move, its own or another's, leads to one."""
+        if not (can_finish(self._agent) and self._shown and action in state.node.legal):
+            return
+        end, game = child(state.node, action), state.node.chance.game
+        if end.state is not None and end.state.ending[0] and end.history()[: len(self._played)] == self._played:
+            seats = np.array(sorted(self._shown))
+            observations, rewards = np.array([end.observation(seat) for seat in seats]), game.rewards(end.state)[0]
+            self._agent.finish(observations, rewards[seats], self._number * len(game.agents) + seats)  # type: ignore[attr-defined]
+            self.restart()
 
     def _check_seat(self, node: TreeNode) -> None:
         game = node.chance.game

@@ -3,8 +3,9 @@
 import csv
 import re
 import sys
-from itertools import groupby
+from itertools import groupby, pairwise
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated, Any
 
 import typer
@@ -17,18 +18,10 @@ from fantomes_training.cli.options import cell, describe_setting, print_json, pr
 from fantomes_training.output import ProgressBar, as_text
 
 _HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
-_NO_DETAILS: tuple[str, ...] = (
-    *_HEADLINE,
-    "forfeits",
-    "opponent_forfeits",
-    "agent",
-    "weights",
-    "game",
-    "rules",
-    "seed",
-    "version",
-)
-_NO_DETAILS += ("exploitability", "sampled_games")
+_SETTING = ("agent", "weights", "game", "rules", "seed", "version")
+_IN_WORDS = ("forfeits", "opponent_forfeits", "exploitability", "sampled_games")
+_NO_DETAILS = (*_HEADLINE, *_SETTING, *_IN_WORDS, "score_by_game")
+_GAME_GROUPS = (0, 1, 2, 3, 5, 10, 20, 50)  # the games of a match that share a column lie between two of these
 _SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
 
 
@@ -42,6 +35,7 @@ def evaluate(
     role: options.Role = None,
     rules: options.Rules = None,
     games: Annotated[int, typer.Option(min=1, help="Games against each opponent.")] = 1000,
+    match_length: options.MatchLength = None,
     seed: options.Seed = 0,
     replays: options.Replays = None,
     network: options.Networks = None,
@@ -61,12 +55,24 @@ def evaluate(
         _print_forfeits(result["opponent"], result["opponent_forfeits"], games)
     rows = ([*(result[key] for key in _HEADLINE), ", ".join(result["score_as"])] for result in results)
     print_table([*_HEADLINE[:-1], "95% interval", "playing"], rows)
+    _print_score_by_game(results, "opponent")
     details = [flatten({key: result[key] for key in result if key not in _NO_DETAILS}, ": ") for result in results]
     print()
     print_table(
         ["against", *(result["opponent"] for result in results)],
         ([name.replace("_", " "), *(detail.get(name) for detail in details)] for name in sorted(set().union(*details))),
     )
+
+
+def _print_score_by_game(results: list[dict[str, Any]], key: str) -> None:
+    if curves := [(result[key], result["score_by_game"]) for result in results if "score_by_game" in result]:
+        length = len(curves[0][1])
+        groups = list(pairwise([*(edge for edge in _GAME_GROUPS if edge < length), length]))
+        print(f"\nThe score by game number, in matches of {length}:\n")
+        print_table(
+            [key, *(f"{start + 1}-{stop}" if stop > start + 1 else str(stop) for start, stop in groups)],
+            ([name, *(fmean(curve[start:stop]) for start, stop in groups)] for name, curve in curves),
+        )
 
 
 def _print_forfeits(name: str, forfeits: int, games: int, scope: str = "") -> None:
@@ -80,6 +86,7 @@ def tournament(
     game: options.Game = None,
     rules: options.Rules = None,
     games: Annotated[int, typer.Option(min=1, help="Games for each pair.")] = 400,
+    match_length: options.MatchLength = None,
     seed: options.Seed = 0,
     network: options.Networks = None,
     as_json: options.Json = False,
@@ -104,6 +111,7 @@ def tournament(
         for number, (_, side) in enumerate(groupby(cells, key=lambda row: row[1])):  # only one side's rows compare
             print(end="\n" if number else "")
             print_table(columns, side)
+        _print_score_by_game(rows, "agent")
 
 
 def exploit(
@@ -125,7 +133,7 @@ def exploit(
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find an opponent that beats a frozen agent, and print its score: a lower bound on exploitability."""
+    """Find an opponent that beats an agent, and print its score: a lower bound on exploitability."""
     result = fantomes_training.exploit(**options.arguments(context))
     if as_json:
         return print_json(result)
@@ -135,7 +143,12 @@ def exploit(
         print_table(["steps", "seconds", "score"], ([p["steps"], round(p["seconds"]), p["score"]] for p in curve))
     for sentence in result.get("description", ()):
         print(sentence)
-    print(f"\nThe best response scores {cell(result['score'])} ({cell(result['interval'])}) over {games} games.")
+    if not result["too_short"] or result["score"] > 0.5:  # a win counts, however soon it was found
+        matches = f", in fresh matches of {result['match_length']}" if "match_length" in result else ""
+        score = f"{cell(result['score'])} ({cell(result['interval'])})"
+        print(f"\nThe best response scores {score} over {games} games{matches}.")
+    if result["too_short"]:
+        print("\nThis run was too short to tell how exploitable the agent is; raise --minutes or total_steps.")
 
 
 def solve(

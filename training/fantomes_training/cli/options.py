@@ -15,7 +15,7 @@ from rich.text import Text
 from fantomes import make_game
 from fantomes_training.config import as_word, parse_assignments
 
-SPECS = "a shipped name, a folder, a scripted player, search:SPEC, team:SPEC,SPEC, a .zip or module:attribute"
+SPECS = "a shipped name, a folder, a scripted player, search:SPEC, adaptive:SPEC, team:A,B, a .zip or module:attribute"
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
 Game = Annotated[str | None, typer.Option(help="geister or ludicitude, if no agent implies it.")]
@@ -26,6 +26,9 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="A config key, such as ppo.gamma=0.99. May be repeated."),
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
+MatchLength = Annotated[
+    int | None, typer.Option(min=1, help="Play independent matches of so many games in a row; 50 if an agent learns.")
+]
 Replays = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 

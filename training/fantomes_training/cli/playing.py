@@ -80,19 +80,25 @@ def connect(
         float | None, typer.Option(help="Seconds of silence to bear. By default 660, in a game.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
+    replays: options.Replays = None,
     networks: options.Networks = None,
 ) -> None:
     """Play Geister on a tournament server."""
     from fantomes_training.agents.specs import load_for
     from fantomes_training.games.geister.client import connect
+    from fantomes_training.networks.memory import lesson_of
 
     player, results = load_for(agent, make_game("geister"), networks), list[str]()
     if sys.stderr.isatty():
         print(f"joining {host}:{port} and waiting for the other player; Ctrl-C gives up", file=sys.stderr)
     try:
-        for result in connect(player, port, host, games=games, seat=seat, timeout=timeout, seed=seed):
+        for result in connect(
+            player, port, host, games=games, seat=seat, timeout=timeout, seed=seed, replays=replays, name=agent
+        ):
             results.append(result)
             print(f"game {len(results)}: {result}", file=sys.stderr)
     finally:
         if results:
             print(f"won {results.count('win')}, drew {results.count('draw')}, lost {results.count('loss')}")
+            if words := lesson_of(player):
+                print(f"learned of its opponent: {words}")

@@ -15,7 +15,7 @@ from fantomes.match import play_match
 from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks
-from fantomes_training.evaluation.scores import Z_95, forfeits
+from fantomes_training.evaluation.scores import Z_95, effective_games, forfeits, length_for, score_by_game
 from fantomes_training.output import provenance
 
 _ELO = 400 / np.log(10)
@@ -45,13 +45,14 @@ def tournament(
     game: str | None = None,
     rules: Mapping[str, Any] | None = None,
     games: int = 400,
+    match_length: int | None = None,
     seed: int = 0,
     network: Networks = None,
 ) -> list[dict[str, Any]]:
     """One row per player, best first. A run folder enters each of its checkpoints.
 
     Where the sides differ, an agent enters once for each side that it can play. It meets the other side, and is rated
-    among its own.
+    among its own. `match_length` is as in `evaluate`, for each pair.
     """
     if isinstance(agents, str | PathLike):
         raise FantomesError(f"a tournament takes a list of agents, not {brief(agents)}")
@@ -66,18 +67,24 @@ def tournament(
         players += [(name, agent, role) for role in ([own] if own else played.roles or [None])]
     names, loaded, roles = zip(*players, strict=True)
 
-    points, counts, forfeited = np.zeros((3, len(players), len(players)))
+    points, counts, worth, forfeited = np.zeros((4, len(players), len(players)))
+    curves: list[list[Array]] = [[] for _ in players]
     for i, j in combinations(range(len(players)), 2):
         if roles[i] is None or roles[i] != roles[j]:
             side = None if roles[i] is None else played.roles.index(roles[i])
-            match = play_match(played, loaded[i], loaded[j], side, games, seed)
+            length = length_for(match_length, loaded[i], loaded[j])
+            match = play_match(played, loaded[i], loaded[j], side, games, seed, length=length)
             won = (match.results + 1).sum() / 2
             points[i, j], points[j, i], counts[i, j], counts[j, i] = won, games - won, games, games
             forfeited[i, j], forfeited[j, i] = forfeits(match).values()
+            worth[i, j] = worth[j, i] = effective_games(match) / games
+            if length:
+                curves[i].append(score_by_game(match))
+                curves[j].append(1 - score_by_game(match))
     if not counts.any():
         raise FantomesError("a tournament needs at least two agents that can play each other")
 
-    ratings, margins = fit_ratings(points, counts, roles)
+    ratings, margins = fit_ratings(worth * points, worth * counts, roles)
     rows = [
         {
             "agent": names[i],
@@ -88,6 +95,7 @@ def tournament(
             "score": float(points[i].sum() / counts[i].sum()),
             "forfeits": int(forfeited[i].sum()),
             "against": {names[j]: float(points[i, j] / games) for j in np.flatnonzero(counts[i])},
+            **({"score_by_game": np.mean(curves[i], axis=0).tolist()} if curves[i] else {}),
             "weights": {name: digest for source in sources for name, digest in source.weights.items()},
             **provenance(played, seed),
         }

@@ -1,27 +1,28 @@
 """How well an agent plays: `evaluate`, with the replays of its games, and `solve`."""
 
 import math
-import tempfile
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
 import numpy as np
+import scipy
 
 from fantomes.agents import Agent
-from fantomes.documents import user_path
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import ILLEGAL_MOVE, Game, States
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher, play_match
-from fantomes.replay import MAX_GAMES, Replay, dumps, read_replays
+from fantomes.replay import Replay, dumps
 from fantomes_training.agents import specs
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.games import profile_of
 from fantomes_training.games.solving import solve_game
-from fantomes_training.output import provenance, write_atomically
+from fantomes_training.networks.memory import learns
+from fantomes_training.output import provenance, replay_path, write_atomically
 
 DEFAULT_OPPONENTS = ("random", "heuristic")
+MATCH_LENGTH = 50  # games, if an agent learns
 Z_95 = 1.959964  # standard deviations in a 95% margin
 
 
@@ -33,13 +34,15 @@ def evaluate(
     role: str | None = None,
     rules: Mapping[str, Any] | None = None,
     games: int = 1000,
+    match_length: int | None = None,
     seed: int = 0,
     replays: str | PathLike[str] | None = None,
     network: Networks = None,
 ) -> list[dict[str, Any]]:
     """One result per opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects.
 
-    `replays` names a file to save every game in. `network` is what `train` was given, or a list of those.
+    `replays` names a file to save every game in. `network` is what `train` was given, or a list of those. With a
+    `match_length`, the games form independent matches of so many in a row. That is the default if an agent learns.
     """
     opponents = list(against) if isinstance(against, Sequence) and not isinstance(against, str) else [against]
     if not opponents:
@@ -52,7 +55,7 @@ def evaluate(
     results, exact = [], profile_of(played.name).exploitability(played, player, check_count("seed", seed, least=0))
     for source, rival, side in zip(theirs, rivals, sides, strict=True):
         watchers = [recording.watcher(played, ours.name, source.name)] if recording else []
-        figures = measure(played, player, rival, side, games, seed, watchers)
+        figures = measure(played, player, rival, side, games, seed, watchers, match_length)
         names = {"agent": ours.name, "opponent": source.name, "weights": ours.weights | source.weights}
         results.append(names | provenance(played, seed) | figures | exact)
     if recording:
@@ -76,9 +79,10 @@ def measure(
     games: int,
     seed: int,
     watchers: Sequence[Watcher] = (),
+    match_length: int | None = None,
 ) -> dict[str, Any]:
     watchers = [*watchers, *profile_of(game.name).watchers(game, agent, opponent)]
-    match = play_match(game, agent, opponent, side, games, seed, watchers)
+    match = play_match(game, agent, opponent, side, games, seed, watchers, length_for(match_length, agent, opponent))
     results, points = match.results, (match.results + 1) / 2
     outcomes = {"wins": results > 0, "draws": results == 0, "losses": results < 0}
     names = game.roles or game.agents
@@ -87,16 +91,42 @@ def measure(
         **{name: int(rows.sum()) for name, rows in outcomes.items()},
         **forfeits(match),
         "score": float(points.mean()),
-        "interval": interval(float(points.mean()), len(results)),
+        "interval": interval(float(points.mean()), effective_games(match)),
         "score_as": {names[side]: float(points[match.sides == side].mean()) for side in np.unique(match.sides)},
         "endings": {
             name: {game.endings[e]: int(n) for e, n in enumerate(np.bincount(match.final.ending[rows])) if n}
             for name, rows in outcomes.items()
         },
     }
+    if match.length:
+        figures |= {"match_length": match.length, "score_by_game": score_by_game(match).tolist()}
     for watcher in watchers:
         figures |= watcher.figures(match)
     return figures
+
+
+def length_for(asked: int | None, *agents: Agent) -> int | None:
+    return MATCH_LENGTH if asked is None and any(map(learns, agents)) else asked
+
+
+def score_by_game(match: Match) -> Array:
+    """The first agent's mean score in the first game of each match, in the second, and so on."""
+    places = np.arange(len(match.sides)) % (match.length or 1)
+    return np.bincount(places, (match.results + 1) / 2) / np.bincount(places)
+
+
+def effective_games(match: Match) -> float:
+    """How many independent games would say as much, by the spread of the matches' scores (Korn and Graubard)."""
+    points = (match.results + 1) / 2
+    if not match.length:
+        return len(points)
+    score, games = points.mean(), len(points)
+    deviations = np.bincount(np.arange(games) // match.length, points - score)
+    if not (freedom := len(deviations) - 1):
+        return 1
+    variance = (deviations**2).sum() / games**2 * len(deviations) / freedom
+    worth = min(games, score * (1 - score) / variance) if variance else games
+    return max(1.0, float(worth * (Z_95 / scipy.special.stdtrit(freedom, 0.975)) ** 2))
 
 
 def forfeits(match: Match) -> dict[str, int]:
@@ -105,7 +135,7 @@ def forfeits(match: Match) -> dict[str, int]:
     return {"forfeits": int((results < 0).sum()), "opponent_forfeits": int((results > 0).sum())}
 
 
-def interval(score: float, games: int) -> list[float]:
+def interval(score: float, games: float) -> list[float]:
     """Wilson's 95% interval. Draws only lower the variance, so with draws it errs on the wide side."""
     centre = (score + Z_95**2 / (2 * games)) / (1 + Z_95**2 / games)
     margin = Z_95 * math.sqrt(score * (1 - score) / games + Z_95**2 / (4 * games**2)) / (1 + Z_95**2 / games)
@@ -116,17 +146,7 @@ class Recording(Watcher):
     """A replay file to come. Making one checks that `games` games can be saved there, before any is played."""
 
     def __init__(self, path: str | PathLike[str], games: int) -> None:
-        self._path, self._matches = user_path(path), list[dict[int, Replay]]()
-        if games > MAX_GAMES:
-            raise FantomesError(f"a replay file holds at most {MAX_GAMES:,} games, not {games:,}; lower --games")
-        try:
-            tempfile.TemporaryFile(dir=self._path.parent).close()
-            if self._path.exists() and (not self._path.is_file() or self._path.stat().st_size):
-                read_replays(self._path)
-        except OSError as error:
-            raise FantomesError(f"cannot write {path}: {error.strerror}; choose another --replays") from None
-        except FantomesError:
-            raise FantomesError(f"{path} exists and is not a readable replay; choose another --replays") from None
+        self._path, self._matches = replay_path(path, games), list[dict[int, Replay]]()
 
     def watcher(self, game: Game[Any], first: str, second: str) -> Watcher:
         """Start on the next match, between the agents of these names."""
@@ -144,4 +164,4 @@ class Recording(Watcher):
             replays[number].actions.append(action)
 
     def save(self) -> None:
-        write_atomically(self._path, dumps([each for match in self._matches for each in match.values()]).encode())
+        write_atomically(self._path, dumps([match[key] for match in self._matches for key in sorted(match)]).encode())

@@ -1,7 +1,7 @@
 """Running a built-in or a user's network on numpy observations, and a network as an agent."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ from fantomes.agents import Policy, legal_pairs
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes.match import MatchOf
 from fantomes_training.networks.memory import Memory
 from fantomes_training.networks.network import Network, Recall, memory_size
 
@@ -119,20 +120,30 @@ class NetworkAgent:
     def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
         self.network, self.game, self.role, self.temperature = network, game, role, temperature
         self.bf16, self.memory = fast_bf16(next(network.parameters()).device), Memory(memory_size(network))
+        if self.memory.size:
+            self.finish = self.memory.finish
+
+    def for_matches(self, count: int, match_of: MatchOf) -> Self:
+        """It keeps nothing from one game to the next, so it needs no copies."""
+        return self
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        policy = self._policy(self._checked(observations), action_masks, games)
+        return self.draw(self._policy(self._checked(observations), action_masks, games), rng)
+
+    def draw(self, policy: LegalPolicy, rng: np.random.Generator) -> Array:
         temperature = np.where(policy.among(self.game.secret_actions), np.float32(1), self.temperature)
         return policy.actions[policy.sample(rng, temperature)]
 
-    def predict(self, observations: Array, action_masks: Array, games: Array | None = None) -> tuple[Array, Array]:
+    def predict(
+        self, observations: Array, action_masks: Array, games: Array | None = None, **per_row: Array
+    ) -> tuple[Array, Array]:
         """The network's own policy at temperature 1, (batch, actions), and the mover's value, (batch,).
 
         A memory needs `games`, and takes this for a turn, as in `act`.
         """
-        policy, values, _ = self._run(self._checked(observations), action_masks, games)
+        policy, values, _ = self._run(self._checked(observations), action_masks, games, **per_row)
         return policy.dense(policy.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
 
     @property

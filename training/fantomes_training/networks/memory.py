@@ -11,40 +11,36 @@ _CALLS_KEPT = 8  # times the largest call: a game's other seats, and the games t
 
 
 class Memory:
-    """A recurrent state for each id of `games`. Nobody says when a game is over, so the longest unused make room."""
+    """A state for each id of `games`, until its game is over. Games may be abandoned, so the longest unused go too."""
 
     def __init__(self, size: int) -> None:
         """With a `size` of 0 it keeps nothing."""
-        self.size, self._capacity = size, _LEAST_KEPT
-        self._rows: OrderedDict[int, int] = OrderedDict()  # by id, the longest unused first
-        self._states = np.zeros((1, size), np.float32)  # row 0 stays blank
+        self.size, self._capacity, self._blank = size, _LEAST_KEPT, bytes(4 * size)
+        self._states: OrderedDict[int, bytes] = OrderedDict()  # the longest unused first
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._states)
 
     def read(self, ids: Array) -> Array:
-        """(ids, size). An id that is new has zeros."""
-        if not self.size:
-            return np.zeros((len(ids), 0), np.float32)
-        return self._states.take([self._rows.get(each, 0) for each in ids.tolist()], axis=0)
+        """(ids, size) float32. An id that is new has zeros."""
+        states = [self._states.get(each, self._blank) for each in ids.tolist()] if self.size else []
+        return np.ndarray((len(ids), self.size), np.float32, bytearray().join(states))
 
     def write(self, ids: Array, states: Array) -> None:
-        if not self.size:
-            return
-        self._capacity = max(self._capacity, _CALLS_KEPT * len(ids))
-        rows = [self._row_for(each) for each in ids.tolist()]
-        if len(self._rows) >= len(self._states):
-            length = min(2 * len(self._rows), self._capacity) + 1
-            self._states = np.pad(self._states, ((0, length - len(self._states)), (0, 0)))
-        self._states[rows] = states
+        if self.size:
+            self.forget(ids)
+            self._states.update(zip(ids.tolist(), map(np.ndarray.tobytes, states.astype(np.float32)), strict=True))
+            self._capacity = max(self._capacity, _CALLS_KEPT * len(ids))
+            while len(self._states) > self._capacity:
+                self._states.popitem(last=False)
 
-    def _row_for(self, each: int) -> int:
-        rows = self._rows
-        if each in rows:
-            rows.move_to_end(each)
-        else:
-            rows[each] = len(rows) + 1 if len(rows) < self._capacity else rows.popitem(last=False)[1]
-        return rows[each]
+    def forget(self, ids: Array) -> None:
+        for each in ids.tolist():
+            self._states.pop(each, None)
+
+    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        """The `finish` of an agent that only needs to forget."""
+        self.forget(np.asarray(games))
 
 
 def agents_in(player: object) -> list[object]:
@@ -52,6 +48,16 @@ def agents_in(player: object) -> list[object]:
     members = getattr(player, "members", None)
     inner = members if isinstance(members, list | tuple) else [getattr(player, "agent", None)]
     return [player, *(each for member in inner if member is not None for each in agents_in(member))]
+
+
+def learns(player: object) -> bool:
+    """Whether it plays differently for the games that it has finished."""
+    return any(getattr(each, "learns", False) for each in agents_in(player))
+
+
+def lesson_of(player: object) -> str | None:
+    """What it has learned of its opponent, if it can say."""
+    return getattr(player, "learned", str)() if learns(player) else None
 
 
 def memories_in(player: object) -> list[Memory]:

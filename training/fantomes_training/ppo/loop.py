@@ -83,6 +83,8 @@ class PPO:
             results.append((versus.numbers[finished], -versus.rewards()[finished]))
             if hooks:
                 hooks.before_restart(finished)
+            if self.memory.size:
+                self.memory.forget(versus.ids(finished))
             versus.restart(finished)
             self.steps += count * self.learner.ranks.count
             if hooks:

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fantomes.agents import Agent, act_by_row, game_numbers, role_of
+from fantomes.agents import Agent, act_by_row, can_finish, finish_by_row, game_numbers, role_of
 from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.config import Config
@@ -34,6 +34,8 @@ class Rival:
         self.learner, self._fresh_network = learner, fresh_network
         self.memory = Memory(memory_size(learner.network))
         self._decisions: list[tuple[Array, ...]] = []
+        if self.memory.size:
+            self.finish = self.memory.finish
 
     @torch.no_grad()
     def act(
@@ -123,12 +125,17 @@ class Pool:
         self._first_rival = len(regulars)
         self.members = [*(profile.pool_member(agent, config.pool) for agent in regulars), *rivals]
         self.members += [self._league] if self._league else []
+        if can_finish(*self.members):
+            self.finish = self._finish
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         assert games is not None
         return act_by_row(self.members, self.choose(games), observations, action_masks, rng, games)
+
+    def _finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        finish_by_row(self.members, self.choose(games), observations, rewards, games)
 
     def choose(self, ids: Array) -> Array:
         """The regulars that can play the side take games in turn. Rivals take every other game, in turn too."""

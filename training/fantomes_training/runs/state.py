@@ -161,8 +161,8 @@ def _capture(ppo: PPO) -> dict[str, Tensor]:
     versus = ppo.versus
     arrays = {**vars(versus.states), "learner_sides": versus.sides, "learner_seats": versus.seats}
     arrays["numbers"] = np.append(versus.numbers, versus.next_number) % BLOCK
-    arrays |= {name: memory.read(_ids_in_play(ppo)) for name, memory in _memories(ppo).items()}
-    own = {name: torch.from_numpy(array) for name, array in arrays.items()}
+    arrays |= {name: memory.read(versus.ids()) for name, memory in _memories(ppo).items()}
+    own = {name: torch.from_numpy(array) for name, array in (arrays | _lessons(ppo)).items()}
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
     shared = {"updates": torch.tensor(ppo.epochs), **under("optimiser", ppo.learner.optimiser.tensors())}
@@ -191,7 +191,9 @@ def _restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
         versus.states = type(versus.states)(**{name: own[name].numpy().copy() for name in vars(versus.states)})
         versus.legal = versus.game.legal(versus.states)
         for name, memory in _memories(ppo).items():
-            memory.write(_ids_in_play(ppo), own[name].numpy())
+            memory.write(versus.ids(), own[name].numpy())
+        for name, array in _lessons(ppo).items():
+            array[...] = own[name].numpy()
 
 
 def _losses_with_state(ppo: PPO) -> nn.Module:
@@ -204,6 +206,7 @@ def _memories(ppo: PPO) -> dict[str, Memory]:
     return {f"memory{number}": memory for number, memory in enumerate(memories)}
 
 
-def _ids_in_play(ppo: PPO) -> Array:
-    seats = len(ppo.versus.game.agents)
-    return (ppo.versus.numbers[:, None] * seats + np.arange(seats)).ravel()
+def _lessons(ppo: PPO) -> dict[str, Array]:
+    """What its opponents have learned: by name, the very arrays that they play with."""
+    learned = filter(None, (getattr(each, "learned_arrays", None) for each in agents_in(ppo.versus.opponent)))
+    return {f"lessons{number}/{name}": each[name] for number, each in enumerate(learned) for name in each}

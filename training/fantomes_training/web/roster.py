@@ -15,9 +15,12 @@ from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
+from fantomes_training.games import PROFILES
+from fantomes_training.networks.memory import learns
 
 PERSON = "person"  # in a replay, the name of a player who is no agent
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
+_WRAPPERS = re.compile("^(search:|adaptive:)+")
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
 
 
@@ -76,7 +79,7 @@ class Roster:
 
     def adviser(self, game: Game[Any], seat: int) -> str:
         """The agent that gives hints: the solver if it can, else the best that comes with the package."""
-        names = [offer.name for offer in self.offers(game, seat) if offer.source != "yours"]
+        names = [offer.name for offer in self.offers(game, seat) if offer.source != "yours" and ":" not in offer.name]
         return "perfect" if "perfect" in names else names[0]
 
     def find(self, game: Game[Any], seat: int, player: str | None) -> str | None:
@@ -87,11 +90,11 @@ class Roster:
         return next((name for name in names if _plain_spelling(name) == _plain_spelling(player)), None)
 
     def judge(self, game: Game[Any], seat: int, player: str | None) -> Judge | None:
-        """The agent called `player` if it has values, or else a stand-in: its search's network, or one that fits."""
-        own, searched = self.find(game, seat, player), self.find(game, seat, (player or "").removeprefix("search:"))
+        """The agent called `player` if it has values, or else a stand-in: the network within it, or one that fits."""
+        own, inner = self.find(game, seat, player), self.find(game, seat, _WRAPPERS.sub("", player or ""))
         fitting = [offer.name for offer in self.offers(game, seat) if offer.source != "scripted" and offer.fits(game)]
-        for name in filter(None, (own, searched, *fitting)):
-            if hasattr(agent := self.load(name, game, seat), "predict"):
+        for name in filter(None, (own, inner, *fitting)):
+            if hasattr(agent := self.load(name, game, seat), "predict") and not learns(agent):  # its lessons are gone
                 return Judge(name if name == own else f"{name}, standing in for {player or PERSON}", agent, name != own)
         return None
 
@@ -124,5 +127,10 @@ def _shipped() -> Iterator[Offer]:
     for name, folder in shipped.checkpoints().items():
         manifest = checkpoint.Checkpoint.open(folder).manifest
         options = make_game(manifest.game, **manifest.options).settings()
-        for spec in (name, f"search:{name}") if name == manifest.game else (name,):
+        for spec in _variants(name) if name == manifest.game else (name,):
             yield Offer(spec, spec, manifest.game, "shipped", manifest.role, options)
+
+
+def _variants(game: str) -> list[str]:
+    """Of the checkpoint that has a game's name. The first is the default opponent."""
+    return [*([f"adaptive:{game}"] if "adaptive" in PROFILES[game].compounds else []), game, f"search:{game}"]

@@ -1,22 +1,23 @@
 """One game at the page: its players and moves, and what each viewer is told of it."""
 
+import copy
 import logging
 import secrets
 import threading
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import numpy as np
 
-from fantomes.agents import Agent, first_game_number
+from fantomes.agents import Agent, as_believer, can_finish, first_game_number
 from fantomes.errors import FantomesError
 from fantomes.game import ILLEGAL_MOVE, NOBODY, PLAYING, States
 from fantomes.replay import Replay
-from fantomes_training.networks.memory import memories_in
+from fantomes_training.networks.memory import learns, lesson_of, memories_in
 from fantomes_training.web.presenter import Json, Presenter, Sight
 from fantomes_training.web.roster import PERSON, Judge, Roster
 
@@ -52,9 +53,17 @@ class Table:
     loads_agents = True  # or else the players' names are only shown
 
     def __init__(
-        self, presenter: Presenter, players: Sequence[str | None], roster: Roster, past: Replay | None = None
+        self,
+        presenter: Presenter,
+        players: Sequence[str | None],
+        roster: Roster,
+        past: Replay | None = None,
+        veterans: Mapping[int, Agent] | None = None,
     ) -> None:
-        """`players` names an agent of the roster for each seat, or None for a person. They play on from `past`."""
+        """`players` names an agent of the roster for each seat, or None for a person. They play on from `past`.
+
+        `veterans` are the agents of the game before, by seat, in place of new ones.
+        """
         self.presenter, self.game, self.players, self.roster = presenter, presenter.game, players, roster
         if len(players) != len(presenter.seats):
             raise FantomesError(f"{presenter.title} has {len(presenter.seats)} seats, not {len(players)}")
@@ -65,6 +74,8 @@ class Table:
         mover = int(states[-1].player[0])
         holder = mover if mover in self.people else min(self.people, default=0)
         self.now, self.lock = TableState(tuple(states), tuple(past.actions if past else ()), holder), threading.Lock()
+        self._veterans = dict(veterans or {})
+        self.learned: dict[int, str] = {}  # by seat, what an agent says of its opponent once the game is over
         names = enumerate(players if self.loads_agents else ())
         self.agents = {seat: self._join(name, seat) for seat, name in names if name is not None}
 
@@ -112,10 +123,10 @@ class Table:
             return self._advise(now, np.random.default_rng([self._hint_seed, now.holder, *seen]))
 
     def again(self) -> "Table":
-        """A new game with the same players, from the same start."""
+        """A new game with the same players, from the same start. Agents keep what they have learned."""
         if self.now.mover is not None or self.recorded:
             raise OutOfTurnError("only a game that was played to its end here can be played again")
-        return Table(self.presenter, self.players, self.roster, self._past)
+        return Table(self.presenter, self.players, self.roster, self._past, self._veterans)
 
     def play_on(self, moves: int, players: Sequence[str | None]) -> "Table":
         """A new game that has the first so many moves of this one."""
@@ -153,7 +164,7 @@ class Table:
 
     def _join(self, name: str, seat: int) -> Agent:
         """Loads an agent. One with memory is shown what its seat saw on each earlier turn."""
-        agent = self.roster.load(name, self.game, seat)
+        agent = self._veterans.get(seat) or self.roster.load(name, self.game, seat)
         for state in self.now.states[:-1] if memories_in(agent) else ():
             if state.player[0] == seat:
                 self._ask(agent, state, np.random.default_rng(0))
@@ -187,7 +198,24 @@ class Table:
         after = TableState(states, (*now.actions, action), now.holder)
         return replace(after, holder=after.mover) if after.mover is not None and after.mover in self.people else after
 
+    def _finish(self, final: States) -> None:
+        self._veterans = {seat: agent for seat, agent in self.agents.items() if can_finish(agent)}
+        for seat, agent in cast(dict[int, Any], self._veterans).items():
+            seats = np.array([seat])
+            try:
+                if learns(agent) and as_believer(agent):  # a review shows what it believed then, not with hindsight
+                    self.agents[seat] = copy.deepcopy(agent)
+                agent.finish(
+                    self.game.observe(final, seats), self.game.rewards(final)[0, seats], self._first_id + seats
+                )
+                if words := lesson_of(agent):
+                    self.learned[seat] = words
+            except Exception:  # the result stands
+                logging.getLogger(__name__).exception("an agent failed to finish its game")
+
     def _commit(self, after: TableState) -> str | None:
+        if after.mover is None:
+            self._finish(after.states[-1])
         before, self.now = self.now, after
         return after.stamp if self.game.sides[after.holder] == self.game.sides[before.holder] else None
 
@@ -289,7 +317,14 @@ class View:
             "headline": "Draw" if winner == NOBODY else self._presenter.victories[winner],
             "reason": (_ENDINGS | self._presenter.endings)[ending].format(**names),
             "winners": np.flatnonzero(game.sides == winner).tolist(),
+            "learned": [
+                f"{self._presenter.seats[seat]} has learned of {self._whom(seat)}: {words}."
+                for seat, words in self._table.learned.items()
+            ],
         }
+
+    def _whom(self, seat: int) -> str:
+        return "you" if self._side_name(1 - self._table.game.sides[seat]) == "You" else "its opponent"
 
     def _side_name(self, side: int) -> str:
         own = {self._table.game.sides[seat] for seat in self._table.people} == {side}

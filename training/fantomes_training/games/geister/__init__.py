@@ -31,11 +31,23 @@ def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Ag
     return GeisterSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
 
 
+def _adaptive(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
+    from fantomes_training.games.geister.adaptive import AdaptiveAgent
+    from fantomes_training.games.geister.search import GeisterSearch
+
+    if isinstance(search := members[0], GeisterSearch):  # either order means a search on what has been learned
+        return GeisterSearch(AdaptiveAgent(search.agent), game, search.budget)
+    return AdaptiveAgent(members[0])
+
+
 _endgame = lru_cache(maxsize=1)(Endgame)  # a run builds its tree once
 
 
 class GeisterProfile(Profile):
-    compounds: ClassVar = {"search": Compound(1, "a search names one agent, as in search:geister", _search)}
+    compounds: ClassVar = {
+        "search": Compound(1, "a search names one agent, as in search:geister", _search),
+        "adaptive": Compound(1, "adaptive: takes one agent, as in adaptive:geister", _adaptive),
+    }
     exploits: ClassVar = {"styles": best_style}
     charts = CHARTS
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from fantomes.agents import best_actions, game_numbers, legal_pairs
+from fantomes.agents import best_actions, game_numbers, legal_pairs, pass_on_finish
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister import bitboards as bits
@@ -18,7 +18,7 @@ from fantomes.geister.observation import COLOURINGS, LAYOUT
 from fantomes.geister.rules import FIRST_SET_UP, ORIGIN, TARGET
 from fantomes.layout import Array, pack_bits
 from fantomes_training.games.geister.network import GeisterNetwork
-from fantomes_training.networks.inference import LegalPolicy, NetworkAgent
+from fantomes_training.networks.inference import LegalPolicy, NetworkAgent, padded
 
 # The noise is drawn once, so that a resumed run finds it again. Shipped agents play by these very numbers, and numpy
 # does not promise its streams, so `tests/games/test_belief_noise.py` pins them.
@@ -38,6 +38,7 @@ class NoisyOpponent:
 
     def __init__(self, agent: NetworkAgent, strength: float) -> None:
         self.agent, self.strength = agent, strength
+        pass_on_finish(self, agent)
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
@@ -111,12 +112,24 @@ class GeisterAgent(NetworkAgent):
         """(batch, 8): the chance that each enemy ghost is blue. Each row sums to 4."""
         return (self.colourings(observations, games) @ COLOURINGS).clip(0, 1)
 
+    @torch.no_grad()
+    def blue_logits(self, observations: Array) -> Array:
+        """(batch, 8), for an agent that `has_beliefs`: the logits behind them, in the precision that it plays in."""
+        assert isinstance(self.network, GeisterNetwork)
+        seen = np.require(self._checked(observations), np.int8, ["C", "W"])
+        with torch.autocast(self.network.embed.weight.device.type, torch.bfloat16, enabled=self.bf16):
+            return self.network.blue_logits(padded(seen) if self.bf16 else seen)[: len(seen)].float().cpu().numpy()
+
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
         if not self.hunch:
             return super()._policy(observations, action_masks, games)
-        policy = self._run(
-            observations, action_masks, games, belief_noise=self.hunch * belief_noise(observations, games)
-        ).policy
-        tilt = self.hunch * own_logit_noise(observations, games, policy.rows, policy.actions)
-        policy.logits = policy.logits + torch.from_numpy(tilt).to(policy.logits.device)
+        return self.hinted_policy(observations, action_masks, games, 0)
+
+    def hinted_policy(self, observations: Array, action_masks: Array, games: Array | None, hints: Any) -> LegalPolicy:
+        """With `hints`, (batch, 8), added to any hunch: above 0, a ghost looks bluer."""
+        noise = hints + self.hunch * belief_noise(observations, games)
+        policy = self._run(observations, action_masks, games, belief_noise=noise).policy
+        if self.hunch:
+            tilt = self.hunch * own_logit_noise(observations, games, policy.rows, policy.actions)
+            policy.logits = policy.logits + torch.from_numpy(tilt).to(policy.logits.device)
         return policy

@@ -5,10 +5,12 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack
+from os import PathLike
+from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, first_game_number
+from fantomes.agents import Agent, can_finish, first_game_number
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief, check_count
 from fantomes.geister.bitboards import from_lanes
@@ -16,10 +18,13 @@ from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.rules import BLUE, FIRST_SET_UP, GeisterStates, ghost_squares
 from fantomes.layout import Array
+from fantomes.replay import Replay, dumps
+from fantomes_training.output import replay_path, write_atomically
 
 LETTERS = "EFGHABCD"  # by ghost: the protocol names the front row first
-_BOARD = re.compile(r"(?:[0-5]{2}[RB]|99[rb]){8}(?:[0-5]{2}[urb]|99[rb]){8}", re.IGNORECASE)
+_BOARD = re.compile(r"(?:[0-5]{2}[RB]|99[rb]|88b){8}(?:[0-5]{2}[urb]|99[rb]|88b){8}", re.IGNORECASE)
 _RESULTS = {"WON:": "win", "LST:": "loss", "DRW:": "draw"}
+_REWARDS = {"win": 1, "draw": 0, "loss": -1}
 _LONGEST_LINE = 200
 _CONNECTING, _FIRST_PATIENCE, _RETRY_EVERY = 30.0, 3.0, 0.1  # seconds
 _LONGEST_MOVE = 660.0  # seconds: the server lets a player spend 600 plus 10 on one move
@@ -33,7 +38,7 @@ def parse_board(text: str) -> tuple[Array, Array]:
     for place, (x, y, colour) in enumerate(re.findall("(.)(.)(.)", text)):
         side, ghost = place // 8, LETTERS.index("ABCDEFGH"[place % 8])
         blue[side, ghost] = colour in "Bb"
-        if x != "9":
+        if x not in "89":
             square = 6 * (5 - int(y)) + int(x)
             squares[side, ghost] = 35 - square if side else square
     return squares, blue
@@ -46,8 +51,9 @@ class Follower:
     """
 
     def __init__(self, game: Geister, seat: int) -> None:
-        self._game = game
-        self._state = self._set_up([FIRST_SET_UP] * seat)
+        self._game, self.seat = game, seat
+        self.actions = [FIRST_SET_UP] * seat  # both players', up to our last turn
+        self._state = self._after(self.actions)
         self._pending = FIRST_SET_UP  # our last action, played once the next board shows what it captured
 
     def view(self) -> tuple[Array, Array]:
@@ -63,25 +69,56 @@ class Follower:
 
     def follow(self, text: str) -> None:
         """Catch up with the board of a `MOV?` line."""
-        game, (squares, blue) = self._game, parse_board(text)
+        squares, blue = parse_board(text)
         if self._pending >= FIRST_SET_UP:  # the board tells who moved first
-            self._state = self._set_up([self._pending, FIRST_SET_UP])
+            self.seat, self.actions = 0, [self._pending, FIRST_SET_UP]
+            self._state = self._after(self.actions)
             if _matches(self._state, squares, blue)[0]:
                 return
-            before = self._set_up([FIRST_SET_UP, self._pending])
+            self.seat, self.actions = 1, [FIRST_SET_UP]
+            before = self._after([*self.actions, self._pending])
         else:
-            observation, captured = self.view()[0], squares[1] < 0
-            agree = possible_colourings(observation)[0] & (COLOURINGS[:, captured] == blue[1, captured]).all(axis=1)
-            corrected = rebuild(observation, COLOURINGS[agree.argmax()][None], game.options.max_plies)
-            before = game.step(corrected, np.array([self._pending]))
-        actions = np.flatnonzero(game.action_mask(before)[0])
-        after = game.play(before.select(np.zeros_like(actions)), actions)
+            colours = COLOURINGS[self._colouring(blue[1], squares[1] < 0)]
+            corrected = rebuild(self.view()[0], colours[None], self._game.options.max_plies)
+            before = self._game.step(corrected, np.array([self._pending]))
+        replies, after = self._replies(before)
         found = np.flatnonzero(_matches(after, squares, blue))
         if not len(found):
             raise FantomesError(f"the server sent a board that no legal move leads to: {brief(text)}")
         self._state = after.select(found[0])
+        self.actions += [self._pending, int(replies[found[0]])]
 
-    def _set_up(self, actions: list[int]) -> GeisterStates:
+    def conclude(self, text: str) -> Array:
+        """Our last observation, with the colours that the final board reveals. They also complete `actions`.
+
+        The game may have ended by a move of either player, or by a clock or a foul. The result stands whatever the
+        board is like, so one that makes no sense is ignored.
+        """
+        game, observation, seat = self._game, self.view()[0], np.array([self.seat])
+        if not _BOARD.fullmatch(text) or len(self.actions) < 2:
+            return game.observe(self._state, seat)
+        (squares, blue), revealed = parse_board(text), "u" not in text.lower()
+        self.actions[1 - self.seat] = FIRST_SET_UP + self._colouring(blue[1], (squares[1] < 0) | revealed)
+        before = self._after([*self.actions, self._pending])
+        replies, after = self._replies(before)
+        endings = [([self._pending], before)]
+        endings += [([self._pending, int(reply)], after.select(row)) for row, reply in enumerate(replies)]
+        for actions, state in endings:
+            if (np.vstack([ghost_squares(side) for side in state.seen_by(seat)]) == squares).all():
+                self.actions += actions
+                return game.observe(state, seat, reveal=revealed)
+        return observation
+
+    def _colouring(self, blue: Array, shown: Array) -> int:
+        """The first of the enemy's set-ups that agrees with the colours shown, and with those seen before."""
+        agree = (COLOURINGS[:, shown] == blue[shown]).all(axis=1)
+        return int((possible_colourings(self.view()[0])[0] * (1 + agree)).argmax())
+
+    def _replies(self, before: GeisterStates) -> tuple[Array, GeisterStates]:
+        actions = np.flatnonzero(self._game.action_mask(before)[0])
+        return actions, self._game.play(before.select(np.zeros_like(actions)), actions)
+
+    def _after(self, actions: list[int]) -> GeisterStates:
         state = self._game.deal(1, np.random.default_rng(0))
         for action in actions:
             state = self._game.step(state, np.array([action]))
@@ -97,7 +134,7 @@ def _matches(states: GeisterStates, squares: Array, blue: Array) -> Array:
 
 
 def connect(
-    agent: Agent,
+    agent: Any,
     port: int,
     host: str = "127.0.0.1",
     *,
@@ -105,24 +142,35 @@ def connect(
     seat: int | None = None,
     timeout: float | None = None,
     seed: int | None = None,
+    replays: str | PathLike[str] | None = None,
+    name: str = "fantomes",
 ) -> Iterator[str]:
     """Play `games`, one per connection, and yield `win`, `draw` or `loss` after each.
 
     `seat` matters only to the set-up's observation. By default an even port, such as 10000, is the first player's.
     `timeout` limits each silence of the server. By default we wait as the server does: without limit for the other
-    player to join, then for as long as its clock allows.
+    player to join, then for as long as its clock allows. The file `replays` gets each game as it ends, with `name` for
+    the agent.
     """
     if (timeout is not None and not 0 < timeout <= 86_400) or not 0 < port < 2**16:
         raise FantomesError("the timeout should be above 0 and at most a day, and the port from 1 to 65535")
     game, rng, first = Geister(), make_rng(seed), first_game_number()
-    for number in range(check_count("games", games)):
+    games, start = check_count("games", games), game.position(game.deal(1, rng))
+    path, played = None if replays is None else replay_path(replays, games), []
+    for number in range(games):
         patience = timeout or _LONGEST_MOVE
         follower = Follower(game, port % 2 if seat is None else seat)
         with _join(host, port, timeout, patience if number else min(patience, _FIRST_PATIENCE)) as link:
             try:
-                result = _play(link, follower, agent, rng, 2 * (first + number))
+                result, board = _play(link, follower, agent, rng, 2 * (first + number))
             except (ConnectionError, TimeoutError) as error:
                 raise FantomesError(f"the server dropped the connection before the game was over: {error}") from None
+        last = follower.conclude(board)
+        if can_finish(agent):
+            agent.finish(last, np.array([_REWARDS[result]], np.float32), np.array([2 * (first + number)]))
+        if path:
+            played.append(Replay(game, start, follower.actions, [name, "opponent"][:: -1 if follower.seat else 1]))
+            write_atomically(path, dumps(played).encode())
         yield result
 
 
@@ -161,7 +209,10 @@ def _read(link: socket.socket) -> str:
     return line.decode("latin-1").strip()
 
 
-def _play(link: socket.socket, follower: Follower, agent: Agent, rng: np.random.Generator, number: int) -> str:
+def _play(
+    link: socket.socket, follower: Follower, agent: Agent, rng: np.random.Generator, number: int
+) -> tuple[str, str]:
+    """The result, and the final board."""
     while True:
         observation, mask = follower.view()
         action = int(np.asarray(agent.act(observation, mask, rng, games=np.array([number])))[0])
@@ -174,7 +225,7 @@ def _play(link: socket.socket, follower: Follower, agent: Agent, rng: np.random.
         if line in ("OK", "OKR", "OKB"):  # the colour is taken from the next board, which is always right
             line = _read(link)
         if line[:4] in _RESULTS:
-            return _RESULTS[line[:4]]
+            return _RESULTS[line[:4]], line[4:]
         if not line.startswith("MOV?"):
             raise FantomesError(f"the server sent a garbled line: {brief(line)}")
         follower.follow(line[4:])

@@ -14,6 +14,7 @@ from fantomes.geister.rules import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, 
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher
 from fantomes_training.games.profile import Curves, Grid
+from fantomes_training.networks.memory import learns
 
 _GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled
 
@@ -22,7 +23,7 @@ class Bluff(Watcher):
     """Figures for the first agent. If it has beliefs, they measure the guessing in both directions."""
 
     def __init__(self, game: Geister, agent: Agent) -> None:
-        self._game, self._reader = game, as_believer(agent)
+        self._game, self._reader = game, None if learns(agent) else as_believer(agent)
         self._set_ups = np.zeros(len(COLOURINGS))
         self._sums: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()

@@ -192,9 +192,8 @@ class GeisterNetwork(Network):
         if privileged is None or not torch.is_grad_enabled():
             return Heads(logits, critic, position.mirrored)
         truth = self.index(_COLOURING_OF[pack_bits(privileged)])
-        loss = nn.functional.cross_entropy(
-            self._colouring_logits(observations, position, hidden, guesses), truth, reduction="sum"
-        )
+        colourings = self._colouring_logits(observations, self._by_ghost(position, hidden, guesses))
+        loss = nn.functional.cross_entropy(colourings, truth, reduction="sum")
         return Heads(logits, critic, position.mirrored, {"belief_loss": loss / len(privileged)})
 
     def privileged_in(self, states: GeisterStates) -> Array:
@@ -207,10 +206,13 @@ class GeisterNetwork(Network):
 
     def colourings(self, observations: Array, recall: Recall | None = None) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
+        return self._colouring_logits(observations, self.blue_logits(observations, recall)).softmax(dim=1)
+
+    def blue_logits(self, observations: Array, recall: Recall | None = None) -> Tensor:
+        """(batch, 8): how blue each enemy ghost looks, before counting the colours."""
         position = _encode(observations, self.config.symmetry)
         features, guesses = self._features_and_guesses(observations, position)
-        hidden = self.trunk(features, position.mirrored, recall)
-        return self._colouring_logits(observations, position, hidden, guesses).softmax(dim=1)
+        return self._by_ghost(position, self.trunk(features, position.mirrored, recall), guesses)
 
     def _features_and_guesses(
         self, observations: Array, position: _Position, belief_noise: Array | None = None
@@ -238,19 +240,19 @@ class GeisterNetwork(Network):
         )
         with torch.no_grad():  # only the belief loss shapes the belief
             present = squares[:, 1] != _OFF_BOARD
-            by_ghost = (self.belief(hidden).gather(1, squares[:, 1]) + guesses) * present
+            by_ghost = self._by_ghost(position, hidden, guesses) * present
             by_ghost = (
                 by_ghost - by_ghost.sum(dim=1, keepdim=True) / present.sum(dim=1, keepdim=True).clamp(min=1)
             ) * present
             victims = by_ghost.new_zeros(count, _OFF_BOARD + 1).scatter_(1, squares[:, 1], by_ghost).gather(1, targets)
         return scorer(hidden, kinds, victims.view(count, 4, 8), squares[:, 0])
 
-    def _colouring_logits(
-        self, observations: Array, position: _Position, hidden: Tensor, guesses: Tensor | float
-    ) -> Tensor:
+    def _by_ghost(self, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
+        return self.belief(hidden).gather(1, self.index(position.squares[:, 1])) + guesses
+
+    def _colouring_logits(self, observations: Array, by_ghost: Tensor) -> Tensor:
         """Logits over the 70 colourings: each is the sum of the logits of the ghosts that it makes blue."""
-        by_ghost = self.belief(hidden).gather(1, self.index(position.squares[:, 1])) + guesses
-        with torch.autocast(hidden.device.type, enabled=False):
+        with torch.autocast(by_ghost.device.type, enabled=False):
             ruled_out = self.tensor((~possible_colourings(observations)).view(np.int8))
             return torch.addmm(ruled_out, by_ghost.float(), self.tensor(COLOURINGS).T, beta=-1e9)
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, as_believer, legal_pairs
+from fantomes.agents import Agent, as_believer, legal_pairs, pass_on_finish
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game
 from fantomes.geister.game import MOST_PLIES, Geister
@@ -12,6 +12,8 @@ from fantomes.geister.observation import possible_colourings, sample_states
 from fantomes.geister.rules import FIRST_SET_UP, GeisterStates
 from fantomes.geister.tactics import sound_moves
 from fantomes.layout import Array
+from fantomes.match import MatchOf, for_matches
+from fantomes_training.games.geister.adaptive import AdaptiveAgent
 from fantomes_training.games.geister.agent import GeisterAgent
 
 DEFAULT_BUDGET = 720
@@ -26,13 +28,13 @@ _STRANGER = 1.0  # the temperature of the imagined opponent, whose habits are no
 
 
 def draw_worlds(
-    agent: GeisterAgent, game: Geister, observations: Array, count: int, rng: np.random.Generator
+    agent: Any, game: Geister, observations: Array, count: int, rng: np.random.Generator, games: Array | None = None
 ) -> GeisterStates:
     """`count` states for each observation, at even steps through the belief, so that each colouring gets its share."""
     possible = possible_colourings(observations)
     weights = possible / possible.sum(axis=1, keepdims=True)
     if agent.has_beliefs:
-        weights = _DOUBT * weights + (1 - _DOUBT) * agent.colourings(observations)
+        weights = _DOUBT * weights + (1 - _DOUBT) * agent.colourings(observations, games)
     totals = np.cumsum(weights * possible, axis=1)
     steps = (np.arange(count) + rng.random((len(totals), 1))) / count * totals[:, -1:]
     picks = (totals[:, None] <= steps[..., None]).sum(axis=2).ravel()
@@ -87,6 +89,13 @@ class GeisterSearch:
         # Looking ahead under the longest limit serves any: the plies left come from the observation.
         self._rules = Geister(**game.settings() | {"max_plies": MOST_PLIES})
         self.has_beliefs = as_believer(agent) is not None
+        pass_on_finish(self, agent)
+
+    def for_matches(self, count: int, match_of: MatchOf) -> "GeisterSearch":
+        return GeisterSearch(for_matches(self.agent, count, match_of), self.game, self.budget)
+
+    def learned(self) -> str | None:
+        return self.agent.learned() if isinstance(self.agent, AdaptiveAgent) else None
 
     def beliefs(self, observations: Array) -> Array:
         if (believer := as_believer(self.agent)) is None:
@@ -104,26 +113,38 @@ class GeisterSearch:
             undecided[row] = not wins and len(actions) > 1
         chosen = np.array(self.agent.act(observations, masks, rng, games=games))
         worlds = self.budget // (_CANDIDATES * _PLIES)
-        if isinstance(self.agent, GeisterAgent) and not self.agent.memory.size and worlds and undecided.any():
+        plain = self.agent.agent if isinstance(self.agent, AdaptiveAgent) else self.agent
+        if isinstance(plain, GeisterAgent) and not plain.memory.size and worlds and undecided.any():
             sections = -(-int(undecided.sum()) // max(1, _STATES_AT_ONCE // (worlds * _CANDIDATES)))
             for rows in np.array_split(np.flatnonzero(undecided), sections):
-                chosen[rows] = self._look_ahead(self.agent, observations[rows], masks[rows], worlds, rng)
+                ids = None if games is None else np.asarray(games)[rows]
+                chosen[rows] = self._look_ahead(self.agent, plain, observations[rows], masks[rows], ids, worlds, rng)
         return chosen
 
     def _look_ahead(
-        self, agent: GeisterAgent, observations: Array, masks: Array, worlds: int, rng: np.random.Generator
+        self,
+        agent: Any,
+        plain: GeisterAgent,
+        observations: Array,
+        masks: Array,
+        games: Array | None,
+        worlds: int,
+        rng: np.random.Generator,
     ) -> Array:
-        """The policy, less the moves that the rollouts show to be clearly worse than another."""
-        policy = agent.predict(observations, masks)[0]
+        """The policy, less the moves that the rollouts show to be clearly worse than another.
+
+        What `agent` has learned of its opponent shapes the policy and the worlds. `plain` plays the rollouts.
+        """
+        policy = agent.predict(observations, masks, games)[0]
         likely = policy >= np.maximum(np.sort(policy, axis=1)[:, -_CANDIDATES, None], _UNLIKELY)
         rows, actions = legal_pairs(likely & (likely.sum(axis=1, keepdims=True) > 1))
         scores = np.log(policy, where=likely, out=np.full_like(policy, -np.inf))
         if len(rows):
-            sampled = draw_worlds(agent, self._rules, observations, worlds, rng)
+            sampled = draw_worlds(agent, self._rules, observations, worlds, rng, games)
             starts = (rows[:, None] * worlds + np.arange(worlds)).ravel()  # the same worlds for every move
-            values = roll_out(agent, self._rules, sampled, starts, actions.repeat(worlds), _PLIES, rng)
+            values = roll_out(plain, self._rules, sampled, starts, actions.repeat(worlds), _PLIES, rng)
             worth = np.full_like(scores, -np.inf)
             worth[rows, actions] = values.reshape(-1, worlds).mean(axis=1)
             shortfall = worth.max(axis=1)[rows] - worth[rows, actions]
             scores[rows, actions] -= np.maximum(shortfall - _NOISE, 0) / _TRUST
-        return (scores + agent.temperature * rng.gumbel(size=scores.shape)).argmax(axis=1)
+        return (scores + plain.temperature * rng.gumbel(size=scores.shape)).argmax(axis=1)

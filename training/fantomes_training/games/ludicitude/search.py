@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fantomes.agents import Agent, legal_pairs, role_of
+from fantomes.agents import Agent, legal_pairs, pass_on_finish, role_of
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import NOBODY
 from fantomes.layout import Array
@@ -112,6 +112,7 @@ class LudicitudeSearch:
             )
         self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
         self.role = role_of(agent, game)
+        pass_on_finish(self, agent)
         # Looking ahead under the longest limit serves any: the rounds left come from the observation.
         self._rules = Ludicitude(**game.settings() | {"max_rounds": MOST_ROUNDS})
 

@@ -47,7 +47,7 @@ export function drawStatus(view, paused, hint) {
   const [headline, prompt] = status(view, paused, hint);
   byId("headline").textContent = headline;
   redraw(byId("prompt"), [prompt, view.warning && html("strong", {}, ` ${view.warning}`)]);
-  byId("lesson").textContent = view.puzzle?.lesson ?? "";
+  byId("lesson").textContent = view.puzzle?.lesson ?? view.result?.learned.join(" ") ?? "";
 }
 
 export function drawPanel(view, { paused, insightShown, reviewing, hint, goTo }) {

@@ -1,0 +1,112 @@
+"""`adaptive:SPEC` learns its opponent from game to game."""
+
+import numpy as np
+import pytest
+
+from fantomes import FantomesError, make_game
+from fantomes.agents import RandomAgent
+from fantomes.geister.observation import COLOURINGS
+from fantomes.geister.rules import FIRST_SET_UP
+from fantomes.match import for_matches, play_match
+from fantomes_training import evaluate, load_agent
+from running import UPDATE, StopAt, in_process, train_tiny, weights
+
+GAME = make_game("geister")
+
+
+class Stubborn:
+    """`geister`, with one set-up in every game."""
+
+    def __init__(self, set_up):
+        self.set_up, self.player = set_up, load_agent("geister")
+
+    def act(self, observations, action_masks, rng, games=None):
+        moves = self.player.act(observations, action_masks, rng)
+        return np.where(moves < FIRST_SET_UP, moves, FIRST_SET_UP + self.set_up)
+
+
+def opened(*set_ups):
+    """A game for each of the second player's set-ups."""
+    states = GAME.deal(len(set_ups), np.random.default_rng(0))
+    return GAME.play(GAME.play(states, [FIRST_SET_UP] * len(set_ups)), FIRST_SET_UP + np.array(set_ups))
+
+
+def lose_three_times(agent, states):
+    for _ in range(3):
+        agent.finish(GAME.observe(states, reveal=True), -np.ones(len(states)), np.arange(len(states)))
+
+
+@pytest.fixture(scope="module")
+def taught():
+    play_match(GAME, agent := load_agent("adaptive:geister"), GAME.scripted("bluffer"), None, 40, seed=0)
+    return agent
+
+
+@pytest.mark.parametrize("name", ["geister", "geister-wary"])
+def test_its_first_game_is_the_plain_agents(name):
+    first, second = (
+        play_match(GAME, load_agent(spec), GAME.scripted("bluffer"), None, 1, 0) for spec in (name, f"adaptive:{name}")
+    )
+    assert GAME.position(first.final) == GAME.position(second.final)
+
+
+def test_it_learns_a_tell_says_so_and_keeps_no_finished_game(taught):
+    assert load_agent("adaptive:geister").learned() == "nothing yet"
+    assert taught.learned().startswith("ghosts that come from the front row are red ")
+    assert len(taught.memory) == 0
+
+
+def test_it_finds_no_tell_in_random_play():
+    play_match(GAME, agent := load_agent("adaptive:geister"), RandomAgent(), None, 40, seed=0)
+    assert agent.learned() == "nothing yet"
+    assert abs(agent.beliefs(GAME.observe(opened(0))) - 0.5).max() < 0.25
+
+
+def test_matches_side_by_side_each_learn_their_own_opponent(taught):
+    lose_three_times(agent := for_matches(taught, 2, lambda ids: ids % 2), states := opened(3, 40))
+    assert agent.colourings(GAME.observe(states), np.arange(2)).argmax(axis=1).tolist() == [3, 40]
+    assert agent.learned() == "the set-up is usually the same"
+    assert "set-up" not in taught.learned()
+
+
+@pytest.mark.filterwarnings("ignore:.*other rules")
+def test_it_beats_its_own_network_once_it_knows_the_set_up():
+    game, agent = make_game("geister", max_plies=120), load_agent("adaptive:geister")
+    *_, late = (play_match(game, agent, Stubborn(21), None, games, seed=0) for games in (12, 60))
+    assert late.results.mean() > 0.35
+
+
+@pytest.mark.parametrize("spec", ["search:adaptive:geister", "adaptive:search:geister"])
+def test_it_combines_with_a_search(spec):
+    agent = load_agent(spec, budget=24)
+    play_match(make_game("geister", max_plies=2), agent, RandomAgent(), None, 4, seed=0, length=2)
+    assert not agent.agent.tells.set_ups.any()
+    lose_three_times(agent, opened(3))
+    assert agent.learned() == "the set-up is usually the same"
+    assert agent.beliefs(GAME.observe(opened(3)))[0].round().tolist() == COLOURINGS[3].tolist()
+
+
+@pytest.mark.filterwarnings("ignore:.*other rules")
+def test_an_evaluation_plays_fresh_matches_and_repeats(taught):
+    arguments = {"rules": {"max_plies": 16}, "games": 6, "match_length": 3}
+    used, new = (evaluate(agent, "bluffer", **arguments)[0] for agent in (taught, "adaptive:geister"))
+    assert (used["bluff"], used["score_by_game"]) == (new["bluff"], new["score_by_game"])
+    words = ("evaluate", "random", "--against", "adaptive:geister", "--rule", "max_plies=1", "--games", 51)
+    assert "in matches of 50" in in_process(*words)
+
+
+@pytest.mark.filterwarnings("ignore:.*other rules")
+@pytest.mark.parametrize(
+    "keys", [{"opponent": "adaptive:geister"}, {"pool": {"agents": ["adaptive:geister"], "share": 1}}]
+)
+def test_a_run_against_it_resumes_exactly(tmp_path, keys):
+    keys = keys | {"rules.max_plies": 12, "total_steps": 3 * UPDATE}
+    whole = train_tiny(tmp_path / "whole", keys)
+    train_tiny(tmp_path / "parts", keys, callbacks=StopAt(UPDATE))
+    assert weights(train_tiny(tmp_path / "parts", keys, resume=True)) == weights(whole)
+
+
+@pytest.mark.parametrize("spec", ["adaptive:heuristic", "adaptive:search:adaptive:geister"])
+def test_it_needs_a_network_with_beliefs(spec):
+    with pytest.raises(FantomesError, match="only the built-in Geister network"):
+        load_agent(spec)

@@ -1,0 +1,143 @@
+"""A model of one opponent's tells and set-ups, fitted after each game to the colours that the game revealed.
+
+Its arrays have a first axis of opponents, so that many matches share one batch. Each row names its own in `who`.
+"""
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from fantomes.geister.observation import COLOURINGS, GHOST_PARTS, LAYOUT, possible_colourings
+from fantomes.layout import Array
+
+# A sign holds for a ghost while this part of its history lies in this range.
+_SIGNS = [
+    *(("row", least, 6) for least in (3, 4, 5)),
+    *(("column", least, most) for least, most in ((1, 1), (6, 6), (3, 4))),
+    *(("heading", direction, direction) for direction in (1, 3)),
+    *(("moves", least, 7) for least in (1, 2, 4, 7)),
+    *((part, least, 7) for part in ("approaches", "flights", "stands") for least in (1, 3)),
+    ("captures", 1, 7),
+    ("lingers", 1, 7),
+    ("recent", 4, 7),
+]
+_PARTS = [part.name for part in GHOST_PARTS]
+_SIGN_PARTS, _LEAST, _MOST = np.array([(_PARTS.index(part), least, most) for part, least, most in _SIGNS]).T
+_FEATURES = len(_SIGNS) + 8 + 1  # also the home square, and the network's own logit: a bluffer's counts in reverse
+SIGHT = (8, len(_PARTS) + 1)  # what is seen of the enemy's ghosts on one turn: each one's history, then that logit
+
+_GAME_WEIGHT = 2.0  # a game's turns show the same colours, so together they count as only so many samples
+_PRIOR = 6.0  # the L2 penalty on the weights
+_KEPT = 1 - 1 / 200  # of all that was learned, after each game
+# Dirichlet priors on the set-ups, from "always the same" to "any", and how likely each is of a stranger.
+_CONCENTRATIONS = np.array([0.003, 0.03, 0.2, 1.5, 1000])[:, None]
+_LOG_ODDS = np.log([0.2, 0.05, 0.05, 0.05, 0.65])
+# A correction also disturbs the network's play, so it counts by a trust, in logits. That grows as the model foresees
+# colours better than the network does, and as games go badly.
+_FIRST_TRUST, _TRUST_RANGE, _AFTER_A_WIN, _AFTER_A_SETBACK = -1.0, (-3, 6), -0.3, 2.0
+_BLUES = COLOURINGS.astype(np.float32)
+
+_HABITS = {"approach": "approaches", "flee": "flights", "stand their ground": "stands", "capture": "captures"}
+_IN_WORDS = [*_HABITS, "move often", "come from the front row"]
+_TELLING = 2.4  # standard deviations from even odds, such as six reds in a row
+
+
+def sights_of(observations: Array, logits: Array) -> Array:
+    """(rows, *SIGHT) float32."""
+    history = observations[:, LAYOUT.slices["enemy_is_blue"].start :].reshape(len(observations), -1, 8)
+    return np.dstack([history.transpose(0, 2, 1), logits])
+
+
+def _features(sights: Array) -> Array:
+    values, homes = sights[..., _SIGN_PARTS], np.broadcast_to(np.eye(8, dtype=np.float32), (*sights.shape[:-1], 8))
+    return np.concatenate([(values >= _LEAST) & (values <= _MOST), 0.7 * homes, 1.5 * sights[..., -1:]], axis=-1)
+
+
+def plain_logits(sights: Array) -> Array:
+    return sights[..., -1] @ _BLUES.T
+
+
+def chances(logits: Array, possible: Array) -> Array:
+    """(..., 70): a softmax over the colourings that are possible."""
+    return softmax(np.where(possible, logits, -1e9), axis=-1)
+
+
+class Tells:
+    def __init__(self, opponents: int) -> None:
+        self.trust = np.full(opponents, _FIRST_TRUST, np.float32)
+        self.tallies = np.zeros((opponents, 2, len(_IN_WORDS)))  # of the reds, then the blues, with each habit
+        self.weights = np.zeros((opponents, _FEATURES), np.float32)
+        self.curvature = np.zeros((opponents, _FEATURES, _FEATURES))
+        self.set_ups = np.zeros((opponents, len(_CONCENTRATIONS), len(COLOURINGS)))  # counts, under each prior
+        self.evidence = np.zeros((opponents, len(_CONCENTRATIONS)))  # each prior's log-likelihood
+        self.set_up_logits = np.zeros((opponents, len(COLOURINGS)), np.float32)
+
+    def logits(self, sights: Array, who: Array) -> Array:
+        """(rows, 70), over the colourings: the network's own, with as much of the correction as is trusted."""
+        return plain_logits(sights) + expit(self.trust[who, None]) * self._correction(_features(sights), who)
+
+    def learn(self, sights: Array, last: Array, rewards: Array, who: int) -> None:
+        """From games against one opponent: their `sights`, (games, turns, *SIGHT), last observations and rewards."""
+        revealed, kept = possible_colourings(last), _KEPT ** len(last)
+        advantage = self._fit_weights(sights, revealed, who, kept)
+        self._count_set_ups(revealed, who, kept)
+        self.tallies[who] = kept * self.tallies[who] + _tally(last, revealed)
+        change = advantage + np.where(rewards > 0, _AFTER_A_WIN, _AFTER_A_SETBACK).sum()
+        self.trust[who] = np.clip(self.trust[who] + change, *_TRUST_RANGE)
+
+    def describe(self, who: int) -> str:
+        """The clearest habit among the ghosts whose colours came to be known."""
+        (reds, blues), findings = self.tallies[who], []
+        clarity = abs(reds - blues) / np.sqrt(reds + blues + 1e-9)
+        if clarity[best := clarity.argmax()] > _TELLING:
+            colour, count = max(("red", reds[best]), ("blue", blues[best]), key=lambda pair: pair[1])
+            tenths = round(10 * count / (reds[best] + blues[best]))
+            if tenths > 5:
+                findings.append(f"ghosts that {_IN_WORDS[best]} are {colour} {tenths} times in 10")
+        if softmax(self.set_up_logits[who]).max() > 0.5:
+            findings.append("the set-up is usually the same")
+        return ", and ".join(findings) or "nothing yet"
+
+    def _correction(self, features: Array, who: Array | int) -> Array:
+        return (features @ self.weights[who, :, None])[..., 0] @ _BLUES.T + self.set_up_logits[who]
+
+    def _fit_weights(self, sights: Array, revealed: Array, who: int, kept: float) -> float:
+        """One online Newton step on the likelihood, at each turn, of the colourings that the game's end allows.
+
+        Returns by how many nats the model, as it was before, foresaw those better than the network alone.
+        """
+        on_board = sights[..., _PARTS.index("row")] > 0
+        games, turns = np.nonzero(on_board.any(axis=2))
+        seen, shares, at_the_end = sights[games, turns], 1 / np.bincount(games)[games], revealed[games]
+        features, own, colours = _features(seen), plain_logits(seen), seen[:, None, :, _PARTS.index("is_blue")]
+        logits = own + self._correction(features, who)
+        at_the_time = (on_board[games, turns, None] | (colours == COLOURINGS)).all(axis=2)
+        plain, before, after = chances(own, at_the_time), chances(logits, at_the_time), chances(logits, at_the_end)
+
+        expected = before @ _BLUES
+        covariance = (before[:, None] * _BLUES.T) @ _BLUES - expected[:, :, None] * expected[:, None]
+        weighted = (features * _GAME_WEIGHT * shares[:, None, None]).reshape(-1, _FEATURES).T
+        gradient = weighted @ (after @ _BLUES - expected).ravel() - (1 - kept) * _PRIOR * self.weights[who]
+        self.curvature[who] = kept * self.curvature[who] + weighted @ (covariance @ features).reshape(-1, _FEATURES)
+        self.weights[who] += np.linalg.solve(self.curvature[who] + _PRIOR * np.eye(_FEATURES), gradient)
+        theirs, ours = np.log((np.array([plain, before]) * at_the_end).sum(axis=2) + 1e-9)
+        return float(shares @ (ours - theirs))
+
+    def _count_set_ups(self, revealed: Array, who: int, kept: float) -> None:
+        """A game's one count is shared among the set-ups that it may have had."""
+        joint = self._expected_set_ups(who) * revealed[:, None]
+        likelihoods = joint.sum(axis=2, keepdims=True)
+        self.set_ups[who] = kept * self.set_ups[who] + (joint / likelihoods).sum(axis=0)
+        self.evidence[who] = kept * self.evidence[who] + np.log(likelihoods).sum(axis=(0, 2))
+        self.set_up_logits[who] = np.log(softmax(_LOG_ODDS + self.evidence[who]) @ self._expected_set_ups(who))
+
+    def _expected_set_ups(self, who: int) -> Array:
+        counts = self.set_ups[who] + _CONCENTRATIONS
+        return counts / counts.sum(axis=1, keepdims=True)
+
+
+def _tally(last: Array, revealed: Array) -> Array:
+    """Only ghosts that moved count, since a game from a position begins with some already gone."""
+    parts, blues = LAYOUT.unpack(last), revealed.astype(np.int64) @ COLOURINGS
+    moves, colours = parts["enemy_moves"], np.array([blues == 0, blues == revealed.sum(axis=1, keepdims=True)])
+    habits = [*(parts[f"enemy_{part}"] > 0 for part in _HABITS.values()), moves >= 4, (moves > 0) & (np.arange(8) >= 4)]
+    return (colours[:, None] & (moves > 0) & np.array(habits)).sum(axis=(2, 3))
