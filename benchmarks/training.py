@@ -1,12 +1,12 @@
 """Training speed on one core: against stock MaskablePPO, the share of matrix products, and two ranks against one.
 
-    python benchmarks/training.py [--to-score]
+    python benchmarks/training.py [--to-score | --ranks N]
 
 `--to-score` instead times a run from nothing to a score of 0.75 against `heuristic`.
+`--ranks N` only sets N ranks against one.
 """
 
 import argparse
-import os
 import statistics
 import subprocess
 import sys
@@ -30,8 +30,6 @@ from fantomes_training.runs.metrics import read_metrics
 PPO, UPDATES = PPOConfig(), 6
 PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
 SCORE = 0.75
-
-ON_LOOPBACK = os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
 
 
 class SameNetwork(BaseFeaturesExtractor):
@@ -59,12 +57,10 @@ def our_speed(ranks: int, threads: int, *settings: str) -> float:
     """The median over the updates of a short run of `fantomes train`."""
     with tempfile.TemporaryDirectory() as folder:
         config, run = Path(folder, "benchmark.yaml"), Path(folder, "run")
-        launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--local-addr=127.0.0.1"]
-        launcher += ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={folder}/rendezvous"]
         steps = UPDATES * ranks * PPO.num_envs * PPO.n_steps
         config.write_text("\n".join(["game: geister", f"total_steps: {steps}", f"threads: {threads}", *settings]))
-        command = [sys.executable, *launcher * (ranks > 1), "-m", "fantomes_training", "train", config, "--out", run]
-        subprocess.run([*command, "--set", "evaluation.games=0"], env=ON_LOOPBACK, check=True, capture_output=True)
+        command = [sys.executable, "-m", "fantomes_training", "train", config, "--out", run, f"--ranks={ranks}"]
+        subprocess.run([*command, "--set", "evaluation.games=0"], check=True, capture_output=True)
         return statistics.median(row["time/steps_per_second"] for row in read_metrics(run))
 
 
@@ -114,7 +110,12 @@ def main() -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--to-score", action="store_true")
-    if parser.parse_args().to_score:
+    parser.add_argument("--ranks", type=int, metavar="N")
+    arguments = parser.parse_args()
+    if arguments.to_score:
         print(time_to_score())
+    elif arguments.ranks:
+        one, several = our_speed(1, 1), our_speed(arguments.ranks, 1)
+        print(f"one rank {one:,.0f} steps/s, {arguments.ranks} ranks {several:,.0f} steps/s  {several / one:.2f}×")
     else:
         main()

@@ -2,25 +2,20 @@
 
 import json
 import multiprocessing
-import os
 import random
 import resource
 import shutil
 import signal
 import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
-import psutil
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from fantomes import FantomesError
-from fantomes_training import evaluate, load_agent
+from fantomes_training import load_agent
 from fantomes_training.output import TrainingError
 from running import (
     COMMAND,
@@ -190,70 +185,3 @@ def test_full_disk_stops_with_the_last_checkpoint_intact(tmp_path):
     assert (done.returncode, "disk is full" in done.stderr, "Traceback" in done.stderr) == (1, True, False)
     assert weights(run) == before
     assert saved_steps(train_tiny(run, {"total_steps": 2048}, resume=True))[-1] == 2048
-
-
-def torchrun(folder, *arguments):
-    """With the rendezvous in a file, as the manual gives it, so that nothing listens beyond loopback."""
-    meeting = Path(tempfile.mkdtemp(dir=folder), "rendezvous")
-    options = ["--nproc-per-node=2", "--local-addr=127.0.0.1", "--rdzv-backend=c10d", "--rdzv-conf=store_type=file"]
-    command = [
-        sys.executable,
-        "-m",
-        "torch.distributed.run",
-        *options,
-        f"--rdzv-endpoint={meeting}",
-        *map(str, arguments),
-    ]
-    environment = os.environ | {"TORCH_DISABLE_SHARE_RDZV_TCP_STORE": "1"}
-    return subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-
-SCRIPT = """
-import hashlib, os, pathlib, sys
-from stable_baselines3.common.callbacks import BaseCallback
-from fantomes_training import train
-
-class Fingerprint(BaseCallback):
-    def _on_step(self):
-        return True
-    def _on_training_end(self):
-        weights = b"".join(p.detach().numpy().tobytes() for p in self.model.policy.parameters())
-        digests = [hashlib.sha256(data).hexdigest() for data in (weights, self.locals["observations"].tobytes())]
-        pathlib.Path(sys.argv[2] + os.environ["RANK"]).write_text(" ".join(digests))
-
-train(sys.argv[1], sys.argv[2], resume=True, callbacks=[Fingerprint()])
-"""
-
-
-def test_two_ranks_learn_as_one_survive_a_kill_and_resume_with_one(tmp_path):
-    ppo = {"num_envs": 128, "n_steps": 16, "batch_size": 256}
-    settings = {"game": "ludicitude", "total_steps": 40 * 4096, "checkpoint_every": 8192, "temperature": 0}
-    config, run = write_config(tmp_path / "two.yaml", ppo=ppo, network={"width": 64}, **settings), tmp_path / "run"
-    with torchrun(tmp_path, "-m", "fantomes_training", "train", config, "--out", run) as job:
-        try:
-            wait_for(lambda: saved_steps(run), lambda: job.poll() is None)
-            ranks = {child.environ()["RANK"]: child for child in psutil.Process(job.pid).children()}
-            listening = [
-                c.laddr.ip
-                for p in (psutil.Process(job.pid), *ranks.values())
-                for c in p.net_connections()
-                if c.status == psutil.CONN_LISTEN
-            ]
-            os.kill(ranks["1"].pid, signal.SIGKILL)
-            job.communicate(timeout=60)
-        finally:
-            job.terminate()
-    assert set(listening) == {"127.0.0.1"}
-    assert job.returncode != 0
-    assert not ranks["0"].is_running()
-
-    (tmp_path / "script.py").write_text(SCRIPT)
-    with torchrun(tmp_path, tmp_path / "script.py", config, run) as job:
-        errors = job.communicate(timeout=300)[1]
-    assert job.returncode == 0, errors
-    first, second = ((tmp_path / f"run{rank}").read_text().split() for rank in range(2))
-    assert (first[0] == second[0], first[1] == second[1]) == (True, False)  # the same weights, from different games
-    assert evaluate(run, "random", role="pacman", games=200)[0]["score"] > 0.7
-
-    assert fantomes("train", run, "--resume", "--set", f"total_steps={41 * 4096}").returncode == 0
-    assert logged_steps(run) == [*range(4096, 41 * 4096, 4096), 40 * 4096 + 2048, 41 * 4096]

@@ -30,6 +30,7 @@ def train(
     ] = None,
     network: options.TrainedNetworks = None,
     loss: options.Loss = None,
+    ranks: Annotated[int, typer.Option(min=1, help="Processes on this machine, each with games of its own.")] = 1,
 ) -> None:
     """Train an agent by PPO, and print the run folder."""
     load_config(config, parse_assignments(overrides))  # a mistake shows before torch has loaded

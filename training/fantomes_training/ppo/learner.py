@@ -146,6 +146,7 @@ class Learner:
                 self.optimiser.step(self.rate_share)
                 for name, value in terms.items():
                     figures[name].append(value.item())
+        self.ranks.follow_leader(parameters)
         _check_finite(sum(parameter.detach().sum().item() for parameter in parameters), "a weight")
         self._check_outputs(rollout.take(rows[:_CHECKED]))
         for added in self.added.values():

@@ -41,6 +41,7 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
     game, device = config.make_game(), find_device(config.device, ranks)
     config.check(game.name, None if given.network else config.network)
     check_memory(config, game, ranks.on_this_machine)
+    ranks.use(device)
     torch.manual_seed(config.seed)
     bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
     network = build_network(game, config.network, given.network.factory if given.network else None).to(device)
@@ -116,16 +117,15 @@ def read_start(ppo: PPO, last: Checkpoint | None, init_from: Source | None) -> S
 def begin(ppo: PPO, seed: int, start: Start | None, loss: Any) -> float:
     """Every rank takes rank 0's weights and `start`, and deals its games. Returns the seconds trained so far."""
     network, ranks = ppo.learner.network, ppo.learner.ranks
-    weights, start = ranks.from_leader(lambda: ({k: v.cpu() for k, v in network.state_dict().items()}, start))
-    load_weights(network, weights, "rank 0")
+    load_weights(network, ranks.tensors_from(0, network.state_dict()), "rank 0")
     ppo.learner.add_losses(loss)
-    ppo.steps = start.steps if start else 0
+    ppo.steps, seconds = ranks.from_leader(lambda: (start.steps, start.seconds) if start else (0, 0.0))
     # The step count is part of the seed, for a rank that joins a resumed run.
     ppo.versus.rng = np.random.default_rng([seed, ranks.rank, ppo.steps])
     ppo.versus.reset()
-    if start:
-        _restore(ppo, start.trainer)
-    return start.seconds if start else 0.0
+    if trainer := ranks.tensors_from(0, start.trainer if start else {}):
+        _restore(ppo, trainer)
+    return seconds
 
 
 def save(ppo: PPO, folder: RunFolder, given: Given, seconds: float, metrics: Mapping[str, float]) -> None:
@@ -169,8 +169,8 @@ def _capture(ppo: PPO) -> dict[str, Tensor]:
     shared |= under("loss", _losses_with_state(ppo).state_dict())
     if isinstance(versus.opponent, Pool):
         versus.opponent.save(shared, own)
-    for rank, theirs in enumerate(ppo.learner.ranks.gather({name: each.cpu().numpy() for name, each in own.items()})):
-        shared |= under(f"rank{rank}", {name: torch.from_numpy(array) for name, array in theirs.items()})
+    for rank in range(ppo.learner.ranks.count):
+        shared |= under(f"rank{rank}", ppo.learner.ranks.tensors_from(rank, own))
     return shared
 
 

@@ -28,7 +28,8 @@ from fantomes_training.ppo.ranks import Ranks
 from fantomes_training.ppo.rewards import Reward
 from fantomes_training.runs import state
 from fantomes_training.runs.folder import RunFolder, default_name, holds_a_run, newest_checkpoint, run_of, stored_config
-from fantomes_training.runs.machine import deferred_signals, explained_disk_errors, thread_count
+from fantomes_training.runs.launcher import launched
+from fantomes_training.runs.machine import check_memory, deferred_signals, explained_disk_errors, thread_count
 from fantomes_training.runs.metrics import MetricsWriter
 from fantomes_training.runs.origin import Given, continued, read_origin
 from fantomes_training.runs.stages import each_stage
@@ -50,6 +51,7 @@ def train(
     progress: bool = True,
     stage: int | None = None,
     monitor: Monitor | None = None,
+    ranks: int = 1,
 ) -> Path:
     """Train by PPO and return the run folder.
 
@@ -61,11 +63,12 @@ def train(
     "builtin". All serve to load the checkpoints that the config names. `callbacks` is what SB3's `learn` takes.
     `loss` adds a term to PPO's: a function of a `Minibatch` and `Outputs`, a class, or its `module:attribute`.
     `monitor` is told the share of the budget spent and the metrics, after each update is logged and saved.
+    `ranks` is the number of processes. This one is rank 0, and each of the others starts with a copy of the arguments.
     """
     settings, written = load_config(config, overrides), read_keys(config, overrides)[1]
     source_run = run_of(config)
     path = (source_run or Path("runs", default_name(config, settings))) if out is None else user_path(out)
-    networks, stages, ranks = read_networks(network), stage_configs(settings), Ranks()
+    networks, stages = read_networks(network), stage_configs(settings)
     callbacks = [each for each in (callbacks if isinstance(callbacks, list | tuple) else [callbacks]) if each]
     if stage is not None and check_count("stage", stage) > len(stages):
         raise FantomesError(f"there is no stage {stage}: this config has {len(stages) or 'no'} stages")
@@ -73,25 +76,29 @@ def train(
         raise FantomesError(f"this config is for a network of your own; add {flag_for(settings.network_name)}")
     if reward is not None and not callable(reward):
         raise FantomesError(f"reward is a function of a Transition, not {brief(reward)}")
+    if check_count("ranks", ranks) > 1:
+        check_memory(settings, settings.make_game(), ranks)
+    code: Any = {"network": network, "reward": reward, "loss": loss, "callbacks": callbacks, "opponent": opponent}
+    again = partial(train, config, path, overrides=overrides, resume=resume, stage=stage, **code)
 
-    with ranks.joined(), deferred_signals() as signals, explained_disk_errors(path):
-        then = ranks.from_leader(lambda: stored_config(path) if resume and holds_a_run(path) else None)
+    with launched(ranks, again) as group, deferred_signals() as signals, explained_disk_errors(path):
+        then = stored_config(path) if group.leads and resume and holds_a_run(path) else None
         if reward and not networks[0] and "network.value_bound" not in chosen_keys(stages or [settings], written):
-            bound = then.network.value_bound if then else None  # a shaped return can be of any size
-            settings = load_config(settings, {"network.value_bound": bound})
+            bound = group.from_leader(lambda: then and then.network.value_bound)
+            settings = load_config(settings, {"network.value_bound": bound})  # a shaped return can be of any size
         # A name means the weights that it had for this run, or for the run whose config this is.
-        pins = ranks.from_leader(
+        pins = group.from_leader(
             lambda: read_origin(path).checkpoints if then else read_origin(source_run or path).shipped_weights()
         )
         rival = None if opponent is None else read_spec(opponent, networks, pins)
         given = Given(networks, reward, rival, read_loss(loss))
         warn_of_idle_keys(stage_configs(settings) or [settings], written, given.arguments())
-        bar = ProgressBar(progress and ranks.leads)
-        run = partial(_run, given=given, pins=pins, callbacks=callbacks, ranks=ranks, signals=signals, bar=bar)
+        bar = ProgressBar(progress and group.leads)
+        run = partial(_run, given=given, pins=pins, callbacks=callbacks, ranks=group, signals=signals, bar=bar)
         if not stages:
             run(settings, path, resume, monitor)
             return path
-        with closing(each_stage(settings, path, given, pins, stage, resume, ranks)) as remaining:
+        with closing(each_stage(settings, path, given, pins, stage, resume, group)) as remaining:
             for number, stage_config, folder in remaining:
                 bar.say(f"stage {number} of {len(stages)}")
                 within = monitor and partial(_monitor_stage, monitor, number - 1, len(stages))
@@ -125,10 +132,10 @@ def _run(
         stack.callback(torch.set_num_threads, torch.get_num_threads())
         torch.set_num_threads(thread_count(config, ranks))
         folder = RunFolder(path, config)
-        then = ranks.from_leader(lambda: read_origin(path) if resume and holds_a_run(path) else None)
-        has_weights = then and ranks.from_leader(lambda: newest_checkpoint(path))
+        then = read_origin(path) if ranks.leads and resume and holds_a_run(path) else None
+        has_weights = not ranks.leads or (then and newest_checkpoint(path))
         needed = config.model_copy(update={"init_from": None}) if has_weights else config
-        agents = given.read_agents(needed, pins | (then.checkpoints if then else {}))
+        agents = given.read_agents(needed, pins | ranks.from_leader(lambda: then.checkpoints if then else {}))
         ppo, evaluator = state.assemble(config, given, agents, ranks)
         pool = ppo.versus.opponent if isinstance(ppo.versus.opponent, Pool) else None
 
