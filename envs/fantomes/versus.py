@@ -106,7 +106,7 @@ class Versus:
         sides = self.rng.integers(2, size=count) if self.side is None else np.full(count, self.side)
         return np.where(self.rng.random(count) < self.self_play, BOTH, sides) if self.self_play else sides
 
-    def _begin(self, rows: Array, states: States, sides: Array, redeals: int = 200) -> None:
+    def _begin(self, rows: Array, states: States, sides: Array, redeals: int = 500) -> None:
         """A game that ends before the learner's first move, as an endgame may, is dealt again."""
         numbers = self.next_number + np.arange(len(rows))
         self.next_number += len(rows)
@@ -116,9 +116,7 @@ class Versus:
         self.sides[rows], self.seats[rows], self.numbers[rows] = sides, states.player, numbers
         if np.count_nonzero(states.ending):
             if not redeals:
-                raise FantomesError(
-                    "this opponent ends every game before the learner's first move; take the other side"
-                )
+                raise FantomesError("this opponent ends nearly every game before the learner's turn; change seat")
             rows = rows[states.ending != PLAYING]
             self._begin(rows, self.game.deal(len(rows), self.rng), self._draw_sides(len(rows)), redeals - 1)
 

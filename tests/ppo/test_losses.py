@@ -26,10 +26,7 @@ def prefer_the_first_set_up(batch, outputs):
 
 @pytest.mark.parametrize(
     ("changes", "loss"),
-    [
-        ({"network.memory": 8, "ppo.keep": 0.5}, None),
-        ({"game": "ludicitude"}, partial(Anchor, every=3)),
-    ],
+    [({"network.memory": 8, "ppo.keep": 0.5}, None), ({"game": "ludicitude"}, partial(Anchor, every=3))],
     ids=["memory", "own"],
 )
 def test_a_resumed_run_has_the_state_of_its_losses(tmp_path, changes, loss):

@@ -49,7 +49,7 @@ class Manifest(Play):
     seconds: Real
     seed: Whole
     score: Real | None  # in its run's evaluation, if it had one
-    exploitability: Real | None = None  # likewise, in an endgame
+    exploitability: Real | None = None  # likewise, where that picks its run's best
     config: dict[str, Any]
     custom: list[str] = Field(default_factory=list)  # what `train` was given in code: network, reward, opponent, loss
     versions: dict[str, str]

@@ -69,7 +69,7 @@ def all_charts(groups: Sequence[Group] = ()) -> list[Chart]:
     draws = {"eval/draws": "draws in evaluation", "games/move_limit": "draws in training"}
     finished = {"games/finished": "training games finished in each rollout"}
     return [
-        Curves("exploitability", "Exploitability", "The exact loss to a best response, over both seats.", exact),
+        Curves("exploitability", "Exploitability", "The loss to a best response, over both seats.", exact),
         Curves("scores", "Scores", "Against the evaluation opponent. A win is 1 point and a draw is half.", scores),
         Curves("losses", "Losses", "What each update minimises, and how far it moves the policy.", losses),
         Curves("own", "Your loss", "The figures that your own loss returned.", own),

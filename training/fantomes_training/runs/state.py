@@ -146,7 +146,7 @@ def save(ppo: PPO, folder: RunFolder, given: Given, seconds: float, metrics: Map
         seconds=seconds,
         seed=config.seed,
         score=metrics.get("eval/score"),
-        exploitability=metrics.get("eval/exploitability"),
+        exploitability=None if given.opponent else metrics.get("eval/exploitability"),  # a response seeks the score
         config=config.model_dump(mode="json"),
         custom=given.arguments(),
         versions={name: version(name) for name in _LIBRARIES},
