@@ -81,6 +81,18 @@ def test_maskable_ppo_trains_through_subprocesses(tmp_path):
     assert (model.n_envs, model.num_timesteps) == (2, 2048)
 
 
+def test_minari_records_a_strong_pacman(run, tmp_path, monkeypatch):
+    pytest.importorskip("minari")
+    monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
+    output = run("minari_dataset", "--games", 20)
+    assert figure(output, "games") == 20 and figure(output, "return") > 0.7
+
+
+def test_benchmarl_trains_with_legal_moves_only(run):
+    pytest.importorskip("benchmarl")
+    assert abs(figure(run("benchmarl_mappo", "--steps", 1000), "return")) < 1
+
+
 def test_vector_ppo_learns(run):
     assert gain(run("vector_ppo", "--env", "fantomes/Pacman-v0", "--steps", 160_000)) > 0.1
 

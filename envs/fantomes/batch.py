@@ -96,6 +96,9 @@ class Batch:
         rewards = np.zeros((len(states), len(self.game.agents)), np.float32)
         return self._show(states.copy(), rewards, np.zeros(len(states), bool), None)
 
+    def _repr_png_(self) -> bytes:
+        return self.game.show(self._states.select(0))._repr_png_()
+
     def _show(self, states: States, rewards: Array, terminated: Array, final: States | None) -> Step:
         game = self.game
         self._states, self._legal = states, game.legal(states)

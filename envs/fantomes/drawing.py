@@ -5,6 +5,7 @@ A point is a complex number: x to the right, y downwards, in pixels.
 
 import os
 from collections.abc import Iterable
+from io import BytesIO
 from itertools import pairwise
 from typing import Literal
 
@@ -114,6 +115,11 @@ class Pen:
         """(height, width, 3) uint8."""
         small = pygame.transform.smoothscale(self._surface, self._size)
         return np.ascontiguousarray(pygame.surfarray.array3d(small).swapaxes(0, 1))
+
+
+def as_png(pixels: Array) -> bytes:
+    pygame.image.save(pygame.surfarray.make_surface(pixels.swapaxes(0, 1)), file := BytesIO(), "png")
+    return file.getvalue()
 
 
 def show(pixels: Array, title: str, fps: float) -> None:

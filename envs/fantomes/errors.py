@@ -5,9 +5,14 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from numbers import Integral
 
+FULL_INSTALL = "the full package, with torch: run `pip install .` at the root of the repository"
+
 
 class FantomesError(ValueError):
-    """Input that cannot be used. The message names the cause and, where there is one, the fix."""
+    """Input that cannot be used. The message names the cause and, where there is one, the fix.
+
+    It writes an argument as `name=` or `name=value`, in backticks, which the command line shows as its flag.
+    """
 
 
 class IllegalMoveError(FantomesError):

@@ -4,10 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, ClassVar, Generic, Literal, Self, TypeVar
 
 import numpy as np
+import yaml
 
 from fantomes.agents import Agent, RandomAgent
 from fantomes.errors import FantomesError, IllegalMoveError, brief, errors_of, known_name
@@ -67,6 +68,23 @@ def position_words(text: str) -> Iterator[list[str]]:
         raise FantomesError(f"a position is text, not {brief(text)}")
     with errors_of(f"position {brief(text)}"):
         yield text.replace("\N{ZERO WIDTH NO-BREAK SPACE}", "").split()
+
+
+class Position(str):
+    """Position text that a notebook shows as a board. It is copied and saved as plain text."""
+
+    draw: Callable[[], Array]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+    def _repr_png_(self) -> bytes:
+        from fantomes.drawing import as_png
+
+        return as_png(self.draw())
+
+
+yaml.SafeDumper.add_representer(Position, lambda dumper, text: dumper.represent_str(str(text)))
 
 
 class Options(Schema):
@@ -155,6 +173,12 @@ class Game(ABC, Generic[S]):
     @abstractmethod
     def draw_image(self, state: S, viewer: int | None = None) -> Array:
         """The same as RGB pixels of shape (height, width, 3)."""
+
+    def show(self, state: S, viewer: int | None = None) -> "Position":
+        """A batch of one game, with nothing hidden in its text. A notebook draws it as `viewer` sees it."""
+        shown = Position(self.position(state))
+        shown.draw = partial(self.draw_image, state.copy(), viewer)
+        return shown
 
     def status(self, state: S) -> str:
         """Whose turn it is, or how the game ended, for a batch of one."""

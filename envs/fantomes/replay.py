@@ -35,6 +35,9 @@ class Replay:
             states.append(self.game.play(states[-1], [action]))
         return states
 
+    def _repr_png_(self) -> bytes:
+        return self.game.show(self.states()[-1])._repr_png_()
+
 
 class _StoredGame(Schema):
     players: list[Annotated[str, Field(max_length=4096)]] = Field(min_length=2, max_length=2)

@@ -5,14 +5,18 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
-from stable_baselines3.common.monitor import Monitor
-from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvObs, VecEnvStepReturn
 
 from fantomes.adapters import METADATA
 from fantomes.adapters.gymnasium import ENVIRONMENTS, Members, VersusAdapter, make_versus
-from fantomes.errors import FantomesError, known_name
+from fantomes.errors import FULL_INSTALL, FantomesError, known_name
 from fantomes.layout import Array
 from fantomes.versus import Versus
+
+try:
+    from stable_baselines3.common.monitor import Monitor
+    from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvObs, VecEnvStepReturn
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(f"fantomes.sb3 needs `pip install stable-baselines3`, or {FULL_INSTALL}") from error
 
 __all__ = ["make_vec_env"]
 

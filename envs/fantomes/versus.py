@@ -18,7 +18,7 @@ from fantomes.agents import (
     role_of,
 )
 from fantomes.batch import Seeding, make_rng
-from fantomes.errors import FantomesError, brief, check_count
+from fantomes.errors import FULL_INSTALL, FantomesError, brief, check_count
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
 from fantomes.match import tell_results
@@ -161,4 +161,6 @@ def _load(game: Game[Any], spec: str | os.PathLike[str]) -> Agent:
     names = game.scripted_players()
     if isinstance(spec, str) and (spec in names or (spec.lower() in names and not os.path.lexists(spec))):
         return game.scripted(spec)
-    return entry_points(group="fantomes.opponents")["load"].load()(spec, game)
+    for loader in entry_points(group="fantomes.opponents"):
+        return loader.load()(spec, game)
+    raise FantomesError(f"{brief(spec)} is not one of {', '.join(names)}. Trained agents need {FULL_INSTALL}")

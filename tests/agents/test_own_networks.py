@@ -39,13 +39,13 @@ def renamed(run, folder, name):
 def test_every_command_that_loads_or_trains_takes_the_flag():
     commands = get_command(app).commands
     without = {name for name, each in commands.items() if not any("--network" in p.opts for p in each.params)}
-    assert without == {"config", "report", "replay"}
+    assert without == {"agents", "config", "report", "replay"}
 
 
 def test_a_cnn_is_resumed_evaluated_exploited_and_rated_from_the_command_line(run, tmp_path):
     copy = shutil.copytree(run, tmp_path / "copy")
     longer = ("train", copy, "--resume", "--set", f"total_steps={5 * UPDATE}")
-    with pytest.raises(FantomesError, match="resume it with --network cnn:Net"):
+    with pytest.raises(FantomesError, match="resume it with `network='cnn:Net'`"):
         in_process(*longer)
     in_process(*longer, *NET)
     assert weights(copy) != weights(run)
@@ -62,7 +62,7 @@ def test_a_cnn_is_resumed_evaluated_exploited_and_rated_from_the_command_line(ru
 @pytest.mark.parametrize("first", ["builtin", "cnn:wide"])
 def test_its_checkpoints_serve_in_the_pool_of_another_network(run, first, tmp_path):
     pool = {"opponent": "pool", "pool": {"agents": [str(run)], "rivals": [str(run)], "practice": 1, "whims": 1.0}}
-    with pytest.raises(FantomesError, match=r"pool.agents: .* add --network cnn:Net"):
+    with pytest.raises(FantomesError, match=r"pool.agents: .* add `network='cnn:Net'`"):
         train_tiny(tmp_path / "run", SHORT | pool, network=first)
     trained = train_tiny(tmp_path / "run", SHORT | pool, network=[first, cnn.Net])
     assert isinstance(load_agent(trained, network=first).network, cnn.Net) == (first != "builtin")
@@ -70,7 +70,7 @@ def test_its_checkpoints_serve_in_the_pool_of_another_network(run, first, tmp_pa
 
 def test_init_from_needs_the_same_network(run, tmp_path):
     start = SHORT | {"init_from": str(run), "opponent": str(run), "ppo.learning_rate": 1e-9}
-    with pytest.raises(FantomesError, match="train that, with --network cnn:Net"):
+    with pytest.raises(FantomesError, match="train that, with `network='cnn:Net'`"):
         train_tiny(tmp_path / "ours", start, network=["builtin", cnn.Net])
     trained = train_tiny(tmp_path / "own", start, network="cnn:Net")
     before, after = (load_agent(each, network="cnn:Net").network.policy.weight for each in (run, trained))
@@ -78,10 +78,10 @@ def test_init_from_needs_the_same_network(run, tmp_path):
 
 
 def test_a_checkpoint_gives_the_flag_to_add_and_imports_nothing(run, tmp_path):
-    with pytest.raises(FantomesError, match="add --network this:Other"):
+    with pytest.raises(FantomesError, match="add `network='this:Other'`"):
         in_process("evaluate", renamed(run, tmp_path / "a", "this:Other"), *NET)
     assert "this" not in sys.modules
-    with pytest.raises(FantomesError, match="add --network cnn:Net"):
+    with pytest.raises(FantomesError, match="add `network='cnn:Net'`"):
         load_agent(run)
     with pytest.raises(FantomesError, match="network_name"):
         load_agent(renamed(run, tmp_path / "b", "cnn:Net; echo"))

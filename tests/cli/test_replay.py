@@ -43,7 +43,7 @@ def test_the_frozen_sample_opens_and_is_what_is_written_today():
     game, ends = replays[0].game, [replay.states()[-1] for replay in replays]
     assert [game.status(end) for end in ends] == ["won by player_0 (escape)", "won by player_1 (illegal move)"]
     assert game.position(ends[0]) == ".R..../r...../.....b/....../B.B..B/...... 1"
-    assert dumps(replays) == SAMPLE.read_text()
+    assert dumps(replays).replace(', "endgame": null', "") == SAMPLE.read_text()  # an option that came later
 
 
 @pytest.mark.parametrize(
@@ -166,7 +166,7 @@ def test_any_file_plays_or_gives_one_clear_error(tmp_path_factory, content):
 
 
 def test_in_a_pipe_every_position_is_printed():
-    output = CliRunner().invoke(app, ["replay", str(SAMPLE), "--game", "2"]).stdout
+    output = CliRunner().invoke(app, ["replay", str(SAMPLE), "--number", "2"]).stdout
     assert output.count("game 2 of 2: clumsy as player_0 against heuristic as player_1") == 4
     assert "[1/3] player_0: b2 to b3" in output and output.endswith("won by player_1 (illegal move)\n")
 
@@ -231,7 +231,7 @@ def test_a_gif_replaces_only_one_of_ours_or_an_empty_file(tmp_path):
 
 def test_a_gif_has_each_position_as_the_viewer_saw_it(tmp_path):
     path = tmp_path / "game.gif"
-    CliRunner().invoke(app, ["replay", str(SAMPLE), "--game", "2", "--viewer", "player_1", "--gif", str(path)])
+    CliRunner().invoke(app, ["replay", str(SAMPLE), "--number", "2", "--viewer", "player_1", "--gif", str(path)])
     replay = read_replays(SAMPLE)[1]
     with Image.open(path) as gif:
         assert gif.n_frames == 4
@@ -242,7 +242,7 @@ def test_a_gif_has_each_position_as_the_viewer_saw_it(tmp_path):
 
 def test_a_gif_goes_to_the_home_folder_and_outlasts_a_full_disk(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
-    arguments, path = ["replay", SAMPLE, "--game", "2", "--gif", "~/game.gif"], tmp_path / "game.gif"
+    arguments, path = ["replay", SAMPLE, "--number", "2", "--gif", "~/game.gif"], tmp_path / "game.gif"
     in_process(*arguments)
     before = path.read_bytes()
     done = fantomes(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
@@ -253,7 +253,7 @@ def test_a_gif_goes_to_the_home_folder_and_outlasts_a_full_disk(tmp_path, monkey
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--game", "3"], "choose from 1 to 2"),
+        (["--number", "3"], "choose from 1 to 2"),
         (["--viewer", "pacman_0"], "unknown viewer"),
         (["--gif", "game.json"], "must end in .gif"),
         (["--gif", "missing/game.gif"], "no folder"),

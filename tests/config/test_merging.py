@@ -80,7 +80,7 @@ def test_a_best_response_takes_sections_and_rules_as_train_does():
 
 
 def test_a_config_for_a_network_of_ones_own_never_trains_the_built_in_one(tmp_path):
-    with pytest.raises(FantomesError, match="add --network cnn:Net"):
+    with pytest.raises(FantomesError, match="add `network='cnn:Net'`"):
         train_tiny(tmp_path, {"network_name": "cnn:Net"})
 
 

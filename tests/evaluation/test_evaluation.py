@@ -173,7 +173,7 @@ def test_each_command_takes_a_network_of_ones_own(tmp_path):
         ["solve", "--agent", run, *endgame],
     ):
         assert str(run) in in_process(*words, "--network", network)
-        with pytest.raises(FantomesError, match="--network"):
+        with pytest.raises(FantomesError, match="`network="):
             in_process(*words)
 
 
@@ -187,7 +187,8 @@ def test_an_agent_that_delegates_keeps_its_game_and_beliefs():
 def test_a_name_is_shown_as_it_was_typed(geister_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / (name := "[bold]λ_0.8 :smile:")).symlink_to(geister_run / "latest")
-    assert in_process("evaluate", name, "--against", name, "--games", 2).count(name) == 3
+    setting, scores, *_ = in_process("evaluate", name, "--against", name, "--games", 2).split("\n\n")
+    assert name in setting and name in scores
     assert name in in_process("tournament", name, "random", "--games", 2)
 
 

@@ -1,6 +1,7 @@
 """`fantomes solve` on Geister endgames, and what every result records."""
 
 import json
+import re
 from importlib.metadata import version
 
 import numpy as np
@@ -15,6 +16,7 @@ from fantomes.geister.endgames import Endgame
 from fantomes.sb3 import make_vec_env
 from fantomes_training import load_agent, solve
 from fantomes_training.cli import app
+from fantomes_training.cli.options import with_flags
 
 RUN = "...R../....../....Bb/....../...r../...... 0"  # docs/endgames.md works its figures out
 SHORT = {"game": "geister", "position": "....b./.B...R/..r.../....../....../...... 0", "plies": 3}
@@ -121,7 +123,7 @@ def test_one_call_scores_an_agent_on_every_shipped_endgame():
         ({"game": "ludicitude", "position": RUN}, "only to geister"),
         ({**SHORT, "gap": 0}, "gap"),
         ({**SHORT, "every_deal": True}, "--all does not apply to geister"),
-        ({"position": RUN}, "both --position and --plies"),
+        ({"position": RUN}, "--position and --plies"),
         ({**SHORT, "shipped": True}, "--shipped alone"),
         ({**SHORT, "rules": {"max_plies": 3}}, "--plies sets its length"),
         ({**SHORT, "games": 10}, "name one with --agent"),
@@ -132,5 +134,6 @@ def test_one_call_scores_an_agent_on_every_shipped_endgame():
     ],
 )
 def test_a_mistake_is_named(arguments, message):
-    with pytest.raises(FantomesError, match=message):
+    with pytest.raises(FantomesError) as refusal:
         solve(**arguments)
+    assert re.search(message, with_flags(refusal.value))

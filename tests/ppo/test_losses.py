@@ -58,7 +58,7 @@ def test_an_own_loss_is_learned_logged_plotted_and_needed_to_resume(tmp_path):
     assert load_agent(run, max_plies=1).predict(first.observation, first.action_mask)[0][0, 144] > 0.3
     assert [float(row["train/own/progress"]) for row in metrics(run)] == [0, 0.25, 0.5, 0.75]
     assert write_report(run, tmp_path / "report").with_name("report-own.png").exists()
-    with pytest.raises(FantomesError, match="started with --loss"):
+    with pytest.raises(FantomesError, match="started with `loss=`"):
         in_process("train", run, "--resume")
     with pytest.raises(FantomesError, match="started with the loss prefer_the_first_set_up, not Anchor"):
         in_process("train", run, "--resume", "--loss", "examples.own_loss:Anchor")

@@ -123,5 +123,5 @@ def test_ctrl_c_stops_a_rivals_practice(run):
             raise AssertionError("the practice ended")
 
     keys = {"opponent": "pool", "pool": {"rivals": [str(run)], "practice": 10**9}}
-    with pytest.raises(KeyboardInterrupt, match="--resume"):
+    with pytest.raises(KeyboardInterrupt, match="`resume=True`"):
         train_tiny("practised", keys, callbacks=[PressItSoon()])

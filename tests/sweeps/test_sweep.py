@@ -188,7 +188,7 @@ def test_a_scripts_own_network_outlives_a_dead_job_and_a_resume_retries_its_fail
     first, second = (sorted(rows, key=lambda row: row["trial"]) for rows in tables)
     assert [row["state"] for row in first + second] == ["failed", "finished", "finished", "finished"]
     assert [row["settings"] for row in first] == [row["settings"] for row in second]
-    with pytest.raises(FantomesError, match="--network script:Net"):
+    with pytest.raises(FantomesError, match="`network='script:Net'`"):
         train(tmp_path / "sweep" / "best.yaml", tmp_path / "best", progress=False)
 
 

@@ -4,14 +4,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from fantomes_training.agents.specs import load_agent
+    from fantomes_training.agents.specs import list_agents, load_agent
+    from fantomes_training.agents.trained import save_agent
     from fantomes_training.evaluation.ratings import tournament
     from fantomes_training.evaluation.scores import evaluate, solve
     from fantomes_training.runs.exploit import exploit
+    from fantomes_training.runs.metrics import read_metrics
     from fantomes_training.runs.training import train
     from fantomes_training.sweeps import sweep
 
-__all__ = ["evaluate", "exploit", "load_agent", "solve", "sweep", "tournament", "train"]
+__all__ = ["evaluate", "exploit", "solve", "sweep", "tournament", "train"]
+__all__ += ["list_agents", "load_agent", "read_metrics", "save_agent"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
 _HOMES = {
@@ -21,6 +24,9 @@ _HOMES = {
     "sweep": "sweeps",
     "tournament": "evaluation.ratings",
     "load_agent": "agents.specs",
+    "list_agents": "agents.specs",
+    "save_agent": "agents.trained",
+    "read_metrics": "runs.metrics",
     "train": "runs.training",
 }
 

@@ -1,15 +1,21 @@
 """How anything leaves the package: files that are never seen half written, progress, results, and a run's early end."""
 
+import html
+import json
 import os
 import shutil
+import sys
 import tempfile
-from collections.abc import Mapping
+import time
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from importlib import import_module
 from importlib.metadata import version
 from numbers import Number
 from pathlib import Path
 from typing import Any, Self
 
+import yaml
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -18,6 +24,9 @@ from fantomes.errors import FantomesError
 from fantomes.replay import MAX_GAMES, read_replays
 
 PARTIAL = ".partial-"  # starts the name of whatever is still being written
+MAIN_FIGURES = ("value_kept", "exploitability")  # beside the score; a result has at most one
+_LOG_EVERY = 20  # seconds
+_RENAME_TRIES = 50
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -25,7 +34,7 @@ def write_atomically(path: Path, data: bytes) -> None:
     partial = path.with_name(PARTIAL + path.name[-100:])
     try:
         _write_durably(partial, data)
-        partial.replace(path)
+        rename(partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
@@ -41,12 +50,21 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
         for name, data in files.items():
             _write_durably(partial / name, data)
         if folder.exists():
-            folder.rename(old)
-        partial.rename(folder)
+            rename(folder, old)
+        rename(partial, folder)
         _sync_folder(folder.parent)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
     shutil.rmtree(old, ignore_errors=True)
+
+
+def rename(source: Path, target: Path) -> Path:
+    """Windows refuses while a reader or a virus scanner has one of the files open, so it gets five seconds."""
+    for _ in range(_RENAME_TRIES if sys.platform == "win32" else 0):
+        with suppress(PermissionError):
+            return source.replace(target)
+        time.sleep(0.1)
+    return source.replace(target)
 
 
 def _write_durably(path: Path, data: bytes) -> None:
@@ -68,47 +86,79 @@ def _sync_folder(folder: Path) -> None:
 def replay_path(name: str | os.PathLike[str], games: int) -> Path:
     """Check that so many games can be saved there, before any is played."""
     if games > MAX_GAMES:
-        raise FantomesError(f"a replay file holds at most {MAX_GAMES:,} games, not {games:,}; lower --games")
+        raise FantomesError(f"a replay file holds at most {MAX_GAMES:,} games, not {games:,}; lower `games=`")
     path = user_path(name)
     try:
         tempfile.TemporaryFile(dir=path.parent).close()
         if path.exists() and (not path.is_file() or path.stat().st_size):
             read_replays(path)
     except OSError as error:
-        raise FantomesError(f"cannot write {name}: {error.strerror}; choose another --replays") from None
+        raise FantomesError(f"cannot write {name}: {error.strerror}; choose another `replays=`") from None
     except FantomesError:
-        raise FantomesError(f"{name} exists and is not a readable replay; choose another --replays") from None
+        raise FantomesError(f"{name} exists and is not a readable replay; choose another `replays=`") from None
     return path
 
 
 class ProgressBar:
-    """A bar on standard error, if that is a terminal. Messages are plain lines, so a log file gets those alone."""
+    """A live bar in a terminal, on standard error, or in a notebook. A log file gets a line now and then."""
 
     def __init__(self, shown: bool) -> None:
-        self._console = Console(
-            stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False, soft_wrap=True
-        )
-        columns = (
-            BarColumn(),
-            TaskProgressColumn(),
-            TimeRemainingColumn(),
-            TextColumn("{task.description}", markup=False),
-        )
-        self._bar = Progress(*columns, console=self._console, redirect_stdout=False, disable=not shown)
-        self._task = self._bar.add_task("", total=1.0)
+        self._console = console = Console(stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False)
+        text = TextColumn("{task.description}", markup=False)
+        columns = BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(), text
+        is_live = shown and console.is_interactive and not console.is_jupyter
+        self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not is_live)
+        self._task, self._shown_at = self._bar.add_task("", total=1.0), time.monotonic()
+        self.shown = shown
+        self._cell: Any = None
 
     def __enter__(self) -> Self:
+        if self._console.is_jupyter and self.shown:  # Rich's own bar would need ipywidgets
+            self._cell = import_module("IPython.display").display({"text/html": ""}, raw=True, display_id=True)
         self._bar.start()
         return self
 
     def __exit__(self, *details: object) -> None:
-        self._bar.stop()
+        if self._cell:
+            self._cell.update({"text/html": ""}, raw=True)
+        if not self._bar.disable:
+            self._bar.stop()
 
     def update(self, share: float, text: str) -> None:
         self._bar.update(self._task, completed=share, description=text)
+        if self._bar.disable and time.monotonic() - self._shown_at > (0.2 if self._cell else _LOG_EVERY):
+            self._shown_at, words = time.monotonic(), f"{share:.0%} {text}"
+            bar = {"text/html": f'<progress value="{share:.3f}"></progress> {html.escape(words)}'}
+            self._cell.update(bar, raw=True) if self._cell else self.say(words)
 
     def say(self, text: str) -> None:
-        self._console.print(text)
+        self._console.print(text, soft_wrap=True)
+
+
+class Table(list[dict[str, Any]]):
+    """A list of results. A notebook shows it as a table of the `columns` that its rows have, or of them all."""
+
+    def __init__(self, rows: Iterable[dict[str, Any]] = (), columns: Sequence[str] = ()) -> None:
+        super().__init__(rows)
+        self.columns = [key for key in columns or (self[0] if self else ()) if any(key in row for row in self)]
+
+    def _repr_html_(self) -> str:
+        lines = [("th", [key.replace("_", " ") for key in self.columns])]
+        lines += [("td", [cell(row.get(key)) for key in self.columns]) for row in self]
+        rows = ("".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) for tag, texts in lines)
+        return f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+
+
+yaml.SafeDumper.add_representer(Table, yaml.SafeDumper.represent_list)
+
+
+def cell(value: Any) -> str:
+    """A result's value as people read it. A list is an interval."""
+    if isinstance(value, list):
+        return " to ".join(map(cell, value))
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={each if isinstance(each, str) else json.dumps(each)}" for key, each in value.items())
+    return "-" if value is None else f"{value:z.3f}" if isinstance(value, float) else str(value)
 
 
 def provenance(game: Any, seed: int) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """One recorded game as a series of frames: text for a terminal, or a GIF."""
 
+import html
 import re
+from base64 import b64encode
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
@@ -52,13 +54,20 @@ class Playback:
         ]
 
     def write_gif(self, path: str | PathLike[str], fps: float = 2) -> None:
-        path, states = user_path(path), [state for _, state in self._frames]
+        path = user_path(path)
         if path.suffix.lower() != ".gif":
             raise FantomesError(f"{path}: the name of a GIF must end in .gif")
         if not path.parent.is_dir():
             raise FantomesError(f"cannot write {path}: there is no folder {path.parent}")
         if path.exists() and not (path.is_file() and _is_ours_or_empty(path)):
             raise FantomesError(f"{path} exists and is not a GIF that fantomes wrote; choose another name")
+        write_atomically(path, self._gif(fps))
+
+    def _repr_html_(self) -> str:
+        return f'<img alt="{html.escape(self._title)}" src="data:image/gif;base64,{b64encode(self._gif(2)).decode()}">'
+
+    def _gif(self, fps: float) -> bytes:
+        states = [state for _, state in self._frames]
         if not 0.1 <= fps <= 50:
             raise FantomesError(f"fps is from 0.1 to 50, not {fps}")
         if len(states) > MAX_GIF_FRAMES:
@@ -71,7 +80,7 @@ class Playback:
         durations = [round(1000 / fps)] * len(others) + [_LAST_FRAME_MS]
         gif = BytesIO()
         first.save(gif, "GIF", save_all=True, append_images=others, duration=durations, loop=0, comment=_SIGNATURE)
-        write_atomically(path, gif.getvalue())
+        return gif.getvalue()
 
 
 def _is_ours_or_empty(path: Path) -> bool:

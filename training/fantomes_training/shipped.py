@@ -7,7 +7,7 @@ ROOT = _PACKAGE.parents[1] if _PACKAGE.parent.name == "training" else _PACKAGE.p
 
 
 def configs() -> dict[str, Path]:
-    return {path.stem: path for path in sorted(ROOT.glob("configs/*.yaml"))}
+    return {path.stem: path for path in sorted(ROOT.glob("configs/*.yaml"), key=lambda path: path.stem)}
 
 
 def checkpoints(retired: bool = False) -> dict[str, Path]:

@@ -1,5 +1,6 @@
 """Any game in Gymnasium, as one learner against an opponent: a single environment, a vector of them, and the ids."""
 
+import sys
 import warnings
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -34,6 +35,12 @@ def register_environments() -> None:
         gymnasium.register(env_id, entry_point=single, vector_entry_point=vector, kwargs=arguments)
     for name in GAMES:
         pettingzoo.register("aec", f"fantomes/{name}-v0", entry_point=f"fantomes.{name}_v0:env")
+    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():  # `gymnasium.make` wraps ours
+        shell.display_formatter.formatters["image/png"].for_type(gymnasium.Wrapper, _board_within)
+
+
+def _board_within(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> bytes | None:
+    return wrapper.unwrapped._repr_png_() if isinstance(wrapper.unwrapped, VersusAdapter) else None
 
 
 def make_versus(
@@ -87,6 +94,10 @@ class VersusAdapter(Adapter):
         states = self.versus.states
         forfeited = (states.ending == ILLEGAL_MOVE) & (states.player == self.versus.seats)
         return {"illegal_move": forfeited, "ending": states.ending.astype(np.int64)}
+
+    def _repr_png_(self) -> bytes:
+        """The first game, as the learner sees it."""
+        return self.game.show(self.versus.states.select(0), int(self.versus.seats[0]))._repr_png_()
 
     def render_game(self, row: int) -> Any:
         return self._render(self.versus.states.select(row), int(self.versus.seats[row]))

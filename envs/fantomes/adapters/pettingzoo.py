@@ -43,7 +43,10 @@ class AgentsAdapter(Adapter):
 
     def position(self) -> str:
         """The position as text that `reset(options={"position": ...})` loads."""
-        return self.game.position(self._current())
+        return self.game.show(self._current(), self._viewer)
+
+    def _repr_png_(self) -> bytes | None:
+        return None if self._state is None else self.game.show(self._state, self._viewer)._repr_png_()
 
     def render(self) -> Any:
         return self._render(self._current(), self._viewer)

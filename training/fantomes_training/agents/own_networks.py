@@ -47,7 +47,7 @@ def read_loss(loss: Any) -> Any:
 
 
 def flag_for(name: str | None) -> str:
-    return f"--network {name or 'module:attribute'} (in Python, network=...)"
+    return f"`network='{name or 'module:attribute'}'`"
 
 
 def _read_network(network: Any) -> OwnNetwork | None:

@@ -153,7 +153,7 @@ def _trained_for(path: Path, model: MaskablePPO, kind: type[Game[Any]]) -> tuple
         shown, role = profile_of(kind.name).rules_and_role(kind.layout.unpack(last))
         options = options | shown
     elif kind.roles and not stamp:
-        warnings.warn(f"{path} does not say which role and rules it learned; give --role and --rule", stacklevel=2)
+        warnings.warn(f"{path} does not say which role and rules it learned; give `role=` and `rules=`", stacklevel=2)
     return kind(**options), role
 
 

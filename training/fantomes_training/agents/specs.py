@@ -1,16 +1,17 @@
 """From the name of an agent to the agent, and to the game that it is to play."""
 
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from fantomes.agents import Agent, check_fit, game_of, is_agent, role_of, warn_of_other_rules
-from fantomes.documents import user_path
+from fantomes.documents import parse_yaml, user_path
 from fantomes.errors import FantomesError, brief, errors_of, unknown
 from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game, scripted_names
@@ -20,6 +21,9 @@ from fantomes_training.agents.checkpoint import Checkpoint, checkpoint_folder, p
 from fantomes_training.agents.own_networks import Networks, import_named, read_networks
 from fantomes_training.config import IMPORT, Play
 from fantomes_training.games import PROFILES
+from fantomes_training.output import Table
+
+_OPTION = re.compile(r"(.+)@(\w+)=([^@/\\]+)")
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,7 @@ def load_agent(
     A spec is a shipped name, a run or checkpoint folder, a scripted player, `search:SPEC`, `team:SPEC,SPEC`, a
     MaskablePPO `.zip` or `module:attribute`. The last two run code from the file or module. `network` is what `train`
     was given, if anything. The next two replace a checkpoint's own, and `budget` is a search's positions per move.
+    A spec can carry these three itself, as in `search:geister@budget=200@temperature=0`.
     """
     source = read_spec(spec, network)
     arguments = {"network": network, "temperature": temperature, "hunch": hunch, "budget": budget}
@@ -73,6 +78,20 @@ def load_agent(
     if game is None and not options and source.agent is not None:
         return source.agent
     return source.load(choose_game([source], game, options), choices)
+
+
+def list_agents() -> Table:
+    """Every shipped and scripted agent. A role of None is either side, and `rules` has those that are no default."""
+    rows = []
+    for game, kind in GAMES.items():
+        usual = kind().settings()
+        for name, folder in shipped.checkpoints().items():
+            if (manifest := Checkpoint.open(folder).manifest).game == game:
+                rules = {key: value for key, value in manifest.options.items() if value != usual[key]}
+                rows.append({"agent": name, "kind": "trained", "game": game, "role": manifest.role, "rules": rules})
+        scripted = {"kind": "scripted", "game": game, "role": None, "rules": None}
+        rows += [{"agent": name} | scripted for name in kind().scripted_players()]
+    return Table(rows)
 
 
 def load_for(spec: Spec, game: Game[Any], networks: Networks = None) -> Agent:
@@ -95,6 +114,10 @@ def read_spec(
         return Source(text, lambda game, _: game.scripted(text), lambda game: text in GAMES[game]().scripted_players())
     if (folder := checkpoint_folder(pinned(text, pins[text]) if pins and text in pins else spec)) is not None:
         return _checkpoint(text, Checkpoint.open(folder), networks)
+    prefix = text.partition(":")[0].lower()
+    of_a_member = any(kind.members > 1 for each in PROFILES.values() if (kind := each.compounds.get(prefix)))
+    if named and not of_a_member and (option := _OPTION.fullmatch(text)) and not os.path.lexists(user_path(text)):
+        return _with_option(text, read_spec(option[1], networks, pins, in_config=in_config), option[2], option[3])
     if named and is_our_name(text.lower()) and not os.path.lexists(text):
         return read_spec(text.lower(), networks, pins)
     if named and (compound := _compound(text, lambda member: read_spec(member, networks, pins, in_config=in_config))):
@@ -132,6 +155,19 @@ def _checkpoint(name: str, checkpoint: Checkpoint, networks: Networks) -> Source
 
     takes = frozenset([*Play.model_fields, *([] if manifest.network else ["network"])])
     return Source(name, make, manifest.game.__eq__, manifest.options, {name: checkpoint.hash}, takes, checkpoint)
+
+
+def _with_option(name: str, source: Source, key: str, text: str) -> Source:
+    """`SPEC@key=value`. An argument of `load_agent` still comes first."""
+    if (key := key.lower()) not in (known := sorted(source.takes - {"network"})):
+        raise FantomesError(f"{source.name} has no option {brief(key)}; it takes {', '.join(known) or 'none'}")
+    value = parse_yaml(text, name)
+
+    def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
+        with errors_of(name):
+            return source.make(game, {key: value, **choices})
+
+    return replace(source, name=name, make=make, checkpoint=None)
 
 
 def _ready(name: str, agent: Agent) -> Source:
@@ -203,7 +239,7 @@ def choose_game(
         fits.append([game for game in GAMES if options.keys() <= GAMES[game]().settings().keys()])
         fits.append([game for game in GAMES if str(role).lower() in GAMES[game].roles])
         if not (implied := [games for games in fits if len(games) == 1] + defaults):
-            choice = f"name one with --game: {' or '.join(GAMES)}"
+            choice = f"name one with `game=`: {' or '.join(GAMES)}"
             raise FantomesError(f"{players[0].name} could play more than one game; {choice}")
         name = implied[0][0]
     kind = game_class(name)

@@ -4,18 +4,22 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError, errors_of
 from fantomes.game import Game
-from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint
+from fantomes_training.agents.checkpoint import CHECKPOINT_FORMAT, WEIGHTS, Checkpoint, Manifest, encode, encode_tensors
 from fantomes_training.agents.own_networks import Networks, flag_for, read_networks
 from fantomes_training.config import NetworkConfig, Play
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent
 from fantomes_training.networks.network import Network, NetworkFactory, load_weights, own_network
+from fantomes_training.output import write_folder
 
 
 def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactory | None) -> nn.Module:
@@ -56,10 +60,28 @@ def checkpoint_agent(
     """`choices` replace keys of the checkpoint's own `Play`."""
     manifest, make_network = checkpoint.manifest, network_maker(checkpoint, game, networks)
     with errors_of(checkpoint.folder):
-        play = Play.parse({key: choices.get(key, getattr(manifest, key)) for key in Play.model_fields}, "load_agent")
+        play = Play.parse({key: choices.get(key, getattr(manifest, key)) for key in Play.model_fields}, "options")
         play.check(game.name, manifest.network)
         network = make_network()
-    return profile_of(game.name).agent(fill(network, checkpoint).eval(), game, manifest.role, play)
+    agent = profile_of(game.name).agent(fill(network, checkpoint).eval(), game, manifest.role, play)
+    agent.manifest = manifest.model_copy(update=play.model_dump() | {"options": game.settings()})
+    return agent
+
+
+def save_agent(agent: Any, out: str | PathLike[str]) -> Path:
+    """Save a loaded checkpoint in a new folder, with the weights that its network has now."""
+    if not isinstance(agent, NetworkAgent) or agent.manifest is None:
+        raise FantomesError(f"save_agent takes what load_agent made of a checkpoint, not a {type(agent).__name__}")
+    if (folder := user_path(out)).exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise FantomesError(f"{folder} exists and is not an empty folder; choose another `out=`")
+    weights, game = agent.network.state_dict(), agent.game
+    if agent.manifest.network:
+        load_weights(build_network(game, agent.manifest.network, None), weights, "a network whose shape was changed")
+    changes = {key: getattr(agent, key) for key in ("role", *Play.model_fields) if hasattr(agent, key)}
+    changes |= {"format_version": CHECKPOINT_FORMAT, "score": None, "weights_in": None}
+    manifest = Manifest.parse(agent.manifest.model_dump() | changes, "the agent")
+    write_folder(folder.resolve(), encode(manifest, {WEIGHTS: encode_tensors(weights)}))
+    return folder
 
 
 def start_from(checkpoint: Checkpoint, network: nn.Module, name: str) -> None:

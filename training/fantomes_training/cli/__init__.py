@@ -3,18 +3,60 @@
 Modules that load torch, Matplotlib or the server are imported inside the commands, so that `--help` is quick.
 """
 
+import signal
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
+from typing import Annotated
 
 import typer
 
+import fantomes
 from fantomes.errors import FantomesError
-from fantomes_training.cli.evaluating import evaluate, exploit, solve, tournament
+from fantomes_training.cli.evaluating import agents, evaluate, exploit, solve, tournament
+from fantomes_training.cli.options import with_flags
 from fantomes_training.cli.playing import connect, play, replay
 from fantomes_training.cli.training import config, report, sweep, train
-from fantomes_training.output import Interrupted, TrainingError
+from fantomes_training.output import TrainingError
+
+_EXAMPLES: dict[Callable[..., None], str] = {
+    train: "demo --out runs/first --set minutes=5",
+    config: "ludicitude > mine.yaml",
+    sweep: "demo --grid ppo.gamma=0.99,0.997 --seeds 0,1,2",
+    evaluate: "pacman --against perfect",
+    agents: "--json",
+    solve: "--objectives 1,5,10,22",
+    exploit: "geister --with styles",
+    tournament: "geister heuristic random",
+    report: "runs/first runs/second",
+    replay: "games.json --number 3",
+    play: "geister --agent runs/first",
+    connect: "search:geister --port 10000 --games 10",
+}
+
+app = typer.Typer(
+    no_args_is_help=True,
+    context_settings={"token_normalize_func": str.lower, "help_option_names": ["-h", "--help"]},
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    epilog="Example: fantomes train demo",
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"fantomes {fantomes.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Reinforcement learning on two board games: Geister and Ludicitude."""
 
 
 @contextmanager
@@ -22,29 +64,23 @@ def _exit_when_interrupted() -> Iterator[None]:
     """Around each command, since Typer would catch it first."""
     try:
         yield
-    except Interrupted as stop:
-        print(stop, file=sys.stderr)
-        raise typer.Exit(128 + stop.signal_number) from None
+    except KeyboardInterrupt as stop:
+        print(with_flags(stop) or "interrupted", file=sys.stderr)
+        raise typer.Exit(128 + getattr(stop, "signal_number", signal.SIGINT)) from None
 
 
-app = typer.Typer(
-    help="Reinforcement learning on Fantômes (Geister) and Ludicitude.",
-    no_args_is_help=True,
-    context_settings={"token_normalize_func": str.lower},
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-for command in (train, config, sweep, evaluate, solve, exploit, tournament, report, replay, play, connect):
-    app.command()(_exit_when_interrupted()(command))
+for command, example in _EXAMPLES.items():
+    app.command(epilog=f"Example: fantomes {command.__name__} {example}")(_exit_when_interrupted()(command))
 
 
 def main() -> None:
     """Exits 2 for a user's mistake, 1 for a run that had to stop, and 128 plus the signal for an interrupted one."""
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {with_flags(message)}\n"
+    if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a character that its encoding lacks
     try:
         app()
     except (FantomesError, TrainingError, OSError) as error:
         cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
-        print(f"error: {cause}", file=sys.stderr)
+        print(f"error: {with_flags(cause)}", file=sys.stderr)
         sys.exit(1 if isinstance(error, TrainingError) else 2)

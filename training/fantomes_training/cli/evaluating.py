@@ -3,33 +3,24 @@
 import csv
 import re
 import sys
-from itertools import groupby, pairwise
+from itertools import groupby
 from pathlib import Path
-from statistics import fmean
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import fantomes_training  # its functions load on first use
 from fantomes.errors import FantomesError, brief
-from fantomes.schema import flatten
-from fantomes_training.cli import options
-from fantomes_training.cli.options import cell, describe_setting, print_json, print_table
-from fantomes_training.output import ProgressBar, as_text
-
-_HEADLINE = ("opponent", "games", "wins", "draws", "losses", "score", "interval")
-_SETTING = ("agent", "weights", "game", "rules", "seed", "version")
-_IN_WORDS = ("forfeits", "opponent_forfeits", "exploitability", "sampled_games")
-_NO_DETAILS = (*_HEADLINE, *_SETTING, *_IN_WORDS, "score_by_game")
-_GAME_GROUPS = (0, 1, 2, 3, 5, 10, 20, 50)  # the games of a match that share a column lie between two of these
-_SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
+from fantomes_training.cli import options, printing
+from fantomes_training.cli.printing import print_forfeits, print_json, print_score_by_game, print_setting, print_table
+from fantomes_training.output import ProgressBar, as_text, cell
 
 
 def evaluate(
     context: typer.Context,
-    agent: options.Agent,
+    agent: Annotated[list[str], typer.Argument(help=f"One or more. Each is {options.SPECS}.")],
     against: Annotated[
-        list[str] | None, typer.Option(help="An opponent. May be repeated. By default random and heuristic.")
+        list[str] | None, typer.Option(metavar="AGENT", help="May be repeated. By default random and heuristic.")
     ] = None,
     game: options.Game = None,
     role: options.Role = None,
@@ -41,43 +32,20 @@ def evaluate(
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Play an agent against opponents, and print its score with a 95% interval."""
+    """Score agents against opponents, with 95% intervals."""
     results = fantomes_training.evaluate(**options.arguments(context))
+    return print_json(results) if as_json else printing.print_evaluation(results)
+
+
+def agents(as_json: options.Json = False) -> None:
+    """List the shipped and the scripted agents."""
+    rows = fantomes_training.list_agents()
     if as_json:
-        return print_json(results)
-    print(describe_setting(results[0]["agent"], results[0]))
-    if "exploitability" in (first := results[0]):
-        sample = first["sampled_games"]
-        how = f"sampled in {sample:,} games a seat, so it errs high" if sample else "exact"
-        print(f"Exploitability: {first['exploitability']:.4f} ({how})\n")
-    for result in results:
-        _print_forfeits(result["agent"], result["forfeits"], games, f" against {result['opponent']}")
-        _print_forfeits(result["opponent"], result["opponent_forfeits"], games)
-    rows = ([*(result[key] for key in _HEADLINE), ", ".join(result["score_as"])] for result in results)
-    print_table([*_HEADLINE[:-1], "95% interval", "playing"], rows)
-    _print_score_by_game(results, "opponent")
-    details = [flatten({key: result[key] for key in result if key not in _NO_DETAILS}, ": ") for result in results]
-    print()
-    print_table(
-        ["against", *(result["opponent"] for result in results)],
-        ([name.replace("_", " "), *(detail.get(name) for detail in details)] for name in sorted(set().union(*details))),
-    )
-
-
-def _print_score_by_game(results: list[dict[str, Any]], key: str) -> None:
-    if curves := [(result[key], result["score_by_game"]) for result in results if "score_by_game" in result]:
-        length = len(curves[0][1])
-        groups = list(pairwise([*(edge for edge in _GAME_GROUPS if edge < length), length]))
-        print(f"\nThe score by game number, in matches of {length}:\n")
-        print_table(
-            [key, *(f"{start + 1}-{stop}" if stop > start + 1 else str(stop) for start, stop in groups)],
-            ([name, *(fmean(curve[start:stop]) for start, stop in groups)] for name, curve in curves),
-        )
-
-
-def _print_forfeits(name: str, forfeits: int, games: int, scope: str = "") -> None:
-    if forfeits:
-        print(f"{name} forfeited {forfeits:,} of {games:,} games{scope} by an illegal move: it ignores the mask.\n")
+        return print_json(rows)
+    for row in rows:
+        row |= {"role": row["role"] or "any", "rules": "any" if row["rules"] is None else row["rules"] or "default"}
+    print_table(rows.columns, ([*row.values()] for row in rows))
+    print("\nperfect needs everything visible. search:NAME adds look-ahead to an agent.")
 
 
 def tournament(
@@ -92,7 +60,7 @@ def tournament(
     as_json: options.Json = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV.")] = False,
 ) -> None:
-    """Play a round robin, and print Elo ratings with 95% intervals."""
+    """Play a round robin, and print Elo ratings."""
     if as_json and as_csv:
         raise typer.BadParameter("choose --json or --csv")
     rows = fantomes_training.tournament(**options.arguments(context))
@@ -107,11 +75,11 @@ def tournament(
         csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *texts])
     else:
         for row in rows:
-            _print_forfeits(row["agent"], row["forfeits"], row["games"], f" as {row['role']}" if row["role"] else "")
+            print_forfeits(row["agent"], row["forfeits"], row["games"], f" as {row['role']}" if row["role"] else "")
         for number, (_, side) in enumerate(groupby(cells, key=lambda row: row[1])):  # only one side's rows compare
             print(end="\n" if number else "")
             print_table(columns, side)
-        _print_score_by_game(rows, "agent")
+        print_score_by_game(rows, "agent")
 
 
 def exploit(
@@ -133,12 +101,12 @@ def exploit(
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find an opponent that beats an agent, and print its score: a lower bound on exploitability."""
+    """Find an opponent that beats an agent. Its score is a lower bound on exploitability."""
     result = fantomes_training.exploit(**options.arguments(context))
     if as_json:
         return print_json(result)
-    print(describe_setting(result["agent"], result))
-    _print_forfeits(result["agent"], result["opponent_forfeits"], games)
+    print_setting(result["agent"], result)
+    print_forfeits(result["agent"], result["opponent_forfeits"], games)
     if curve := result.get("curve"):
         print_table(["steps", "seconds", "score"], ([p["steps"], round(p["seconds"]), p["score"]] for p in curve))
     for sentence in result.get("description", ()):
@@ -168,49 +136,18 @@ def solve(
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Solve Ludicitude, with no round limit, or a Geister endgame: the exact result of best play."""
+    """Solve Ludicitude or a Geister endgame exactly. Ludicitude is solved with no round limit."""
     arguments = options.arguments(context)
     if objectives is not None:
         cards = re.split(r"[,;\s]+", objectives.strip(" ,[](){}"))
         if not all(re.fullmatch("[0-9]{1,9}", card) for card in cards):
             raise FantomesError(f"--objectives takes four cards, such as 1,5,10,22; not {brief(objectives)}")
         arguments["objectives"] = list(map(int, cards))
-    with ProgressBar(sys.stderr.isatty() and bool(every_deal or deals or plies or shipped)) as bar:
+    with ProgressBar(bool(every_deal or deals or plies or shipped)) as bar:
         result = fantomes_training.solve(**arguments, report=lambda share: bar.update(share, "solving"))
     if as_json:
         print_json(result)
     elif result["game"] == "geister":
-        _print_endgames(result)
+        printing.print_endgames(result)
     else:
-        _print_deals(result)
-
-
-def _print_deals(result: dict[str, Any]) -> None:
-    if "deals" in result:
-        shares = ([w, result[w], f"{result[w] / result['deals']:.1%}"] for w in ("pacman", "ghosts", "draw"))
-        print_table(["winner", "deals", "share"], shares)
-        return print(f"\nLongest forced result: {result['longest'] or '-'} rounds.")
-    verdicts = {"pacman": "Pacman wins in {} round(s).", "ghosts": "The ghosts win in {} round(s)."}
-    if "position" in result:
-        print(result["position"])
-    print(verdicts.get(result["winner"], "Neither side can force a win.").format(result["rounds"]))
-
-
-def _print_endgames(result: dict[str, Any]) -> None:
-    if several := result.get("endgames"):
-        keys = ["position", "plies", "value", *(["agent_value", "agent_loss"] if result["agent"] else [])]
-        print_table([key.replace("_", " ") for key in keys], ([each[key] for key in keys] for each in several))
-    else:
-        print(f"Value {result['value']:z.3f} for the side to move, with a gap of {result['gap']:.5f}.\n")
-        rows = (
-            [" ".join(colouring["blues"]), move["move"], f"{move['probability']:.0%}"]
-            for colouring in result["strategy"]
-            for move in colouring["moves"]
-            if move["probability"] > _SHOWN_FROM
-        )
-        print_table(["blues on", "move", "how often"], rows)
-    if result["agent"]:
-        value = f"{result['agent_value']:z.3f}{' on average' if several else ''}"
-        print(f"\nAgainst a best response, {result['agent']} gets {value}: a loss of {result['agent_loss']:.3f}.")
-    if games := result.get("sampled_games"):
-        print(f"Its moves were sampled, in {games:,} games an endgame. That loss errs high, less so with more --games.")
+        printing.print_deals(result)

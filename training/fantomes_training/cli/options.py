@@ -1,20 +1,14 @@
-"""What several commands share: arguments, and printing results."""
+"""The flags that several commands share, and their names in Python."""
 
-import json
-import sys
-from collections.abc import Iterable, Sequence
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
 
-from fantomes import make_game
-from fantomes_training.config import as_word, parse_assignments
+from fantomes_training.config import parse_assignments
 
+_FLAGS = {"overrides": "--set", "rules": "--rule", "every_deal": "--all", "method": "--with"}  # the others are alike
 SPECS = "a shipped name, a folder, a scripted player, search:SPEC, adaptive:SPEC, team:A,B, a .zip or module:attribute"
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
@@ -51,29 +45,11 @@ def arguments(context: typer.Context) -> dict[str, Any]:
     return given | {name: parse_assignments(given[name]) for name in ("rules", "overrides") if name in given}
 
 
-def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=2, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf")))
+def with_flags(message: object) -> str:
+    """A message of the library, with each of its `argument=value` as the flag that a command has for it."""
 
+    def flag(found: re.Match[str]) -> str:
+        name, value = found[1], "" if found[2] == "True" else found[2].strip("'")
+        return f"{_FLAGS.get(name, '--' + name.replace('_', '-'))} {value}".strip()
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
-    """Cells are shown as they are, never read as markup."""
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for number, column in enumerate(columns):
-        table.add_column(Text(column), justify="right" if number else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(cell(value)) for value in row))
-    console = Console()
-    (console if console.is_terminal else Console(width=200)).print(table)
-
-
-def cell(value: Any) -> str:
-    if isinstance(value, list):
-        return " to ".join(map(cell, value))
-    return "-" if value is None else f"{value:z.3f}" if isinstance(value, float) else str(value)
-
-
-def describe_setting(subject: str, result: dict[str, Any]) -> str:
-    """A line that says what was measured. It names the rules that are not the game's defaults."""
-    defaults = make_game(result["game"]).settings()
-    rules = "".join(f", {key}={as_word(value)}" for key, value in result["rules"].items() if value != defaults[key])
-    return f"{subject} at {result['game']}{rules}, seed {result['seed']}\n"
+    return re.sub(r"`([a-z_]+)=([^`]*)`", flag, str(message))

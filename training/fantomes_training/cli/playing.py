@@ -41,7 +41,7 @@ def play(
 
 def replay(
     file: Annotated[Path, typer.Argument(help="A replay file, as `fantomes evaluate --replays` writes.")],
-    number: Annotated[int, typer.Option("--game", metavar="N", help="Which game of the file, from 1.")] = 1,
+    number: Annotated[int, typer.Option(metavar="N", help="Which game of the file, from 1.")] = 1,
     viewer: Annotated[
         str | None, typer.Option(help="Show only what this agent saw, such as player_0 or pacman_0.")
     ] = None,

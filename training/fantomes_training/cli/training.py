@@ -13,7 +13,7 @@ import fantomes_training  # its functions load on first use
 from fantomes.errors import FantomesError, brief, known_name
 from fantomes_training import shipped
 from fantomes_training.cli import options
-from fantomes_training.cli.options import print_json, print_table
+from fantomes_training.cli.printing import print_json, print_table
 from fantomes_training.config import as_word, load_config, parse_assignments
 
 _ITEM = re.compile(r"""(?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^,])+""")  # a comma in brackets or quotes stays
@@ -40,11 +40,10 @@ def train(
 
 
 def config(name: Annotated[str | None, typer.Argument(help="A shipped config. Without it, list them.")] = None) -> None:
-    """Print a shipped config with its comments, to start your own."""
+    """List the shipped configs, or print one to start from."""
     configs = shipped.configs()
     if name is None:
-        for each, path in configs.items():
-            print(f"{each:21} {path.read_text('utf-8').splitlines()[0].lstrip('# ')}")
+        print_table(["config", "trains"], ([k, p.read_text("utf-8").splitlines()[0][2:]] for k, p in configs.items()))
     else:
         sys.stdout.buffer.write(configs[known_name("shipped config", name, configs)].read_bytes())
 
@@ -68,7 +67,7 @@ def sweep(
     loss: options.Loss = None,
     as_json: options.Json = False,
 ) -> None:
-    """Train a config over seeds, a grid or a search, and rank the settings. Exits 1 if any run failed."""
+    """Train many settings of a config, and rank them. Exits 1 if any run failed."""
     choices = _values(grid, "--grid", "key=a,b", _ITEM.findall)
     ranges = _values(search, "--search", "key=low:high", lambda text: text.split(":"))
     read: dict[str, Any] = {"seeds": _seeds(seeds), "grid": choices, "search": ranges}
@@ -77,7 +76,7 @@ def sweep(
         print_json(rows)
     else:
         _print_ranking(rows)
-    if errors := [f"error: {run}: {error}" for row in rows for run, error in row["errors"].items()]:
+    if errors := [f"error: {run}: {options.with_flags(error)}" for row in rows for run, error in row["errors"].items()]:
         print(*errors, sep="\n", file=sys.stderr)
         raise typer.Exit(1)
 
@@ -89,7 +88,7 @@ def report(
     csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
 ) -> None:
-    """Compare and plot runs on one self-contained HTML page, with each plot beside it, and print the page's path."""
+    """Compare and plot runs on one HTML page. Each plot is saved beside it, and its path is printed."""
     from fantomes_training.reports.page import write_report
     from fantomes_training.reports.table import as_csv, summarise
 

@@ -9,14 +9,21 @@ import numpy as np
 
 from fantomes.agents import role_of
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError, brief
+from fantomes.errors import FantomesError, brief, check_count
 from fantomes.layout import Array
 from fantomes.match import play_match
 from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks
-from fantomes_training.evaluation.scores import Z_95, effective_games, forfeits, length_for, score_by_game
-from fantomes_training.output import provenance
+from fantomes_training.evaluation.scores import (
+    Z_95,
+    MatchProgress,
+    effective_games,
+    forfeits,
+    length_for,
+    score_by_game,
+)
+from fantomes_training.output import Table, provenance
 
 _ELO = 400 / np.log(10)
 
@@ -48,7 +55,8 @@ def tournament(
     match_length: int | None = None,
     seed: int = 0,
     network: Networks = None,
-) -> list[dict[str, Any]]:
+    progress: bool = True,
+) -> Table:
     """One row per player, best first. A run folder enters each of its checkpoints.
 
     Where the sides differ, an agent enters once for each side that it can play. It meets the other side, and is rated
@@ -69,11 +77,13 @@ def tournament(
 
     points, counts, worth, forfeited = np.zeros((4, len(players), len(players)))
     curves: list[list[Array]] = [[] for _ in players]
-    for i, j in combinations(range(len(players)), 2):
-        if roles[i] is None or roles[i] != roles[j]:
+    pairs = [(i, j) for i, j in combinations(range(len(players)), 2) if roles[i] is None or roles[i] != roles[j]]
+    with MatchProgress(progress, len(pairs) * check_count("games", games)) as bar:
+        for i, j in pairs:
             side = None if roles[i] is None else played.roles.index(roles[i])
             length = length_for(match_length, loaded[i], loaded[j])
-            match = play_match(played, loaded[i], loaded[j], side, games, seed, length=length)
+            match = play_match(played, loaded[i], loaded[j], side, games, seed, [bar], length)
+            bar.figures(match)
             won = (match.results + 1).sum() / 2
             points[i, j], points[j, i], counts[i, j], counts[j, i] = won, games - won, games, games
             forfeited[i, j], forfeited[j, i] = forfeits(match).values()
@@ -85,7 +95,7 @@ def tournament(
         raise FantomesError("a tournament needs at least two agents that can play each other")
 
     ratings, margins = fit_ratings(worth * points, worth * counts, roles)
-    rows = [
+    rows: list[dict[str, Any]] = [
         {
             "agent": names[i],
             "role": roles[i],
@@ -101,7 +111,8 @@ def tournament(
         }
         for i in range(len(players))
     ]
-    return sorted(rows, key=lambda row: (row["role"] or "", -row["rating"]))
+    rows.sort(key=lambda row: (row["role"] or "", -row["rating"]))
+    return Table(rows, ("agent", "role", "rating", "interval", "games", "score"))
 
 
 def _numbered(names: list[str]) -> list[str]:

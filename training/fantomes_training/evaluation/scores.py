@@ -19,7 +19,7 @@ from fantomes_training.agents.own_networks import Networks
 from fantomes_training.games import profile_of
 from fantomes_training.games.solving import solve_game
 from fantomes_training.networks.memory import learns
-from fantomes_training.output import provenance, replay_path, write_atomically
+from fantomes_training.output import MAIN_FIGURES, ProgressBar, Table, provenance, replay_path, write_atomically
 
 DEFAULT_OPPONENTS = ("random", "heuristic")
 MATCH_LENGTH = 50  # games, if an agent learns
@@ -27,7 +27,7 @@ Z_95 = 1.959964  # standard deviations in a 95% margin
 
 
 def evaluate(
-    agent: specs.Spec,
+    agent: specs.Spec | Sequence[specs.Spec],
     against: specs.Spec | Sequence[specs.Spec] = DEFAULT_OPPONENTS,
     *,
     game: str | None = None,
@@ -38,29 +38,37 @@ def evaluate(
     seed: int = 0,
     replays: str | PathLike[str] | None = None,
     network: Networks = None,
-) -> list[dict[str, Any]]:
-    """One result per opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects.
+    progress: bool = True,
+) -> Table:
+    """One result per agent and opponent, as `fantomes evaluate --json` prints them. Agents are specs or objects.
 
     `replays` names a file to save every game in. `network` is what `train` was given, or a list of those. With a
     `match_length`, the games form independent matches of so many in a row. That is the default if an agent learns.
     """
-    opponents = list(against) if isinstance(against, Sequence) and not isinstance(against, str) else [against]
-    if not opponents:
-        raise FantomesError("against is empty; name at least one opponent")
-    recording = None if replays is None else Recording(replays, check_count("games", games) * len(opponents))
-    ours, *theirs = (specs.read_spec(spec, network) for spec in (agent, *opponents))
-    played = specs.choose_game([ours, *theirs], game, rules, role)
-    player, *rivals = (source.load(played) for source in (ours, *theirs))
-    sides = [specs.side_of(played, role, player, rival) for rival in rivals]
-    results, exact = [], profile_of(played.name).exploitability(played, player, check_count("seed", seed, least=0))
-    for source, rival, side in zip(theirs, rivals, sides, strict=True):
-        watchers = [recording.watcher(played, ours.name, source.name)] if recording else []
-        figures = measure(played, player, rival, side, games, seed, watchers, match_length)
-        names = {"agent": ours.name, "opponent": source.name, "weights": ours.weights | source.weights}
-        results.append(names | provenance(played, seed) | figures | exact)
+    ours, theirs = _sources(agent, "agent", network), _sources(against, "against", network)
+    total = check_count("games", games) * len(ours) * len(theirs)
+    recording = None if replays is None else Recording(replays, total)
+    played, results = specs.choose_game([*ours, *theirs], game, rules, role), []
+    players, rivals = ([source.load(played) for source in sources] for sources in (ours, theirs))
+    sides = [[specs.side_of(played, role, player, rival) for rival in rivals] for player in players]
+    with MatchProgress(progress, total) as bar:
+        for own, player, own_sides in zip(ours, players, sides, strict=True):
+            exact = profile_of(played.name).exploitability(played, player, check_count("seed", seed, least=0))
+            for source, rival, side in zip(theirs, rivals, own_sides, strict=True):
+                watchers = [bar, recording.watcher(played, own.name, source.name)] if recording else [bar]
+                figures = measure(played, player, rival, side, games, seed, watchers, match_length)
+                names = {"agent": own.name, "opponent": source.name, "weights": own.weights | source.weights}
+                results.append(names | provenance(played, seed) | figures | exact)
     if recording:
         recording.save()
-    return results
+    return Table(results, ("agent", "opponent", "score", "interval", *MAIN_FIGURES, "wins", "draws", "losses"))
+
+
+def _sources(given: Any, argument: str, network: Networks) -> list[specs.Source]:
+    several = given if isinstance(given, Sequence) and not isinstance(given, str) else [given]
+    if not several:
+        raise FantomesError(f"`{argument}=` is empty; name at least one")
+    return [specs.read_spec(spec, network) for spec in several]
 
 
 def solve(*, agent: specs.Spec | None = None, network: Networks = None, **flags: Any) -> dict[str, Any]:
@@ -140,6 +148,24 @@ def interval(score: float, games: float) -> list[float]:
     centre = (score + Z_95**2 / (2 * games)) / (1 + Z_95**2 / games)
     margin = Z_95 * math.sqrt(score * (1 - score) / games + Z_95**2 / (4 * games**2)) / (1 + Z_95**2 / games)
     return [max(0.0, min(score, centre - margin)), min(1.0, max(score, centre + margin))]
+
+
+class MatchProgress(ProgressBar, Watcher):
+    """A bar over so many games, in one match or in several."""
+
+    def __init__(self, shown: bool, games: int) -> None:
+        super().__init__(shown)
+        self._games, self._over, self._playing = games, 0, np.zeros(0, np.int64)
+
+    def watch(self, numbers: Array, states: States, actions: Array, by_first: Array) -> None:
+        goes_on = len(numbers) <= len(self._playing) and numbers[0] in self._playing
+        self._over += len(self._playing) - goes_on * len(numbers)
+        self._playing = numbers
+        self.update(self._over / self._games, f"{self._over:,} of {self._games:,} games")
+
+    def figures(self, match: Match) -> dict[str, Any]:
+        self._over, self._playing = self._over + len(self._playing), self._playing[:0]
+        return {}
 
 
 class Recording(Watcher):

@@ -13,7 +13,7 @@ from fantomes.layout import Array
 from fantomes_training.config import Config
 from fantomes_training.evaluation.scores import interval
 
-SPEC_PART = re.compile(r"[^:,\s][^:,]*")  # each name in a spec such as team:A,B
+SPEC_PART = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^:,@\s][^:,@]*")  # each name in team:A,B; a drive stays with its path
 SCORE, EXPLOITABILITY = "eval/score", "eval/exploitability"
 
 Evaluation = Mapping[str, float]  # a row of a run's metrics that has a score

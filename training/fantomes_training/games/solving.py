@@ -46,8 +46,8 @@ def solve_game(
 ) -> dict[str, Any]:
     """The arguments are the flags of `fantomes solve`, and `report` is told the share that is done."""
     flags: dict[str, dict[str, object]] = {  # by game, what only it takes
-        "ludicitude": {"--objectives": objectives, "--deals": deals, "--all": every_deal},
-        "geister": {"--plies": plies, "--shipped": shipped, "--gap": gap, "--agent": load_agent, "--games": games},
+        "ludicitude": {"`objectives=`": objectives, "`deals=`": deals, "`every_deal=`": every_deal},
+        "geister": {"`plies=`": plies, "`shipped=`": shipped, "`gap=`": gap, "`agent=`": load_agent, "`games=`": games},
     }
     flags["ludicitude"]["a position of fields"] = "=" in str(position)
     flags["geister"]["a position of rows"] = "/" in str(position)
@@ -55,7 +55,7 @@ def solve_game(
 
     if _game_meant(game, flags) == "ludicitude":
         if sum(choice is not None for choice in (objectives, position, deals)) + every_deal > 1:
-            raise FantomesError("choose one of --objectives, --position, --deals and --all")
+            raise FantomesError("choose one of `objectives=`, `position=`, `deals=` and `every_deal=True`")
         played, rng = Ludicitude(**(rules or {})), make_rng(seed)
         if every_deal or deals is not None:
             return provenance(played, seed) | _census(played, deals, rng, report)
@@ -64,9 +64,9 @@ def solve_game(
         return provenance(played, seed) | vars(Verdict.of(solver_for(played.options).values(state)[0])) | dealt
 
     if rules:
-        raise FantomesError("an endgame takes no --rule: its colours are hidden, and --plies sets its length")
+        raise FantomesError("an endgame takes no `rules=`: its colours are hidden, and `plies=` sets its length")
     if games is not None and load_agent is None:
-        raise FantomesError("--games is the size of an agent's sample; name one with --agent")
+        raise FantomesError("`games=` is the size of an agent's sample; name one with `agent=`")
     check_games(games := DEFAULT_GAMES if games is None else games)
     endgames, agent = _endgames(position, plies, shipped), load_agent(Geister()) if load_agent else None
     results = _solve_endgames(endgames, DEFAULT_GAP if gap is None else gap, agent, games, seed, report)
@@ -107,7 +107,7 @@ def _census(game: Ludicitude, deals: int | None, rng: np.random.Generator, repor
 def _distinct_deals(game: Ludicitude, rng: np.random.Generator) -> tuple[LudicitudeStates, Array]:
     """One deal for each family of symmetric sets of objectives that leave a start, and the size of each family."""
     if game.options.teleport:
-        raise FantomesError("with teleport the result depends on the faces too, so --all cannot list it; use --deals N")
+        raise FantomesError("with teleport the faces matter too, so `every_deal=` cannot list them; use `deals=`")
     cards = np.array(list(combinations(range(CARDS), 4)))
     families = (1 << game.board.symmetries[:, cards]).sum(axis=2).min(axis=0)
     objectives, sizes = np.unique(families[game.rules.starts(families) != 0], return_counts=True)
@@ -120,7 +120,7 @@ def _endgames(position: str | None, plies: int | None, shipped: bool) -> list[En
     if shipped and position is None and plies is None:
         return shipped_endgames()
     if shipped or position is None or plies is None:
-        raise FantomesError("Geister is solved in endgames: give both --position and --plies, or --shipped alone")
+        raise FantomesError("Geister is solved in endgames: give `position=` and `plies=`, or `shipped=True` alone")
     return [Endgame(position, plies)]
 
 

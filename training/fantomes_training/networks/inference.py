@@ -116,6 +116,7 @@ class NetworkAgent:
     """`network` is a plain `torch.nn.Module`: observations in, unmasked logits and values out."""
 
     has_beliefs = False
+    manifest: Any = None  # of the checkpoint that it was loaded from
 
     def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
         self.network, self.game, self.role, self.temperature = network, game, role, temperature

@@ -98,7 +98,7 @@ class Ranks:
         except RuntimeError as error:
             raise LostTouch(
                 f"rank {self.rank} lost touch with another, which has ended or is cut off; "
-                "the last checkpoint is intact, so go on with --resume"
+                "the last checkpoint is intact, so go on with `resume=True`"
             ) from error
 
     @torch.no_grad()

@@ -38,7 +38,7 @@ def write_report(runs: Runs, out: str | PathLike[str] = "report", format: str = 
         for plot in plots:
             write_atomically(pictures[plot.chart.name], plot.file)
     except OSError as error:
-        raise FantomesError(f"cannot write {page}: {error.strerror}; mend that, or choose another --out") from None
+        raise FantomesError(f"cannot write {page}: {error.strerror}; mend that, or choose another `out=`") from None
     return page
 
 
@@ -48,5 +48,5 @@ def _make_room(page: Path, pictures: Iterable[Path]) -> None:
         return
     for path in (page, *pictures):
         if path.exists():
-            raise FantomesError(f"{path} exists and is not part of a report; choose another --out")
+            raise FantomesError(f"{path} exists and is not part of a report; choose another `out=`")
     page.parent.mkdir(parents=True, exist_ok=True)

@@ -9,7 +9,7 @@ from typing import Any
 
 from fantomes_training.config import as_word
 from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, difference_interval, over_seeds
-from fantomes_training.output import as_text, provenance
+from fantomes_training.output import Table, as_text, provenance
 from fantomes_training.reports.runs import Group, Runs, read_groups
 
 _ENOUGH_SEEDS = 5  # with fewer, finding no difference says little
@@ -20,7 +20,7 @@ Row = dict[str, Any]
 
 def summarise(runs: Runs) -> list[Row]:
     """One row per experiment, as `fantomes report --json` prints them."""
-    return rows_of(read_groups(runs))
+    return Table(rows_of(read_groups(runs)), ("name", "score", "interval", "exploitability", "difference", "verdict"))
 
 
 def rows_of(groups: Sequence[Group]) -> list[Row]:

@@ -17,7 +17,7 @@ from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes_training.agents.checkpoint import CHECKPOINTS, CONFIG, Checkpoint, is_intact, saved_checkpoints
 from fantomes_training.config import Config, ConfigSource, Play, config_path, load_config
-from fantomes_training.output import PARTIAL, write_atomically, write_folder
+from fantomes_training.output import PARTIAL, rename, write_atomically, write_folder
 from fantomes_training.runs.metrics import METRICS
 
 _BUDGET, _MACHINE = ("total_steps", "minutes"), ("threads", "device", "precision")
@@ -73,16 +73,16 @@ class RunFolder:
         if self.path.exists() and not self.path.is_dir():
             raise FantomesError(f"{self.path} is a file; a run needs a folder")
         if not holds_a_run(self.path) and any(path.name != ORIGIN for path in self.path.glob("[!.]*")):
-            raise FantomesError(f"{self.path} is not empty and holds no run; choose another folder with --out")
+            raise FantomesError(f"{self.path} is not empty and holds no run; choose another folder with `out=`")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = filelock.FileLock(self.path / LOCK).acquire(timeout=0)
         except filelock.Timeout:
-            raise FantomesError(f"another trainer is using {self.path}; stop it, or choose another --out") from None
+            raise FantomesError(f"another trainer is using {self.path}; stop it, or choose another `out=`") from None
         with lock:
             if holds_a_run(self.path):
                 if not resume:
-                    raise FantomesError(f"{self.path} already holds a run; add --resume, or choose another --out")
+                    raise FantomesError(f"{self.path} already holds a run; add `resume=True`, or choose another `out=`")
                 self.check_same_config(may_change)
             for partial in (*self.path.glob(f"{PARTIAL}*"), *self.path.glob(f"{CHECKPOINTS}/{PARTIAL}*")):
                 shutil.rmtree(partial) if partial.is_dir() else partial.unlink()
@@ -125,7 +125,7 @@ class RunFolder:
                 _copy(source, copy)
         for folder in saved[: -self.config.keep_checkpoints]:
             if folder != best:
-                shutil.rmtree(folder.rename(folder.with_name(PARTIAL + folder.name)))
+                shutil.rmtree(rename(folder, folder.with_name(PARTIAL + folder.name)))
 
     def _numbered(self, steps: int) -> Path:
         return self.path / CHECKPOINTS / f"step-{steps:012}"

@@ -29,7 +29,7 @@ def launched(count: int, work: Callable[[], object]) -> Iterator[Ranks]:
 @contextmanager
 def _others(count: int, work: Callable[[], object]) -> Iterator[Ranks]:
     if Ranks().count > 1:
-        raise FantomesError("torchrun has started the ranks already; leave out --ranks")
+        raise FantomesError("torchrun has started the ranks already; leave out `ranks=`")
     with ExitStack() as stack:
         folder, others = Path(stack.enter_context(tempfile.TemporaryDirectory())), {}
         shared = {"WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count), MEETING: str(folder / "meeting")}
@@ -48,7 +48,7 @@ def _others(count: int, work: Callable[[], object]) -> Iterator[Ranks]:
                 process.join(patience)
                 if process.exitcode:
                     cause = (report.read_text("utf-8") if report.exists() else "") or f"exit code {process.exitcode}"
-                    raise TrainingError(f"rank {report.name} ended ({cause}); go on with --resume")
+                    raise TrainingError(f"rank {report.name} ended ({cause}); go on with `resume=True`")
 
         while not all(report.exists() for report in others):  # torch would wait ten minutes for one that failed
             check(0)

@@ -5,7 +5,7 @@ import os
 import signal
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -71,11 +71,18 @@ def find_device(name: str, ranks: "Ranks") -> "torch.device":
 
 
 @contextmanager
-def deferred_signals() -> Iterator[list[int]]:
+def deferred_signals(acknowledged: bool) -> Iterator[list[int]]:
     """Note Ctrl-C and SIGTERM in a list, to be acted on between two updates."""
     received: list[int] = []
+
+    def note(number: int, frame: object) -> None:
+        if acknowledged and not received:
+            with suppress(OSError):  # not through `print`, which this may have interrupted
+                os.write(2, b"\nstopping: finishing this update, then saving\n")
+        received.append(number)
+
     numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    handlers = {number: signal.signal(number, lambda number, _: received.append(number)) for number in numbers}
+    handlers = {number: signal.signal(number, note) for number in numbers}
     try:
         yield received
     finally:
@@ -91,8 +98,8 @@ def explained_disk_errors(folder: Path) -> Iterator[None]:
         if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
             raise TrainingError(
                 f"cannot write to {folder}: the disk is full ({error.strerror}). "
-                "The last checkpoint is intact; free some space and go on with --resume"
+                "The last checkpoint is intact; free some space and go on with `resume=True`"
             ) from error
         if error.errno in (errno.EACCES, errno.EROFS, errno.ENOTDIR):
-            raise FantomesError(f"cannot write to {folder}: {error.strerror}; choose another --out") from error
+            raise FantomesError(f"cannot write to {folder}: {error.strerror}; choose another `out=`") from error
         raise

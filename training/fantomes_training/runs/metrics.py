@@ -7,9 +7,11 @@ import json
 import math
 import warnings
 from contextlib import suppress
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from fantomes.documents import user_path
 from fantomes.errors import FantomesError
 from fantomes_training import migrations
 from fantomes_training.output import as_text, write_atomically
@@ -19,9 +21,10 @@ RECORD, METRICS = "metrics.jsonl", "metrics.csv"
 Row: TypeAlias = dict[str, Any]
 
 
-def read_metrics(run: Path) -> list[dict[str, float]]:
+def read_metrics(run: str | PathLike[str]) -> list[dict[str, float]]:
     """Each row's finite numbers, in the order of the steps."""
-    return [{k: v for k, v in r.items() if isinstance(v, int | float) and math.isfinite(v)} for r in _read_rows(run)]
+    rows = _read_rows(user_path(run))
+    return [{k: v for k, v in row.items() if isinstance(v, int | float) and math.isfinite(v)} for row in rows]
 
 
 def _read_rows(run: Path) -> list[Row]:

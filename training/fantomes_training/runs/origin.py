@@ -104,7 +104,7 @@ def continued(run: Path, then: Origin, now: Origin, given: Given) -> Origin:
             flag = flag_for(name if "network" in then.given else BUILT_IN)
             raise FantomesError(f"{run} trains another network; resume it with {flag} first")
         started = "with" if argument in then.given else "without"
-        way = "--loss (in Python, loss=...)" if argument == "loss" else f"train({argument}=...)"
+        way = "`loss=`" if argument == "loss" else f"train({argument}=...)"
         raise FantomesError(f"{run} was started {started} {way}; resume it likewise")
     for argument, old in then.given.items():
         new, was = now.given[argument], f"{run} was started with the {argument} {old.name}"
@@ -112,7 +112,7 @@ def continued(run: Path, then: Origin, now: Origin, given: Given) -> Origin:
         has_weights = argument == "opponent" and given.opponent and given.opponent.weights
         if old.name not in (None, new.name) or (differs and has_weights):
             other = new.name if old.name != new.name else "one with other weights or settings"
-            raise FantomesError(f"{was}, not {other}; resume it with the same one, or choose another --out")
+            raise FantomesError(f"{was}, not {other}; resume it with the same one, or choose another `out=`")
         if differs:  # a user may have mended their code
             warnings.warn(f"{was}, and this one's code or state differs", stacklevel=2)
     known = {argument: old for argument, old in then.given.items() if old.name}

@@ -64,9 +64,9 @@ def _first_and_next(whole: Config, path: Path, stage: int | None) -> tuple[int, 
     """The stage that this run began with, and the one to go on with."""
     begun = list(map(stage_number, stage_folders(path)))
     if begun and stage not in (None, begun[0]):
-        raise FantomesError(f"{path} began with stage {begun[0]}; leave out --stage, or choose another --out")
+        raise FantomesError(f"{path} began with stage {begun[0]}; leave out `stage=`, or choose another `out=`")
     if not begun and (stage or 1) > 1 and whole.init_from is None:
-        raise FantomesError(f"stage {stage} needs an earlier one's weights; name them with --set init_from=FOLDER")
+        raise FantomesError(f"stage {stage} needs an earlier one's weights; name them with the key init_from")
     return (begun[0], begun[-1]) if begun else (stage or 1, stage or 1)
 
 

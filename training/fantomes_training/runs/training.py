@@ -81,7 +81,8 @@ def train(
     code: Any = {"network": network, "reward": reward, "loss": loss, "callbacks": callbacks, "opponent": opponent}
     again = partial(train, config, path, overrides=overrides, resume=resume, stage=stage, **code)
 
-    with launched(ranks, again) as group, deferred_signals() as signals, explained_disk_errors(path):
+    noting = deferred_signals(acknowledged=progress and Ranks().leads)
+    with launched(ranks, again) as group, noting as signals, explained_disk_errors(path):
         then = stored_config(path) if group.leads and resume and holds_a_run(path) else None
         if reward and not networks[0] and "network.value_bound" not in chosen_keys(stages or [settings], written):
             bound = group.from_leader(lambda: then and then.network.value_bound)
@@ -154,6 +155,9 @@ def _run(
             return True
         if ppo.steps:
             bar.say(f"resuming {path} from step {ppo.steps:,}")
+        rollout = config.ppo.num_envs * config.ppo.n_steps * ranks.count
+        if config.total_steps and (extra := (ppo.steps - config.total_steps) % rollout):
+            bar.say(f"total_steps is rounded up to {config.total_steps + extra:,}: a rollout has {rollout:,}")
         if ranks.leads:
             folder.write_config()
             metrics = MetricsWriter(path, ppo.steps)
@@ -208,7 +212,7 @@ def _run(
         if hooks:
             hooks.end()
     if received and spent < 1:
-        raise Interrupted(received, f"saved at step {ppo.steps:,}; go on with --resume")
+        raise Interrupted(received, f"saved at step {ppo.steps:,}; go on with `resume=True`")
     return spent >= 1
 
 

@@ -18,7 +18,7 @@ from fantomes_training.agents.own_networks import Networks, read_loss, read_netw
 from fantomes_training.config import Config, ConfigSource
 from fantomes_training.evaluation.scores import evaluate
 from fantomes_training.evaluation.seeds import over_seeds, seeds_interval
-from fantomes_training.output import ProgressBar, provenance, write_atomically
+from fantomes_training.output import ProgressBar, Table, provenance, write_atomically
 from fantomes_training.runs import machine
 from fantomes_training.runs.folder import as_yaml, default_name
 from fantomes_training.sweeps.jobs import train_all
@@ -75,7 +75,7 @@ def sweep(
                 _crown(winner, work, networks, bar)
             except FantomesError as error:  # its weights, or its opponent's, were deleted
                 warnings.warn(f"the winner cannot be scored again: {error}", stacklevel=2)
-    return rows
+    return Table(rows, ("rank", "settings", "score", "interval", "exploitability", "fresh_score", "state"))
 
 
 def _job_count(jobs: int | None, plan: Plan) -> int:
@@ -87,7 +87,7 @@ def _job_count(jobs: int | None, plan: Plan) -> int:
     if jobs is None:
         return max(1, min(plan.size, room, loky.cpu_count() // max(config.threads or 1 for config in configs)))
     if (jobs := min(plan.size, check_count("jobs", jobs))) > room:
-        raise FantomesError(f"{jobs} jobs of this config need more memory than this machine has; use --jobs {room}")
+        raise FantomesError(f"{jobs} jobs of this config need more memory than this machine has; use `jobs={room}`")
     return jobs
 
 
@@ -139,7 +139,8 @@ def _crown(winner: Row, work: Grid, networks: Networks, bar: ProgressBar) -> Non
     if winner["exploitabilities"]:  # no games chose it
         return
     last = stages_of(config)[-1]
-    play = partial(evaluate, against=last.evaluation.opponent, role=last.role, games=last.evaluation.games)
+    test = last.evaluation
+    play = partial(evaluate, against=test.opponent, role=last.role, games=test.games, progress=bar.shown)
     runs = zip(winner["runs"], winner["seeds"], strict=True)
     scores = [play(Path(run), seed=seed + _FRESH, network=networks)[0]["score"] for run, seed in runs]
     winner |= {"fresh_score": fmean(scores), "fresh_interval": seeds_interval(scores, last.evaluation.games)}

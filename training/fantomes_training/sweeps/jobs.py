@@ -45,7 +45,7 @@ def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
     wake, unit = threading.Event(), "trials" if work.plan.search else "runs"
     jobs = [_Job(work, code, bar, wake) for _ in range(count)]
     loops = [job.work_through() for job in jobs]
-    with deferred_signals() as signals, bar:
+    with deferred_signals(bar.shown) as signals, bar:
         try:
             while not signals and any([next(loop, False) for loop in loops]):  # noqa: C419 (each has its turn)
                 done = work.ended + sum(job.share for job in jobs)
@@ -59,7 +59,7 @@ def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
                 job.executor.shutdown(kill_workers=True)
                 loop.close()  # releases its task
     if signals:
-        raise Interrupted(signals[0], "the runs are saved; go on with --resume")
+        raise Interrupted(signals[0], "the runs are saved; go on with `resume=True`")
 
 
 class _Job:

@@ -114,11 +114,11 @@ def make_plan(
     ranges = {key: _range(key, ends) for key, ends in lower_keys(search or {}, "search").items()}
     fixed = flatten(lower_keys(overrides or {}, "overrides"))
     if twice := (choices.keys() & ranges.keys()) | (fixed.keys() & {*choices, *ranges}):
-        raise FantomesError(f"{min(twice)} is given twice; keep it in one of --set, --grid and --search")
+        raise FantomesError(f"{min(twice)} is given twice; keep it in one of `overrides=`, `grid=` and `search=`")
     if "seed" in ranges or ("seed" in choices and seeds is not None):
-        raise FantomesError("seeds are neither searched nor given twice; list them with --seeds 0,1,2")
+        raise FantomesError("seeds are neither searched nor given twice; list them with `seeds=`")
     if trials is not None and not ranges:
-        raise FantomesError("--trials is for a search; add --search key=low:high, or repeat a run with --seeds 0,1,2")
+        raise FantomesError("`trials=` is for a search; add a range with `search=`, or repeat a run with `seeds=`")
     trials = check_count("trials", DEFAULT_TRIALS if trials is None else trials) if ranges else None
     seeds = choices.pop("seed", None) if seeds is None else _listed("seeds", seeds)
     if max(trials or 0, math.prod(map(len, choices.values()))) * len(seeds or [0]) > MAX_RUNS:
@@ -160,7 +160,7 @@ def continued(folder: Path, then: Plan, now: Plan) -> Plan:
     def check_same(old: Settings, new: Settings) -> None:
         if key := next((key for key in old | new if old.get(key) != new.get(key)), None):
             change = f"{key} {as_word(old.get(key))}, not {as_word(new.get(key))}"
-            raise FantomesError(f"{folder} was started with {change}; repeat that, or choose another --out")
+            raise FantomesError(f"{folder} was started with {change}; repeat that, or choose another `out=`")
 
     if then.network != now.network:
         raise FantomesError(f"{folder} trains another network; resume it with {flag_for(then.network or BUILT_IN)}")
@@ -175,7 +175,7 @@ def continued(folder: Path, then: Plan, now: Plan) -> Plan:
     if any(rules not in now.rules for rules in then.rules):
         raise FantomesError(
             f"{folder} was started on another board than its board file has now. "
-            "Restore the file from a run's config.yaml, or choose another --out"
+            "Restore the file from a run's config.yaml, or choose another `out=`"
         )
     weights = {name: then.weights.get(name, digest) for name, digest in now.weights.items()}
     for name, digest in weights.items():
@@ -193,7 +193,7 @@ def _listed(name: str, values: Any) -> list[Any]:
 def _range(key: str, ends: Any) -> Any:
     ends = _listed(key, ends)
     if len(ends) != 2 or not all(isinstance(end, Real) and not isinstance(end, bool) for end in ends):
-        raise FantomesError(f"{key}: a range is two numbers, low:high, not {brief(ends)}; --grid takes other values")
+        raise FantomesError(f"{key}: a range is two numbers, low:high, not {brief(ends)}; `grid=` takes other values")
     if not ends[0] < ends[1]:
         raise FantomesError(f"{key}: a range goes from low to high, not from {ends[0]} to {ends[1]}")
     return tuple(ends)

@@ -74,16 +74,16 @@ class SweepFolder:
             if plan.search and len({plan.test_of(plan.config_of(each, 0)) for each in plan.extremes()}) > 1:
                 raise FantomesError(
                     "a search compares all its trials, so they must share their rules, role, evaluation.opponent and "
-                    "budget; run a search for each value, or a grid without --search"
+                    "budget; run a search for each value, or a grid without `search=`"
                 )
             if self.path.exists() and not self.path.is_dir():
                 raise FantomesError(f"{self.path} is a file; a sweep needs a folder")
             if any(not path.name.startswith(".") for path in self.path.glob("*")) and not self.plan():
-                raise FantomesError(f"{self.path} is not empty and holds no sweep; choose another folder with --out")
+                raise FantomesError(f"{self.path} is not empty and holds no sweep; choose another folder with `out=`")
         with self.lock:
             if then := self.plan():
                 if not resume:
-                    raise FantomesError(f"{self.path} already holds a sweep; add --resume, or choose another --out")
+                    raise FantomesError(f"{self.path} already holds a sweep; add `resume=True`, or change `out=`")
                 plan = continued(self.path, then if then.rules else self._with_what_runs_met(then), plan)
             self._write(PLAN, plan.model_dump(mode="json"))
             # A run that has failed, or was deleted, trains again.
@@ -112,7 +112,7 @@ class SweepFolder:
         stages = [stage for run in self.begun(plan) for stage in stage_folders(run) or [run]]
         met = {pair for stage in stages for pair in read_origin(stage).checkpoints.items()}
         if len(met) > len(dict(met)):
-            raise FantomesError(f"the runs of {self.path} met different weights under one name; choose another --out")
+            raise FantomesError(f"the runs of {self.path} met different weights under one name; choose another `out=`")
         return plan.model_copy(update={"weights": dict(met), "rules": plan.rules_of(map(stored_config, stages))})
 
     def _read(self, name: str) -> dict[str, Any]:

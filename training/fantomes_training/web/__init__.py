@@ -1,6 +1,7 @@
 """The server of `fantomes play`, on loopback. The rules stay here; the page only draws what it is sent."""
 
 import errno
+import mimetypes
 import os
 import re
 import secrets
@@ -38,6 +39,7 @@ _REPLY_HEADERS = {
 }
 T = TypeVar("T")
 Sent: TypeAlias = Annotated[T, Body(embed=True)]  # one key of a request's JSON
+mimetypes.add_type("text/javascript", ".js")  # the registry of Windows may say otherwise, and browsers then refuse it
 
 
 class OpenTables:

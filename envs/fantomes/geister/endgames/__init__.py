@@ -48,6 +48,9 @@ class Endgame:
     def __repr__(self) -> str:
         return f"Endgame({self.position!r}, {self.plies})"
 
+    def _repr_png_(self) -> bytes:
+        return self.game.show(self.game.parse_position(self.position))._repr_png_()
+
     @cached_property
     def _tree(self) -> Tree:
         return Tree(self._deals)

@@ -203,7 +203,7 @@ def _read(link: socket.socket) -> str:
     except TimeoutError as error:
         if error.errno is not None:  # the network's limit, not ours
             raise
-        raise FantomesError(f"the server was silent for {link.gettimeout():g} s; see --timeout") from None
+        raise FantomesError(f"the server was silent for {link.gettimeout():g} s; see `timeout=`") from None
     if len(line) < _LONGEST_LINE and not line.endswith(b"\n"):
         raise ConnectionError("it hung up")
     return line.decode("latin-1").strip()
