@@ -137,3 +137,17 @@ def test_a_mistake_is_named(arguments, message):
     with pytest.raises(FantomesError) as refusal:
         solve(**arguments)
     assert re.search(message, with_flags(refusal.value))
+
+
+@pytest.mark.parametrize("phase", ["pacman", "ghost_0"])
+def test_each_move_has_the_result_of_the_position_that_it_leads_to(phase):
+    game, text = make_game("ludicitude"), f"phase={phase} pawns=0,20,16 open=1,5,10,22"
+    state, solved = game.parse_position(text), solve(position=text)
+    assert [move["action"] for move in solved["moves"]] == np.flatnonzero(game.action_mask(state)).tolist()
+    for move in solved["moves"]:
+        after = solve(position=game.position(game.play(state, [move["action"]])))
+        rounds = None if after["rounds"] is None else after["rounds"] + (phase == "pacman")
+        assert (move["winner"], move["rounds"]) == (after["winner"], rounds)
+    best = [m["action"] for m in solved["moves"] if (m["winner"], m["rounds"]) == (solved["winner"], solved["rounds"])]
+    chances = game.scripted("perfect").probabilities(game.observe(state), game.action_mask(state))[0]
+    assert np.flatnonzero(chances).tolist() == best and chances[best] == pytest.approx(1 / len(best))

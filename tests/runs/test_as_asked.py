@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from fantomes import FantomesError, make_batch
-from fantomes_training import evaluate, load_agent, train
+from fantomes_training import evaluate, load_agent, tournament, train
 from fantomes_training.config import load_config
 from fantomes_training.networks.inference import NetworkAgent
 from fantomes_training.output import TrainingError
@@ -171,3 +171,20 @@ def test_a_network_of_nan_outputs_gets_no_score(geister_run):
     agent.network.policy.bias.data[:] = np.nan
     with pytest.raises(FantomesError, match="outputs NaN"):
         evaluate(agent, games=2)
+
+
+def test_one_role_trains_against_each_agent_of_a_pool_and_meets_the_other_role_in_a_tournament(tmp_path):
+    seats, keys = set(), {"game": "ludicitude", "total_steps": 2 * UPDATE}
+
+    def watch(local, _):
+        versus = local["env"].versus
+        seats.update(versus.states.player.tolist())
+        assert set(versus.opponent.choose(3 * versus.numbers)) == {1, 2}  # never the past self
+        return True
+
+    pacman = train_tiny(tmp_path / "p", keys | {"role": "pacman", "pool.agents": ["random", "ghosts"]}, callbacks=watch)
+    ghosts = train_tiny(tmp_path / "g", keys | {"role": "ghosts", "pool.agents": ["random", "heuristic"]})
+    assert seats == {2}
+    assert [row["role"] for row in tournament([pacman, ghosts], games=2)] == ["ghosts", "pacman"]
+    with pytest.raises(FantomesError, match="plays only pacman, which is the learner's role"):
+        train_tiny(tmp_path / "bad", keys | {"role": "pacman", "pool.agents": ["random", "pacman"]})

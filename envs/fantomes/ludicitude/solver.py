@@ -224,10 +224,20 @@ class Perfect:
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
+        rows, actions, values = self._movers_values(observations)
+        return best_actions(rows, actions, values + rng.random(len(rows)) / 2, action_masks.shape)
+
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
+        """Even over the best moves."""
+        rows, actions, values = self._movers_values(observations)
+        table = np.full(action_masks.shape, _WORST)
+        table[rows, actions] = values
+        best = table == table.max(axis=1, keepdims=True)
+        return best / best.sum(axis=1, keepdims=True)
+
+    def _movers_values(self, observations: Array) -> tuple[Array, Array, Array]:
         if not self.game.observer.made_here(observations):
             raise FantomesError("this `perfect` player was made for another board or other rules; pass it the game's")
-        options = self.game.options
-        states = rebuild(observations, options.max_rounds)
-        rows, actions, values = solver_for(options).move_values(states)
-        scores = np.where(states.player[rows] == PACMAN, values, -values) + rng.random(len(rows)) / 2
-        return best_actions(rows, actions, scores, action_masks.shape)
+        states = rebuild(observations, self.game.options.max_rounds)
+        rows, actions, values = solver_for(self.game.options).move_values(states)
+        return rows, actions, np.where(states.player[rows] == PACMAN, values, -values)

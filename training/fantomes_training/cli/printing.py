@@ -15,6 +15,7 @@ from rich.text import Text
 
 from fantomes import make_game
 from fantomes.geister.position import name_square
+from fantomes.ludicitude.position import describe
 from fantomes.schema import flatten
 from fantomes_training.output import MAIN_FIGURES, cell
 
@@ -67,9 +68,8 @@ def print_evaluation(results: list[Result]) -> None:
     rows = (result | {"playing": ", ".join(result["score_as"])} for result in results)
     titles = [key.replace("_", " ").replace("interval", "95% interval") for key in keys]
     print_table(titles, ([row.get(key) for key in keys] for row in rows))
-    print(
-        "", *(textwrap.fill(sentence, 79) for sentence in dict.fromkeys(_meanings(results, len(agents) == 1))), sep="\n"
-    )
+    sentences = dict.fromkeys(_meanings(results, len(agents) == 1))
+    print("", *(textwrap.fill(sentence, 79) for sentence in sentences), sep="\n")
     print_score_by_game(results, "opponent" if len(agents) == 1 else "agent")
     if len(agents) == 1:
         _print_details(results)
@@ -138,7 +138,9 @@ def print_deals(result: Result) -> None:
     verdicts = {"pacman": "Pacman wins in {} round(s).", "ghosts": "The ghosts win in {} round(s)."}
     if "position" in result:
         print(result["position"])
-    print(verdicts.get(result["winner"], "Neither side can force a win.").format(result["rounds"]))
+    print(verdicts.get(result["winner"], "Neither side can force a win.").format(result["rounds"]), end="\n\n")
+    moves = ([describe(each["action"]), each["winner"], each["rounds"]] for each in result["moves"])
+    print_table(["move", "winner", "rounds"], moves)
 
 
 def print_endgames(result: Result) -> None:

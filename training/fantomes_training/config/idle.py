@@ -43,6 +43,7 @@ def _reasons(config: Config, given: Collection[str]) -> Iterator[tuple[str, str]
         (not config.ppo.magnet_coef, ["ppo.magnet_memory"], "while ppo.magnet_coef is 0"),
         (not config.evaluation.games, ["evaluation.opponent"], "while evaluation.games is 0"),
         (config.opponent != "pool" or "opponent" in given, pool, "unless opponent is pool"),
+        (bool(config.role), ["pool.share", "pool.size"], "with a role, whose games are all against the pool's agents"),
         ("opponent" in given, ["opponent", "evaluation.opponent"], "when the opponent is given apart from the config"),
         ("network" in given, of_the_built_in_network, "on a network of your own"),
         (not config.make_game().secret_actions, ["ppo.set_up_ent_coef"], f"in {config.game}"),

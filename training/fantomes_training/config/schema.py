@@ -167,7 +167,7 @@ class Config(Play):
     opponent: AgentName = "self"
     """`self`, `pool`, or a fixed agent: a scripted player, shipped name or folder. Any `pool` key implies `pool`."""
     role: Annotated[str, AfterValidator(str.lower)] | None = None
-    """Where the sides differ: the only one to train, such as `pacman`, against a fixed opponent. By default, both."""
+    """Where the sides differ: the only one to train, against a fixed opponent or `pool.agents`. By default, both."""
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
     """What a draw pays each side in training. Evaluation always counts the true result."""
     init_from: AgentName | None = None
@@ -194,8 +194,8 @@ class Config(Play):
             raise ValueError("a budget is required: set total_steps, minutes or both")
         if self.role is not None and self.role not in roles:
             raise ValueError(unknown("role", self.role, roles) if roles else f"role: {self.game} has none; remove it")
-        if self.role is not None and self.opponent in ("self", "pool"):
-            raise ValueError(f"role: training {self.role} alone needs a fixed opponent, such as `opponent: heuristic`")
+        if self.role is not None and (self.opponent == "self" or (self.opponent == "pool" and not self.pool.agents)):
+            raise ValueError(f"role: training {self.role} alone needs a fixed opponent, or pool.agents")
         self.check(self.game, self.network)
         if self.pool.practice and not self.pool.rivals:
             raise ValueError("pool.practice is for pool.rivals; name some, or remove it")

@@ -61,7 +61,10 @@ def solve_game(
             return provenance(played, seed) | _census(played, deals, rng, report)
         state = played.start(1, rng, {"objectives": objectives, "position": position})
         dealt = {"position": played.position(state)} if objectives is None and position is None else {}
-        return provenance(played, seed) | vars(Verdict.of(solver_for(played.options).values(state)[0])) | dealt
+        solver = solver_for(played.options)
+        _, actions, values = solver.move_values(state)
+        moves = [{"action": int(a), **vars(Verdict.of(value))} for a, value in zip(actions, values, strict=True)]
+        return provenance(played, seed) | vars(Verdict.of(solver.values(state)[0])) | dealt | {"moves": moves}
 
     if rules:
         raise FantomesError("an endgame takes no `rules=`: its colours are hidden, and `plies=` sets its length")

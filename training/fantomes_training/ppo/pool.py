@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from fantomes.agents import Agent, act_by_row, can_finish, finish_by_row, game_numbers, role_of
+from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.versus import Versus
 from fantomes_training.config import Config
@@ -122,6 +123,11 @@ class Pool:
             np.flatnonzero([role_of(agent, game) in (None, role) for agent in regulars])
             for role in game.roles or (None, None)
         ]
+        if config.role:  # a past self has not learned the other side
+            others = self._regulars_of_side[1 - game.roles.index(config.role)][1:]
+            if len(others) < len(agents):
+                raise FantomesError(f"pool.agents: one of them plays only {config.role}, which is the learner's role")
+            self._regulars_of_side = [others, others]
         self._first_rival = len(regulars)
         self.members = [*(profile.pool_member(agent, config.pool) for agent in regulars), *rivals]
         self.members += [self._league] if self._league else []

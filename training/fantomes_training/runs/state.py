@@ -65,7 +65,7 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
     elif config.opponent == "pool":
         members = [load("pool.agents", spec) for spec in config.pool.agents]
         rivals = [_rival(agents[spec], learner, given) for spec in config.pool.rivals]
-        opponent, self_play = Pool(config, learner, members, rivals), 1 - config.pool.share
+        opponent, self_play = Pool(config, learner, members, rivals), 0 if config.role else 1 - config.pool.share
     else:
         opponent = load("opponent", config.opponent)
     if config.role is None and (role := role_of(opponent, game)):
