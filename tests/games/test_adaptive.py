@@ -32,8 +32,10 @@ def opened(*set_ups):
 
 
 def lose_three_times(agent, states):
+    games = np.arange(len(states))
     for _ in range(3):
-        agent.finish(GAME.observe(states, reveal=True), -np.ones(len(states)), np.arange(len(states)))
+        agent.act(GAME.observe(states), GAME.action_mask(states), np.random.default_rng(0), games)
+        agent.finish(GAME.observe(states, reveal=True), -np.ones(len(states)), games)
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +69,14 @@ def test_matches_side_by_side_each_learn_their_own_opponent(taught):
     assert agent.colourings(GAME.observe(states), np.arange(2)).argmax(axis=1).tolist() == [3, 40]
     assert agent.learned() == "the set-up is usually the same"
     assert "set-up" not in taught.learned()
+
+
+def test_it_soon_drops_a_habit_that_its_opponent_has_dropped():
+    agent = load_agent("adaptive:geister")
+    for _ in range(8):
+        lose_three_times(agent, opened(3))
+    lose_three_times(agent, opened(40))
+    assert agent.colourings(GAME.observe(opened(0))).argmax() == 40
 
 
 @pytest.mark.filterwarnings("ignore:.*other rules")

@@ -28,6 +28,7 @@ SIGHT = (8, len(_PARTS) + 1)  # what is seen of the enemy's ghosts on one turn: 
 _GAME_WEIGHT = 2.0  # a game's turns show the same colours, so together they count as only so many samples
 _PRIOR = 6.0  # the L2 penalty on the weights
 _KEPT = 1 - 1 / 200  # of all that was learned, after each game
+_SURPRISE = 0.5  # nats a game. A model that does worse than the network by more forgets: its opponent has changed
 # Dirichlet priors on the set-ups, from "always the same" to "any", and how likely each is of a stranger.
 _CONCENTRATIONS = np.array([0.003, 0.03, 0.2, 1.5, 1000])[:, None]
 _LOG_ODDS = np.log([0.2, 0.05, 0.05, 0.05, 0.65])
@@ -77,10 +78,14 @@ class Tells:
 
     def learn(self, sights: Array, last: Array, rewards: Array, who: int) -> None:
         """From games against one opponent: their `sights`, (games, turns, *SIGHT), last observations and rewards."""
-        revealed, kept = possible_colourings(last), _KEPT ** len(last)
-        advantage = self._fit_weights(sights, revealed, who, kept)
+        revealed = possible_colourings(last)
+        advantage, gradient, curvature = self._judge(sights, revealed, who)
+        kept = _KEPT ** len(last) * np.exp(min(0, advantage + _SURPRISE * len(last)))
+        self.curvature[who] = kept * self.curvature[who] + curvature
+        gradient -= (1 - kept) * _PRIOR * self.weights[who]
+        self.weights[who] += np.linalg.solve(self.curvature[who] + _PRIOR * np.eye(_FEATURES), gradient)
         self._count_set_ups(revealed, who, kept)
-        self.tallies[who] = kept * self.tallies[who] + _tally(last, revealed)
+        self.tallies[who] = _KEPT ** len(last) * self.tallies[who] + _tally(last, revealed)
         change = advantage + np.where(rewards > 0, _AFTER_A_WIN, _AFTER_A_SETBACK).sum()
         self.trust[who] = np.clip(self.trust[who] + change, *_TRUST_RANGE)
 
@@ -100,10 +105,10 @@ class Tells:
     def _correction(self, features: Array, who: Array | int) -> Array:
         return (features @ self.weights[who, :, None])[..., 0] @ _BLUES.T + self.set_up_logits[who]
 
-    def _fit_weights(self, sights: Array, revealed: Array, who: int, kept: float) -> float:
-        """One online Newton step on the likelihood, at each turn, of the colourings that the game's end allows.
+    def _judge(self, sights: Array, revealed: Array, who: int) -> tuple[float, Array, Array]:
+        """The log-likelihood, at each turn, of the colourings that the game's end allows.
 
-        Returns by how many nats the model, as it was before, foresaw those better than the network alone.
+        Returns by how much it passes the network's own, and its gradient and curvature for an online Newton step.
         """
         on_board = sights[..., _PARTS.index("row")] > 0
         games, turns = np.nonzero(on_board.any(axis=2))
@@ -116,11 +121,10 @@ class Tells:
         expected = before @ _BLUES
         covariance = (before[:, None] * _BLUES.T) @ _BLUES - expected[:, :, None] * expected[:, None]
         weighted = (features * _GAME_WEIGHT * shares[:, None, None]).reshape(-1, _FEATURES).T
-        gradient = weighted @ (after @ _BLUES - expected).ravel() - (1 - kept) * _PRIOR * self.weights[who]
-        self.curvature[who] = kept * self.curvature[who] + weighted @ (covariance @ features).reshape(-1, _FEATURES)
-        self.weights[who] += np.linalg.solve(self.curvature[who] + _PRIOR * np.eye(_FEATURES), gradient)
+        gradient = weighted @ (after @ _BLUES - expected).ravel()
+        curvature = weighted @ (covariance @ features).reshape(-1, _FEATURES)
         theirs, ours = np.log((np.array([plain, before]) * at_the_end).sum(axis=2) + 1e-9)
-        return float(shares @ (ours - theirs))
+        return float(shares @ (ours - theirs)), gradient, curvature
 
     def _count_set_ups(self, revealed: Array, who: int, kept: float) -> None:
         """A game's one count is shared among the set-ups that it may have had."""
