@@ -22,11 +22,16 @@ def across(at):
 
 
 class PlainGeister:
-    def __init__(self, start=None, max_plies=300, observability="partial", **_):
+    def __init__(self, start=None, max_plies=300, observability="partial", endgame=None, **_):
         self.face_up = observability == "full"
         self.ghosts, self.movers = [[], []], [[], []]
         self.player, self.plies, self.max_plies = 0, 0, max_plies
         self.ending = self.winner = None
+        for seat, side in enumerate(["own", "enemy"] if endgame else []):  # dealt, with player_0 to move
+            for row, column, blue in zip(
+                *(start[f"{side}_{part}"].tolist() for part in ("row", "column", "is_blue")), strict=True
+            ):
+                self.ghosts[seat].append(Ghost((row - 1, column - 1) if row else None, bool(blue)))
 
     def on_board(self, seat):
         return {ghost.at: ghost for ghost in self.ghosts[seat] if ghost.at}
