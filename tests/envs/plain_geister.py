@@ -28,9 +28,8 @@ class PlainGeister:
         self.player, self.plies, self.max_plies = 0, 0, max_plies
         self.ending = self.winner = None
         for seat, side in enumerate(["own", "enemy"] if endgame else []):  # dealt, with player_0 to move
-            for row, column, blue in zip(
-                *(start[f"{side}_{part}"].tolist() for part in ("row", "column", "is_blue")), strict=True
-            ):
+            parts = (start[f"{side}_{part}"].tolist() for part in ("row", "column", "is_blue"))
+            for row, column, blue in zip(*parts, strict=True):
                 self.ghosts[seat].append(Ghost((row - 1, column - 1) if row else None, bool(blue)))
 
     def on_board(self, seat):
