@@ -1,9 +1,12 @@
+import os
+
 import pytest
 import torch
 
 from running import train_tiny
 
 torch.set_num_threads(1)
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(scope="session")

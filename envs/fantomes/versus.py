@@ -19,6 +19,7 @@ from fantomes.agents import (
 )
 from fantomes.batch import Seeding, make_rng
 from fantomes.errors import FULL_INSTALL, FantomesError, brief, check_count
+from fantomes.exported import OnnxAgent, is_exported
 from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
 from fantomes.match import tell_results
@@ -157,10 +158,12 @@ def _resolve(game: Game[Any], opponent: AgentSpec | None, side: int | None) -> A
 
 
 def _load(game: Game[Any], spec: str | os.PathLike[str]) -> Agent:
-    """A scripted player, or else whatever the commands take. Only the latter imports training, and so torch."""
+    """A scripted player, an ONNX file, or else whatever the commands take. Only the last imports training."""
     names = game.scripted_players()
     if isinstance(spec, str) and (spec in names or (spec.lower() in names and not os.path.lexists(spec))):
         return game.scripted(spec)
+    if is_exported(spec) and (":" not in str(spec) or os.path.lexists(spec)):  # not search:FILE
+        return OnnxAgent.open(spec)
     for loader in entry_points(group="fantomes.opponents"):
         return loader.load()(spec, game)
-    raise FantomesError(f"{brief(spec)} is not one of {', '.join(names)}. Trained agents need {FULL_INSTALL}")
+    raise FantomesError(f"{brief(spec)} is not one of {', '.join(names)}, or a .onnx file. Others need {FULL_INSTALL}")

@@ -9,11 +9,11 @@ import torch
 
 from fantomes import FantomesError, make_batch, make_game
 from fantomes.agents import RandomAgent
+from fantomes.memory import Memory
 from fantomes.replay import read_replays
 from fantomes_training import load_agent
 from fantomes_training.config import NetworkConfig
 from fantomes_training.games import profile_of
-from fantomes_training.networks.memory import Memory
 from fantomes_training.web.menu import present
 from fantomes_training.web.roster import Roster
 from fantomes_training.web.study import review

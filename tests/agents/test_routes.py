@@ -114,13 +114,6 @@ def test_weights_have_one_hash_by_any_route():
     assert len(hashes[0]) == 1
 
 
-@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
-def test_a_trace_that_would_be_a_constant_is_refused():
-    agent = load_agent("pacman")
-    with pytest.raises(FantomesError, match="would be a constant"):
-        torch.jit.trace(agent.network, torch.zeros(1, agent.game.layout.size))
-
-
 @pytest.mark.parametrize("network", [torch.nn.Linear(1, 1), 3, {"width": 8}], ids=lambda value: type(value).__name__)
 def test_what_cannot_make_a_network_is_named(network, tmp_path):
     for call in (load_agent, exploit, lambda _, network: train_tiny(tmp_path, network=network)):

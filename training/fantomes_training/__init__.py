@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from fantomes_training.agents.export import export
     from fantomes_training.agents.specs import list_agents, load_agent
     from fantomes_training.agents.trained import save_agent
     from fantomes_training.evaluation.ratings import tournament
@@ -14,12 +15,13 @@ if TYPE_CHECKING:
     from fantomes_training.sweeps import sweep
 
 __all__ = ["evaluate", "exploit", "solve", "sweep", "tournament", "train"]
-__all__ += ["list_agents", "load_agent", "read_metrics", "save_agent"]
+__all__ += ["export", "list_agents", "load_agent", "read_metrics", "save_agent"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
 _HOMES = {
     "evaluate": "evaluation.scores",
     "exploit": "runs.exploit",
+    "export": "agents.export",
     "solve": "evaluation.scores",
     "sweep": "sweeps",
     "tournament": "evaluation.ratings",

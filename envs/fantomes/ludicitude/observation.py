@@ -3,7 +3,7 @@
 import numpy as np
 
 from fantomes.game import NOBODY, PLAYING
-from fantomes.layout import Array, Layout, Part, pack_bits
+from fantomes.layout import Array, Layout, Part
 from fantomes.ludicitude.board import ALL_CARDS, CARDS
 from fantomes.ludicitude.rules import (
     CARD,
@@ -132,11 +132,6 @@ class Observer:
             (bits == [self._constants[name] >> bit & 1 for bit in range(bits.shape[1])]).all()
             for name, bits in shown.items()
         )
-
-
-def known_places(parts: dict[str, Array]) -> Array:
-    """(3, games): where the observer last saw each pawn, or NOWHERE."""
-    return _only_member(np.array([pack_bits(parts[name]) for name in LAST_SEEN]), CARDS)
 
 
 def _only_member(sets: Array, size: int) -> Array:

@@ -15,6 +15,7 @@ from pydantic import Field
 
 from fantomes.documents import read_text, user_path
 from fantomes.errors import FantomesError
+from fantomes.exported import OnnxAgent, is_exported
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
@@ -206,6 +207,8 @@ def pinned(name: str, weights: str) -> str:
     """The spec that has these weights today, of a shipped name or a folder that had them: itself, a retired name
     of the same role, or an earlier checkpoint of its run."""
     path, names = user_path(name), shipped.checkpoints(retired=True)
+    if is_exported(name) and OnnxAgent.open(name).hash == weights:
+        return name
     runs = [] if name in names else [path, path.parent]  # a run, or one's `latest` or `best`
     roles = {each: Checkpoint.open(folder).manifest.role for each, folder in names.items() if name in names}
     retired = [other for other in roles if roles[other] == roles[name]]

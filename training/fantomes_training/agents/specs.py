@@ -5,6 +5,7 @@ import re
 import warnings
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,7 @@ from typing import Any, TypeAlias
 from fantomes.agents import Agent, check_fit, game_of, is_agent, role_of, warn_of_other_rules
 from fantomes.documents import parse_yaml, user_path
 from fantomes.errors import FantomesError, brief, errors_of, unknown
+from fantomes.exported import OnnxAgent, is_exported
 from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game, scripted_names
 from fantomes.schema import lower_keys
@@ -65,7 +67,7 @@ def load_agent(
 ) -> Any:
     """The agent that `spec` names, ready to play `game` under `options`.
 
-    A spec is a shipped name, a run or checkpoint folder, a scripted player, `search:SPEC`, `team:SPEC,SPEC`, a
+    A spec is a shipped name, a run or checkpoint folder, a `.onnx` file, a script, `search:SPEC`, `team:A,B`, a
     MaskablePPO `.zip` or `module:attribute`. The last two run code from the file or module. `network` is what `train`
     was given, if anything. The next two replace a checkpoint's own, and `budget` is a search's positions per move.
     A spec can carry these three itself, as in `search:geister@budget=200@temperature=0`.
@@ -122,6 +124,8 @@ def read_spec(
         return read_spec(text.lower(), networks, pins)
     if named and (compound := _compound(text, lambda member: read_spec(member, networks, pins, in_config=in_config))):
         return compound
+    if is_exported(text):
+        return _exported(text, OnnxAgent.open(text))
     zips = (path for path in map(user_path, (text, f"{text}.zip")) if os.path.isfile(path))  # noqa: PTH113 (Path raises on a long name)
     model = user_path(text) if text.lower().endswith(".zip") else next(filter(zipfile.is_zipfile, zips), None)
     if in_config and (model or IMPORT.fullmatch(text)):
@@ -168,6 +172,14 @@ def _with_option(name: str, source: Source, key: str, text: str) -> Source:
             return source.make(game, {key: value, **choices})
 
     return replace(source, name=name, make=make, checkpoint=None)
+
+
+def _exported(name: str, agent: OnnxAgent) -> Source:
+    def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
+        check_fit(agent, game, name)
+        return deepcopy(agent)  # each with a memory of its own
+
+    return Source(name, make, agent.game.name.__eq__, agent.game.settings(), {name: agent.hash})
 
 
 def _ready(name: str, agent: Agent) -> Source:

@@ -18,7 +18,7 @@ from fantomes.errors import FantomesError
 from fantomes_training.cli.evaluating import agents, evaluate, exploit, solve, tournament
 from fantomes_training.cli.options import with_flags
 from fantomes_training.cli.playing import connect, play, replay
-from fantomes_training.cli.training import config, report, sweep, train
+from fantomes_training.cli.training import config, export, report, sweep, train
 from fantomes_training.output import TrainingError
 
 _EXAMPLES: dict[Callable[..., None], str] = {
@@ -31,6 +31,7 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     exploit: "geister --with styles",
     tournament: "geister heuristic random",
     report: "runs/first runs/second",
+    export: "pacman --onnx pacman.onnx",
     replay: "games.json --number 3",
     play: "geister --agent runs/first",
     connect: "search:geister --port 10000 --games 10",

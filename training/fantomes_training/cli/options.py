@@ -9,7 +9,7 @@ import typer
 from fantomes_training.config import parse_assignments
 
 _FLAGS = {"overrides": "--set", "rules": "--rule", "every_deal": "--all", "method": "--with"}  # the others are alike
-SPECS = "a shipped name, a folder, a scripted player, search:SPEC, adaptive:SPEC, team:A,B, a .zip or module:attribute"
+SPECS = "a shipped name, a folder, a script, a .onnx, search:SPEC, adaptive:SPEC, team:A,B, a .zip or module:attribute"
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
 Game = Annotated[str | None, typer.Option(help="geister or ludicitude, if no agent implies it.")]

@@ -1,4 +1,4 @@
-"""`fantomes train`, `config`, `sweep` and `report`."""
+"""`fantomes train`, `config`, `sweep`, `report` and `export`."""
 
 import os
 import re
@@ -99,6 +99,17 @@ def report(
         print(as_csv(summarise(runs)), end="")
     elif as_json:
         print_json(summarise(runs))
+
+
+def export(
+    context: typer.Context,
+    agent: Annotated[str, typer.Argument(help="A shipped name, a run or a checkpoint.")],
+    onnx: Annotated[Path, typer.Option(metavar="FILE", help="The file to write, such as agent.onnx.")],
+    rules: options.Rules = None,
+    network: options.Networks = None,
+) -> None:
+    """Write an agent's network as an ONNX file, and print its path."""
+    print(fantomes_training.export(**options.arguments(context)))
 
 
 def _seeds(text: str | None) -> list[int] | None:

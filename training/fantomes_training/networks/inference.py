@@ -1,6 +1,7 @@
 """Running a built-in or a user's network on numpy observations, and a network as an agent."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,18 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import MatchOf
-from fantomes_training.networks.memory import Memory
+from fantomes.memory import Memory
+from fantomes_training.networks.arrays import (
+    Numbers,
+    as_tensor,
+    library,
+    padded,
+    placed,
+    precision,
+    take,
+    to_numpy,
+    whole,
+)
 from fantomes_training.networks.network import Network, Recall, memory_size
 
 
@@ -22,38 +34,57 @@ class LegalPolicy:
     It has one entry per legal action of each row, row by row, as `fantomes.agents.legal_pairs` lists them.
     """
 
-    def __init__(self, rows: Array, actions: Array, logits: Tensor, shape: tuple[int, ...]) -> None:
+    def __init__(self, rows: Numbers, actions: Numbers, logits: Tensor, shape: tuple[int, ...]) -> None:
         self.rows, self.actions, self.logits, self.shape = rows, actions, logits, shape
-        self._rows = torch.from_numpy(rows).to(logits.device)
-        self._bounds = rows.searchsorted(np.arange(shape[0] + 1))
+        self._rows = as_tensor(rows)
+
+    @cached_property
+    def _bounds(self) -> Array:
+        return self.rows.searchsorted(np.arange(self.shape[0] + 1))
+
+    def _noise(self, rng: np.random.Generator) -> Array:
+        return -np.log(rng.standard_exponential(len(self.rows), np.float32) + 1e-30)
 
     def _row_maximum(self, values: Array) -> Array:
         return np.maximum.reduceat(values, self._bounds[:-1]).take(self.rows)
 
     def log_probs(self) -> Tensor:
-        largest = torch.from_numpy(self._row_maximum(self.logits.detach().cpu().numpy())).to(self.logits.device)
-        shifted = self.logits - largest
+        shifted = self.logits - torch.from_numpy(self._row_maximum(to_numpy(self.logits)))
         totals = shifted.new_zeros(self.shape[0]).index_add(0, self._rows, shifted.exp())
         return shifted - totals.log().index_select(0, self._rows)
 
-    def sample(self, rng: np.random.Generator, temperature: float | Array = 1.0) -> Array:
+    def sample(self, rng: np.random.Generator, temperature: Numbers = 1.0) -> Numbers:
         """The entry drawn for each row: the largest logit after Gumbel noise, so no probabilities need sum to 1."""
-        noise = -np.log(rng.standard_exponential(len(self.rows), np.float32) + 1e-30)
-        scores = np.fmax(self.logits.detach().cpu().numpy() + temperature * noise, -np.inf)  # never NaN
+        scores = np.fmax(to_numpy(self.logits) + temperature * self._noise(rng), -np.inf)  # never NaN
         winners = np.flatnonzero(scores == self._row_maximum(scores))
         return winners[winners.searchsorted(self._bounds[:-1])]
 
-    def among(self, actions: range) -> Array:
+    def among(self, actions: range) -> Numbers:
         """For each entry, whether its action is one of `actions`."""
         return (self.actions >= actions.start) & (self.actions < actions.stop)
 
-    def entries(self, actions: Array) -> Array:
+    def entries(self, actions: Numbers) -> Numbers:
         """The entry of one legal action per row."""
         return np.flatnonzero(self.actions == actions[self.rows])
 
     def dense(self, values: Tensor, fill: float) -> Tensor:
         """One value per entry, as (rows, actions)."""
-        return values.new_full(self.shape, fill).index_put((self._rows, torch.from_numpy(self.actions)), values)
+        return values.new_full(self.shape, fill).index_put((self._rows, as_tensor(self.actions)), values)
+
+
+class DevicePolicy(LegalPolicy):
+    """The same on a GPU, where `rows` and `actions` are tensors. The noise comes from `rng`, which a run saves."""
+
+    def log_probs(self) -> Tensor:
+        return self.dense(self.logits, -np.inf).log_softmax(dim=1)[self.rows, self.actions]
+
+    def sample(self, rng: np.random.Generator, temperature: Numbers = 1.0) -> Tensor:
+        scores = self.logits.detach() + temperature * placed(self._noise(rng), self.logits.device)
+        return self.entries(self.dense(scores.nan_to_num(), -np.inf).argmax(dim=1))
+
+    def entries(self, actions: Numbers) -> Tensor:
+        numbered = self.dense(torch.arange(len(self.rows), device=self.logits.device), 0)
+        return numbered.gather(1, placed(actions, numbered.device)[:, None])[:, 0]
 
 
 class Prediction(NamedTuple):
@@ -64,10 +95,10 @@ class Prediction(NamedTuple):
 
 def run_network(
     network: nn.Module,
-    observations: Array,
-    masks: Array,
+    observations: Numbers,
+    masks: Numbers,
     bf16: bool,
-    privileged: Array | None = None,
+    privileged: Numbers | None = None,
     recall: Recall | None = None,
     **per_row: Array,
 ) -> Prediction:
@@ -75,35 +106,45 @@ def run_network(
 
     A network with memory moves `recall` on. Without one, its memory starts blank.
     """
-    device, (rows, actions) = next(network.parameters()).device, legal_pairs(masks)
-    if bf16 and privileged is None and not torch.is_grad_enabled():
+    device = next(network.parameters()).device
+    observations, masks, privileged = (placed(each, device) for each in (observations, masks, privileged))
+    in_numpy = not isinstance(masks, Tensor)
+    rows, actions = legal_pairs(masks) if in_numpy else masks.nonzero(as_tuple=True)
+    if in_numpy and bf16 and privileged is None and not torch.is_grad_enabled():
         observations, per_row = padded(observations), {name: padded(array) for name, array in per_row.items()}
-    with torch.autocast(device.type, torch.bfloat16, enabled=bf16):
+    with precision(device, bf16):
         if isinstance(network, Network):
-            observations = np.require(observations, np.int8, ["C", "W"])
+            observations = np.require(observations, np.int8, ["C", "W"]) if in_numpy else observations
             logits, critic, symmetry, losses = network.read(observations, privileged, recall, **per_row)
             values = network.bounded_value(critic)
-            columns = network.turned_actions.take(symmetry.astype(np.intp).take(rows) * masks.shape[1] + actions)
+            turned = network.turns.like(symmetry).actions.reshape(-1)
+            columns = take(turned, take(whole(symmetry, np.intp), rows) * masks.shape[1] + actions)
         else:
-            logits, values = _run_own(network, observations, recall, device)
+            logits, values = _run_own(network, observations, recall)
             columns, losses = actions, {}
-    legal_logits = logits.reshape(-1).gather(0, torch.from_numpy(rows * masks.shape[1] + columns).to(device))
-    policy = LegalPolicy(rows, actions, legal_logits.float(), masks.shape)
+    legal_logits = logits.reshape(-1).gather(0, as_tensor(rows * masks.shape[1] + columns))
+    policy = (LegalPolicy if in_numpy else DevicePolicy)(rows, actions, legal_logits.float(), masks.shape)
     return Prediction(policy, values.float().reshape(-1)[: len(masks)], losses)
 
 
-def _run_own(network: nn.Module, observations: Array, recall: Recall | None, device: torch.device) -> list[Tensor]:
+def _run_own(network: nn.Module, observations: Numbers, recall: Recall | None) -> list[Tensor]:
+    seen = observations if recall is None or recall.observations is None else recall.observations
+    inputs = seen.float() if isinstance(seen, Tensor) else torch.tensor(seen).float()
     if not (size := memory_size(network)):
-        return list(network(torch.tensor(observations, device=device).float()))
-    recall = recall or Recall(torch.zeros(len(observations), size))
-    seen = observations if recall.observations is None else recall.observations
-    return recall.unroll(network, torch.tensor(seen, device=device).float())
+        return list(network(inputs))
+    return (recall or Recall(torch.zeros(len(observations), size))).unroll(network, inputs)
 
 
-def padded(rows: Array) -> Array:
-    """To one of eight sizes per doubling. Torch compiles and keeps a bf16 kernel for each batch size that it meets."""
-    step = 1 << max(3, len(rows).bit_length() - 4)
-    return np.resize(rows, (-(-len(rows) // step) * step, *np.shape(rows)[1:]))
+def tempered(logits: Tensor, masks: Tensor, secret_actions: range, temperature: float) -> Tensor:
+    """The chances of the legal actions. A secret one is always drawn at temperature 1."""
+    legal, actions = masks.float() != 0, torch.arange(logits.shape[1])
+    logits = logits.masked_fill(~legal, -torch.inf)
+    in_secret = (legal & (actions >= secret_actions.start) & (actions < secret_actions.stop)).any(dim=1, keepdim=True)
+    if temperature:
+        chances = ((logits - logits.amax(dim=1, keepdim=True)) / temperature).softmax(dim=1)
+    else:
+        chances = (actions == logits.argmax(dim=1, keepdim=True)).to(logits.dtype)
+    return torch.where(in_secret, logits.softmax(dim=1), chances)
 
 
 def fast_bf16(device: torch.device) -> bool:
@@ -134,8 +175,9 @@ class NetworkAgent:
         return self.draw(self._policy(self._checked(observations), action_masks, games), rng)
 
     def draw(self, policy: LegalPolicy, rng: np.random.Generator) -> Array:
-        temperature = np.where(policy.among(self.game.secret_actions), np.float32(1), self.temperature)
-        return policy.actions[policy.sample(rng, temperature)]
+        in_secret = policy.among(self.game.secret_actions)
+        temperature = library(in_secret).where(in_secret, np.float32(1), self.temperature)
+        return to_numpy(policy.actions[policy.sample(rng, temperature)])
 
     def predict(
         self, observations: Array, action_masks: Array, games: Array | None = None, **per_row: Array
@@ -155,11 +197,8 @@ class NetworkAgent:
 
     def _probabilities(self, observations: Array, action_masks: Array) -> Array:
         policy = self._run(self._checked(observations), action_masks, None).policy
-        logits = policy.dense(policy.logits, -np.inf).double().cpu()
-        in_secret = torch.from_numpy(action_masks[:, self.game.secret_actions].any(axis=1, keepdims=True))
-        favourite = nn.functional.one_hot(logits.argmax(dim=1), logits.shape[1])
-        tempered = (logits / self.temperature).softmax(dim=1) if self.temperature else favourite
-        return torch.where(in_secret, logits.softmax(dim=1), tempered).numpy()
+        logits = policy.dense(policy.logits, -np.inf).cpu().double()
+        return tempered(logits, torch.tensor(action_masks), self.game.secret_actions, self.temperature).numpy()
 
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
         """What `act` samples from."""
@@ -176,11 +215,7 @@ class NetworkAgent:
         return prediction
 
     def _recall(self, games: Array | None, rows: int) -> Recall | None:
-        if not self.memory.size:
-            return None
-        if np.shape(games) != (rows,):  # type: ignore[arg-type]
-            raise FantomesError("this agent has memory, so it needs `games`: one id per row, for its game and seat")
-        return Recall(self.memory.read(np.asarray(games)))
+        return Recall(self.memory.of_rows(games, rows)) if self.memory.size else None
 
     def _checked(self, observations: Array) -> Array:
         shape, size = np.shape(observations), self.game.layout.size

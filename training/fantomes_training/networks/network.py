@@ -12,6 +12,7 @@ from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import NetworkConfig
+from fantomes_training.networks.arrays import Numbers, Tables, as_tensor, is_reduced, library, precision, whole
 
 _LEAST_NOTICED = 64  # so that a small memory does not also get a narrow view of the position
 
@@ -31,15 +32,15 @@ class Recall:
         self,
         before: Array | Tensor,
         counts: Sequence[int] | None = None,
-        observations: Array | None = None,
+        observations: Numbers | None = None,
         wanted: Array | None = None,
     ) -> None:
         """`before` has the state at the start of each sequence, and `counts` the sequences at each step.
 
         Where the batch skips some decisions, `observations` has them all, and `wanted` the places of the batch's own.
         """
-        self.before, self.counts, self.observations, self.wanted = before, counts or [len(before)], observations, wanted
-        self.last = torch.as_tensor(before)
+        self.before, self.counts, self.observations, self.wanted = before, counts, observations, wanted
+        self.last = as_tensor(before)
 
     @property
     def after(self) -> Array:
@@ -48,15 +49,16 @@ class Recall:
 
     def unroll(self, step: Callable[..., tuple[Tensor, ...]], *inputs: Tensor) -> list[Tensor]:
         """`step` maps a step's inputs and the state to outputs and the next state. Returns the batch's outputs."""
-        state, outputs = torch.as_tensor(self.before, device=inputs[0].device), []
+        state, outputs = as_tensor(self.before).to(inputs[0].device), []
+        counts = list(self.counts or state.shape[:1])
         # Each step has another number of rows, and torch would compile and keep a bf16 kernel for each.
-        with torch.autocast(state.device.type, enabled=False):
-            steps = (torch.split(each[: sum(self.counts)], list(self.counts)) for each in inputs)
+        with precision(state.device, bf16=False):
+            steps = (torch.split(each[: sum(counts)], counts) for each in inputs)
             for parts in zip(*steps, strict=True):
-                *output, state = step(*parts, state[: len(parts[0])])
+                *output, state = step(*parts, state[: parts[0].shape[0]])
                 outputs.append(output)
         self.last, joined = state, [torch.cat(each) for each in zip(*outputs, strict=True)]
-        return joined if self.wanted is None else [each[torch.from_numpy(self.wanted)] for each in joined]
+        return joined if self.wanted is None else [each[as_tensor(self.wanted).to(each.device)] for each in joined]
 
 
 class Recurrence(nn.Module):
@@ -83,11 +85,11 @@ class Recurrence(nn.Module):
         self.register_buffer("order", torch.from_numpy(turned.argsort(axis=1)), persistent=False)
         self.register_buffer("inverse", torch.from_numpy(turned), persistent=False)
 
-    def forward(self, features: Tensor, symmetry: Array, recall: Recall, rows: int) -> Tensor:
+    def forward(self, features: Tensor, symmetry: Numbers, recall: Recall, rows: int) -> Tensor:
         """(rows, width), where `rows` counts any padding of the batch."""
-        turns = torch.from_numpy(symmetry).to(features.device, torch.int64)
+        turns = as_tensor(symmetry).to(features.device, torch.int64)
         (states,) = recall.unroll(self._step, self.notice(features).relu_().float(), turns)
-        return self.tell(nn.functional.pad(states, (0, 0, 0, rows - len(states))))
+        return self.tell(nn.functional.pad(states, (0, 0, 0, rows - states.shape[0])))
 
     def _step(self, noticed: Tensor, turns: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         turned = self.cell(noticed, state.gather(1, self.order.index_select(0, turns)))
@@ -107,7 +109,7 @@ class Heads(NamedTuple):
 
     logits: Tensor
     critic: Tensor  # for `Network.bounded_value`
-    symmetry: Array  # (batch,) a row of `Network.turned_actions`
+    symmetry: Numbers  # (batch,) a row of `Network.turns.actions`
     losses: Mapping[str, Tensor] = {}  # in training: those of a game's own heads, by name
 
 
@@ -122,14 +124,17 @@ class Block(nn.Module):
 
 
 class Network(nn.Module):
-    """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry."""
+    """Reads the observation as it is, so it fits any game. A game's own network adds features and symmetry.
+
+    Observations are int8 arrays or any tensors, and the features are computed in the library that they come in.
+    """
 
     def __init__(
         self, game: Game[Any], config: NetworkConfig, inputs: int | None = None, turned_places: Array = _NO_TURNS
     ) -> None:
         super().__init__()
         self.config, self.memory_size, width = config, config.memory, config.width
-        self.turned_actions: Array = np.arange(game.num_actions)[None]  # (symmetries, actions)
+        self.turns = Tables(actions=np.arange(game.num_actions)[None])  # (symmetries, actions)
         self.embed = nn.Linear(inputs or game.layout.size, width)
         self.blocks = nn.Sequential(*(Block(width) for _ in range(config.blocks)))
         self.norm = nn.LayerNorm(width)
@@ -146,16 +151,14 @@ class Network(nn.Module):
 
     def forward(self, observations: Tensor, state: Tensor | None = None) -> tuple[Tensor, ...]:
         """Unmasked logits, (batch, actions), the mover's value, (batch,), and if it is given a `state`, the next."""
-        if torch.jit.is_tracing():  # type: ignore[attr-defined,no-untyped-call]
-            raise FantomesError("this network computes its features in numpy, so a trace of it would be a constant")
         if state is None and self.memory_size:
             raise FantomesError(f"this network has memory, so it needs a state of shape (batch, {self.memory_size})")
-        seen = observations.detach().to("cpu", torch.int8).contiguous().numpy()
-        logits, critic, symmetry, _ = self.read(seen, recall=(recall := None if state is None else Recall(state)))
-        logits, values = logits.gather(1, self.index(self.turned_actions[symmetry])), self.bounded_value(critic)
+        recall = None if state is None else Recall(state)
+        logits, critic, symmetry, _ = self.read(observations.to(self.embed.weight.device), recall=recall)
+        logits, values = logits.gather(1, self.turns.like(symmetry).actions[symmetry]), self.bounded_value(critic)
         return (logits, values) if recall is None else (logits, values, recall.last)
 
-    def read(self, observations: Array, privileged: Array | None = None, recall: Recall | None = None) -> Heads:
+    def read(self, observations: Numbers, privileged: Numbers | None = None, recall: Recall | None = None) -> Heads:
         """`privileged` is the state from `privileged_in`. It must never affect the logits or the memory."""
         features, symmetry = self.features(observations)
         hidden = self.trunk(features, symmetry, recall)
@@ -165,9 +168,9 @@ class Network(nn.Module):
         """(games, entries) int8: what the mover cannot see, if `read` wants any of it in training."""
         return None
 
-    def features(self, observations: Array) -> tuple[Tensor, Array]:
+    def features(self, observations: Numbers) -> tuple[Tensor, Numbers]:
         """The trunk's input, and the symmetry that each position was turned by."""
-        return self.tensor(observations), np.zeros(len(observations), np.int8)
+        return self.tensor(observations), library(observations).zeros_like(whole(observations[:, 0]))
 
     def with_missing_parts(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         """Another network's `weights`, with the parts that only this one has set to change nothing until trained."""
@@ -176,27 +179,26 @@ class Network(nn.Module):
             name: tensor * (name.split(".")[-2] not in ("second", "tell")) for name, tensor in own.items()
         } | weights
 
-    def trunk(self, features: Tensor, symmetry: Array, recall: Recall | None) -> Tensor:
+    def trunk(self, features: Tensor, symmetry: Numbers, recall: Recall | None) -> Tensor:
         """Without `recall`, a memory starts blank."""
         embedded = self.embed(features)
         if self.memory is not None:
-            recall = recall or Recall(torch.zeros(len(features), self.memory_size))
+            recall = recall or Recall(features.new_zeros(features.shape[0], self.memory_size, dtype=torch.float32))
             seen = (features, symmetry) if recall.observations is None else self.features(recall.observations)
-            embedded = embedded + self.memory(*seen, recall, len(features))
+            embedded = embedded + self.memory(*seen, recall, features.shape[0])
         return self.norm(self.blocks(embedded))
 
     def bounded_value(self, critic: Tensor) -> Tensor:
         values = self.value(critic.relu()).float()[:, 0]
         return values if self.config.value_bound is None else torch.tanh(values) * self.config.value_bound
 
-    def tensor(self, features: Array) -> Tensor:
+    def tensor(self, features: Numbers) -> Tensor:
         """Features on the network's device, in the precision that its first layer will use."""
         weight = self.embed.weight
-        reduced = torch.is_autocast_enabled(weight.device.type)
-        return torch.from_numpy(features).to(weight.device, torch.bfloat16 if reduced else weight.dtype)
+        return as_tensor(features).to(weight.device, torch.bfloat16 if is_reduced(weight.device) else weight.dtype)
 
-    def index(self, indices: Array) -> Tensor:
-        return torch.from_numpy(indices).to(self.embed.weight.device)
+    def index(self, indices: Numbers) -> Tensor:
+        return as_tensor(whole(indices, np.int64)).to(self.embed.weight.device)
 
 
 def own_network(factory: NetworkFactory, game: Game[Any]) -> nn.Module:

@@ -13,6 +13,7 @@ from fantomes.schema import flatten
 from fantomes_training.config import PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.games.profile import Teacher
+from fantomes_training.networks.arrays import as_tensor
 from fantomes_training.networks.inference import Prediction, run_network
 from fantomes_training.networks.network import Network, Recall
 from fantomes_training.ppo.losses import Loss, Magnet, Minibatch, Outputs, checked, started
@@ -167,7 +168,7 @@ class Learner:
             batch.observations, batch.masks, batch.privileged, recall
         )
         old_log_probs, advantages, returns, shares = (
-            torch.from_numpy(array).to(values.device)
+            as_tensor(array).to(values.device)
             for array in (batch.log_probs, batch.advantages, batch.returns, weights / len(weights))
         )
         log_probs = policy.log_probs()
@@ -177,9 +178,9 @@ class Learner:
         policy_loss = -torch.min(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)) @ shares
         value_loss = (values - returns).square() @ shares
         entropies = -log_probs.exp() * log_probs * shares[policy.rows]  # sums to the mean entropy
-        secret = policy.among(self.game.secret_actions)
-        bonus = np.where(secret, self.config.set_up_ent_coef, self.ent_coef).astype(np.float32)
-        loss = policy_loss + self.config.vf_coef * value_loss - entropies @ torch.from_numpy(bonus).to(values.device)
+        secret = as_tensor(policy.among(self.game.secret_actions))
+        bonus = torch.where(secret, self.config.set_up_ent_coef, self.ent_coef)
+        loss = policy_loss + self.config.vf_coef * value_loss - entropies @ bonus
 
         terms = {"policy_loss": policy_loss, "value_loss": value_loss, "entropy": entropies.sum()}
         distilled = self.teacher.losses(batch.observations, policy, values) if self.teacher else {}
@@ -207,7 +208,7 @@ class Learner:
             batch.returns,
             weights,
         )
-        return Minibatch(self.progress, run, *(torch.from_numpy(array).to(device) for array in arrays))
+        return Minibatch(self.progress, run, *(as_tensor(array).to(device) for array in arrays))
 
 
 def _check_finite(value: float, what: str) -> None:

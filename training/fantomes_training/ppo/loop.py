@@ -1,14 +1,17 @@
 """One round of PPO: play, work out the advantages, learn."""
 
+from contextlib import nullcontext
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 
 from fantomes.layout import Array
+from fantomes.memory import Memory
 from fantomes.versus import Versus
 from fantomes_training.games.profile import Figures
-from fantomes_training.networks.memory import Memory
+from fantomes_training.networks.arrays import placed, to_numpy
 from fantomes_training.networks.network import Network, Recall, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.rewards import Reward, rewards_by_side
@@ -27,13 +30,15 @@ class Hooks(Protocol):
 
 
 class PPO:
+    weights_stand_still = False  # during a rollout; a user's reward or opponent may train a network of its own
+
     def __init__(
         self, learner: Learner, versus: Versus, draw_reward: float = 0.0, reward: Reward | None = None
     ) -> None:
         self.learner, self.versus, self._draw_reward, self._reward = learner, versus, draw_reward, reward
         self.steps = self.epochs = 0  # so far; steps are the learner's decisions over all ranks
-        self.memory = Memory(memory_size(learner.network))
-        self.rollout = Rollout.empty(versus.game, learner.config, self.memory.size, self._privileged())
+        self.memory, self._device = Memory(memory_size(learner.network)), next(learner.network.parameters()).device
+        self.rollout = Rollout.empty(versus.game, learner.config, self.memory.size, self._privileged(), self._device)
 
     def play_and_learn(self, progress: float, hooks: Hooks | None = None) -> tuple[Figures, Results]:
         """`progress` is the share of the budget spent, which the schedules follow."""
@@ -42,7 +47,9 @@ class PPO:
         if learner.teacher:
             learner.teacher.before_rollout(self.steps // learner.ranks.count)
         learner.network.eval()
-        figures, results = self.play(hooks)
+        # Autocast keeps its bf16 copies of all weights until its outermost block ends, so they are made only once.
+        with torch.autocast("cpu", enabled=False) if self.weights_stand_still and not hooks else nullcontext():
+            figures, results = self.play(hooks)
         learner.network.train()
         figures |= {f"train/{name}": value for name, value in learner.update(self.rollout, self.versus.rng).items()}
         self.epochs += learner.config.n_epochs
@@ -53,30 +60,30 @@ class PPO:
         """Fill the rollout."""
         versus, game, rollout = self.versus, self.versus.game, self.rollout
         length, count = rollout.actions.shape
-        values, sides = (np.zeros((length + 1, count), kind) for kind in (np.float32, np.int64))
+        sides, place = np.zeros((length + 1, count), np.int64), partial(placed, device=self._device)
         rewards, endings, results = np.zeros((length, count, 2), np.float32), np.zeros((length, count), np.int8), []
         if hooks:
             hooks.before_rollout()
         for step in range(length + 1):
             states = versus.states
-            observations, masks, privileged = game.observe(states), versus.action_masks(), self._privileged()
+            seen = game.observe(states)
+            observations, masks, privileged = place(seen), place(versus.action_masks()), place(self._privileged())
             ids = versus.numbers * len(game.agents) + states.player  # a new game has new ids, so a blank memory
             recall = Recall(self.memory.read(ids))
             policy, estimates, _ = self.learner.predict(observations, masks, privileged, recall)
-            sides[step], values[step] = game.sides[states.player], estimates.cpu().numpy()
+            sides[step] = game.sides[states.player]
             if step == length:  # only to bootstrap from
                 break
             self.memory.write(ids, recall.after)
             chosen = policy.sample(versus.rng)
-            actions = rollout.actions[step] = policy.actions[chosen]
-            rollout.log_probs[step] = policy.log_probs().cpu().numpy()[chosen]
-            rollout.ids[step], rollout.memories[step], rollout.values[step] = ids, recall.before, values[step]
+            rollout.actions[step], rollout.log_probs[step] = policy.actions[chosen], place(policy.log_probs())[chosen]
+            rollout.ids[step], rollout.memories[step], rollout.values[step] = ids, recall.before, place(estimates)
             rollout.observations[step], rollout.masks[step] = observations, masks
             if rollout.privileged is not None:
                 rollout.privileged[step] = privileged
 
-            versus.play(actions)
-            decision = states.player, observations, actions
+            versus.play(actions := to_numpy(rollout.actions[step]))
+            decision = states.player, seen, actions
             rewards[step] = rewards_by_side(game, decision, versus.states, self._draw_reward, self._reward)
             endings[step] = versus.states.ending
             finished = np.flatnonzero(endings[step])
@@ -90,9 +97,10 @@ class PPO:
             if hooks:
                 hooks.after_step(step, rewards[step], endings[step] != 0)
 
+        values = np.vstack([to_numpy(rollout.values), to_numpy(estimates)])
         gamma, gae_lambda = self.learner.config.gamma, self.learner.config.gae_lambda
         rollout.advantages[:] = advantages_per_side(values, sides, rewards, endings != 0, gamma, gae_lambda)
-        rollout.returns[:] = rollout.advantages + rollout.values
+        rollout.returns[:] = rollout.advantages + values[:-1]
         figures = {"train/explained_variance": _explained_variance(rollout)} | _ending_shares(game.endings, endings)
         if hooks:
             hooks.after_rollout()

@@ -12,12 +12,13 @@ from torch import Tensor, nn
 from fantomes.agents import Agent, act_by_row, can_finish, finish_by_row, game_numbers, role_of
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
+from fantomes.memory import Memory
 from fantomes.versus import Versus
 from fantomes_training.config import Config
 from fantomes_training.games import profile_of
 from fantomes_training.games.profile import Figures
+from fantomes_training.networks.arrays import to_numpy
 from fantomes_training.networks.inference import NetworkAgent
-from fantomes_training.networks.memory import Memory
 from fantomes_training.networks.network import Recall, load_weights, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
@@ -47,7 +48,7 @@ class Rival:
         policy, values, _ = self.learner.predict(observations, action_masks, None, recall)
         self.memory.write(games, recall.after)
         chosen = policy.sample(rng)
-        actions, log_probs = policy.actions[chosen], policy.log_probs().cpu().numpy()[chosen]
+        actions, log_probs = to_numpy(policy.actions[chosen]), to_numpy(policy.log_probs()[chosen])
         self._decisions.append((games, before, observations, action_masks, actions, log_probs, values.cpu().numpy()))
         return actions
 

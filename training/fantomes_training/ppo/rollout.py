@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import PPOConfig
-from fantomes_training.networks.inference import padded
+from fantomes_training.networks.arrays import Numbers, padded, placed
 from fantomes_training.networks.network import Recall
 
 _FLOOR = 0.3  # of the mean advantage, added to each in priority sampling: even an expected outcome has a chance
@@ -24,36 +25,40 @@ class Results(NamedTuple):
 
 @dataclass
 class Rollout:
-    """Each field is (steps, games, ...)."""
+    """Each field is (steps, games, ...). On a GPU, the `Numbers` are tensors there."""
 
     ids: Array  # of the game and the seat
     memories: Array  # the recurrent state before the decision, of size 0 without one
-    observations: Array
-    masks: Array
-    actions: Array
-    log_probs: Array
-    values: Array
+    observations: Numbers
+    masks: Numbers
+    actions: Numbers
+    log_probs: Numbers
+    values: Numbers
     advantages: Array
     returns: Array
-    privileged: Array | None = None  # from the network's `privileged_in`
+    privileged: Numbers | None = None  # from the network's `privileged_in`
 
     @classmethod
-    def empty(cls, game: Game[Any], config: PPOConfig, memory: int, privileged: Array | None) -> "Rollout":
+    def empty(
+        cls, game: Game[Any], config: PPOConfig, memory: int, privileged: Array | None, device: torch.device
+    ) -> "Rollout":
         """`privileged` is that of one step."""
         shape = config.n_steps, config.num_envs
         observations, masks = (np.zeros((*shape, size), np.int8) for size in (game.layout.size, game.num_actions))
         (ids, actions), memories = np.zeros((2, *shape), np.int64), np.zeros((*shape, memory), np.float32)
         log_probs, values, advantages, returns = np.zeros((4, *shape), np.float32)
         hidden = None if privileged is None else np.zeros((config.n_steps, *privileged.shape), np.int8)
-        return cls(ids, memories, observations, masks, actions, log_probs, values, advantages, returns, hidden)
+        played = (placed(each, device) for each in (observations, masks, actions, log_probs, values))
+        return cls(ids, memories, *played, advantages, returns, placed(hidden, device))  # type: ignore[call-arg]
 
     def take(self, rows: Array) -> "Rollout":
         """The decisions at `rows`, counted over steps and games."""
-        count = self.actions.size
-        fields: Any = (
-            f if f is None else f.reshape(count, *f.shape[2:]).take(rows, axis=0) for f in vars(self).values()
-        )
-        return Rollout(*fields)
+
+        def taken(field: Numbers) -> Numbers:
+            flat = field.reshape(self.ids.size, *field.shape[2:])
+            return flat.take(rows, axis=0) if isinstance(flat, np.ndarray) else flat[rows]
+
+        return Rollout(**{name: taken(field) for name, field in vars(self).items() if field is not None})
 
 
 def advantages_per_side(

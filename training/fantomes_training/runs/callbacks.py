@@ -19,6 +19,7 @@ from fantomes.sb3 import VersusVecEnv
 from fantomes.versus import BOTH
 from fantomes_training.agents.sb3_policy import NetworkPolicy
 from fantomes_training.config import Config, PPOConfig
+from fantomes_training.networks.arrays import to_numpy
 from fantomes_training.ppo.loop import PPO
 from fantomes_training.runs.metrics import MetricsWriter, Row
 from fantomes_training.runs.origin import Given
@@ -77,14 +78,12 @@ class Callbacks:
     def after_step(self, step: int, rewards: Array, dones: Array) -> None:
         """A request to stop is noted, but the rollout is always finished."""
         model, rollout, seen = self._model, self._ppo.rollout, self._ppo.versus.observe()
-        observations, masks = rollout.observations[step].copy(), rollout.masks[step].copy()
+        fields = (rollout.observations, rollout.masks, rollout.actions, rollout.values, rollout.log_probs)
+        observations, masks, actions, values, log_probs = (to_numpy(field[step]).copy() for field in fields)
         model.num_timesteps, model._last_obs = self._ppo.steps, {"observation": observations, "action_mask": masks}
         played = {"n_steps": step, "observations": observations, "action_masks": masks != 0, "new_obs": seen}
-        played |= {"actions": rollout.actions[step].copy(), "rewards": rewards, "dones": dones, "infos": self._infos}
-        played |= {
-            "values": torch.tensor(rollout.values[step, :, None]),
-            "log_probs": torch.tensor(rollout.log_probs[step]),
-        }
+        played |= {"actions": actions, "rewards": rewards, "dones": dones, "infos": self._infos}
+        played |= {"values": torch.from_numpy(values[:, None]), "log_probs": torch.from_numpy(log_probs)}
         self._all.update_locals(played | {"obs_tensor": {k: torch.from_numpy(v) for k, v in model._last_obs.items()}})
         self.want_to_stop |= not self._all.on_step()
         model._update_info_buffer(self._infos, dones)

@@ -16,6 +16,7 @@ from fantomes.agents import BLOCK, Agent, first_game_number, role_of, warn_of_ot
 from fantomes.errors import FantomesError, errors_of
 from fantomes.game import Game
 from fantomes.layout import Array
+from fantomes.memory import Memory
 from fantomes.versus import Versus
 from fantomes_training.agents.checkpoint import TRAINER, WEIGHTS, Checkpoint, Manifest, encode, encode_tensors
 from fantomes_training.agents.specs import Source, side_of
@@ -23,7 +24,7 @@ from fantomes_training.agents.trained import build_network, fill, network_maker,
 from fantomes_training.config import Config, Play, PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent, fast_bf16
-from fantomes_training.networks.memory import Memory, agents_in, memories_in
+from fantomes_training.networks.memory import agents_in, memories_in
 from fantomes_training.networks.network import load_weights, module_versions
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
@@ -74,7 +75,9 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
     versus = Versus(teacher.game if teacher else game, config.ppo.num_envs, opponent, side, self_play)
     evaluator = opponent if given.opponent and opponent else load("evaluation.opponent", config.evaluation.opponent)
     side_of(game, config.role, None, evaluator)  # refuses one that plays only the learner's role
-    return PPO(learner, versus, config.draw_reward, given.reward), evaluator
+    ppo = PPO(learner, versus, config.draw_reward, given.reward)
+    ppo.weights_stand_still = not (given.reward or given.opponent)
+    return ppo, evaluator
 
 
 def checkpoint_of(source: Source, game: Game[Any]) -> Checkpoint:

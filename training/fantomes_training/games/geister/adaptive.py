@@ -11,9 +11,10 @@ from fantomes.geister.observation import COLOURINGS, LAYOUT, possible_colourings
 from fantomes.geister.rules import FIRST_SET_UP, TARGET
 from fantomes.layout import Array, pack_bits
 from fantomes.match import MatchOf
+from fantomes.memory import Memory
 from fantomes_training.games.geister.agent import GeisterAgent
 from fantomes_training.games.geister.tells import SIGHT, Tells, chances, plain_logits, sights_of
-from fantomes_training.networks.memory import Memory
+from fantomes_training.networks.arrays import to_numpy
 
 _SIGHTS, _PLIES_APART = 8, 8  # of each game it keeps the latest turn in each of the last spans of so many plies
 _SURE = 0.97  # beyond this, being surer of a colour changes nothing
@@ -49,8 +50,9 @@ class AdaptiveAgent:
             self.memory.write(games, kept.reshape(len(games), -1))
         hints = self._hints(observations, sights, games)
         policy = self.agent.hinted_policy(observations, action_masks, games, hints)
-        victims = _on_squares(observations, hints)[policy.rows, TARGET[policy.actions]]  # the bluer, the more tempting
-        policy.logits = policy.logits + policy.logits.new_tensor(victims * (policy.actions < FIRST_SET_UP))
+        rows, actions = to_numpy(policy.rows), to_numpy(policy.actions)
+        victims = _on_squares(observations, hints)[rows, TARGET[actions]]  # the bluer, the more tempting
+        policy.logits = policy.logits + policy.logits.new_tensor(victims * (actions < FIRST_SET_UP))
         return self.agent.draw(policy, rng)
 
     def finish(self, observations: Array, rewards: Array, games: Array) -> None:

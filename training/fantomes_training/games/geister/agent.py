@@ -18,7 +18,8 @@ from fantomes.geister.observation import COLOURINGS, LAYOUT
 from fantomes.geister.rules import FIRST_SET_UP, ORIGIN, TARGET
 from fantomes.layout import Array, pack_bits
 from fantomes_training.games.geister.network import GeisterNetwork
-from fantomes_training.networks.inference import LegalPolicy, NetworkAgent, padded
+from fantomes_training.networks.arrays import padded, precision, to_numpy
+from fantomes_training.networks.inference import LegalPolicy, NetworkAgent
 
 # The noise is drawn once, so that a resumed run finds it again. Shipped agents play by these very numbers, and numpy
 # does not promise its streams, so `tests/games/test_belief_noise.py` pins them.
@@ -117,7 +118,7 @@ class GeisterAgent(NetworkAgent):
         """(batch, 8), for an agent that `has_beliefs`: the logits behind them, in the precision that it plays in."""
         assert isinstance(self.network, GeisterNetwork)
         seen = np.require(self._checked(observations), np.int8, ["C", "W"])
-        with torch.autocast(self.network.embed.weight.device.type, torch.bfloat16, enabled=self.bf16):
+        with precision(self.network.embed.weight.device, self.bf16):
             return self.network.blue_logits(padded(seen) if self.bf16 else seen)[: len(seen)].float().cpu().numpy()
 
     def _policy(self, observations: Array, action_masks: Array, games: Array | None) -> LegalPolicy:
@@ -130,6 +131,6 @@ class GeisterAgent(NetworkAgent):
         noise = hints + self.hunch * belief_noise(observations, games)
         policy = self._run(observations, action_masks, games, belief_noise=noise).policy
         if self.hunch:
-            tilt = self.hunch * own_logit_noise(observations, games, policy.rows, policy.actions)
+            tilt = self.hunch * own_logit_noise(observations, games, to_numpy(policy.rows), to_numpy(policy.actions))
             policy.logits = policy.logits + torch.from_numpy(tilt).to(policy.logits.device)
         return policy

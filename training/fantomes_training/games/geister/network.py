@@ -1,5 +1,6 @@
 """The Geister network: the board and the races to the corners, a reading of each ghost's history, and a belief."""
 
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,62 +9,98 @@ from torch import Tensor, nn
 
 from fantomes.game import Game
 from fantomes.geister.bitboards import from_lanes
-from fantomes.geister.observation import COLOURINGS, GHOST_PARTS, GHOST_TABLES, LAYOUT, possible_colourings
+from fantomes.geister.observation import COLOURINGS, GHOST_PARTS, GHOST_TABLES, LAYOUT
 from fantomes.geister.rules import BLUE, DIRECTIONS, FIRST_SET_UP, SET_UPS, GeisterStates
 from fantomes.layout import Array, pack_bits
 from fantomes_training.config import NetworkConfig
+from fantomes_training.networks.arrays import (
+    Numbers,
+    Tables,
+    library,
+    pack,
+    precision,
+    side_by_side,
+    spread,
+    stack,
+    take,
+    take_columns,
+    whole,
+)
 from fantomes_training.networks.network import Heads, Network, Recall
 
 _KINDS = 32  # in each of three families: fighting, racing and guarding
-_ROW_STEPS, _COLUMN_STEPS = np.array(list(DIRECTIONS.values()), np.int8).T[:, :, None, None]
-# Cells number an 8 by 8 board with the 6 by 6 one in its middle, so that no step wraps around.
-_BIT = np.uint64(1) << np.arange(64, dtype=np.uint64)
-_SQUARE = np.pad(np.arange(36).reshape(6, 6), 1, constant_values=36).ravel()
+_OFF_BOARD = 36
+_MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
+_MIRRORED_ACTIONS = [36 * direction + square for direction in (0, 3, 2, 1) for square in _MIRROR] + [
+    FIRST_SET_UP + SET_UPS.index(tuple(sorted(_MIRROR[list(blues)]))) for blues in SET_UPS
+]
+_FIELD = {part.name: index for index, part in enumerate(GHOST_PARTS)}
+_BEHAVIOUR = [
+    _FIELD[name] for name in ("row", "recent", "moves", "approaches", "flights", "stands", "captures", "lingers")
+]
+_APPROACHES = _BEHAVIOUR.index(_FIELD["approaches"])
+_FEATURES = 3 * 36 + 10 * 6 + 16 + 7 + 1
+_MARKS = 2  # learned numbers per ghost, laid on its square
+_HISTORY = ("reader.", "marker.", "homes")  # the weights that only `history` has
 
 
-def to_corners(row: Array, column: Array) -> Array:
+def make_tables() -> Tables:
+    """Cells number an 8 by 8 board with the 6 by 6 one in its middle, so that no step wraps around."""
+    bit = np.pad(1 << np.arange(36).reshape(6, 6), 1).ravel()
+    row_steps, column_steps = np.array(list(DIRECTIONS.values()), np.int8).T[:, :, None, None]
+    colouring_of = np.full(256, -100)  # cross_entropy ignores -100: an enemy that has not set up has no colouring
+    colouring_of[pack_bits(COLOURINGS)] = np.arange(len(COLOURINGS))
+    return Tables(
+        square=np.pad(np.arange(36).reshape(6, 6), 1, constant_values=_OFF_BOARD).ravel(),  # by cell, as are these two
+        bit=bit,
+        around=np.roll(bit, 1) | np.roll(bit, -1) | np.roll(bit, 8) | np.roll(bit, -8),
+        row_steps=row_steps,
+        column_steps=column_steps,
+        race_flags=(np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8),  # by distance
+        clock=np.array([2, 4, 8, 16, 32, 64, 128]),  # plies left
+        behaviour=np.arange(LAYOUT.size)[GHOST_TABLES].reshape(2, -1, 8)[:, _BEHAVIOUR].transpose(0, 2, 1).ravel(),
+        home_kinds=np.array([0, 1, 1, 0, 2, 3, 3, 2]),  # by ghost: mirror images share a kind
+        colourings=COLOURINGS,
+        colouring_of=colouring_of,
+    )
+
+
+def to_corners(row: Numbers, column: Numbers) -> Numbers:
     """Steps to the two exits, then to the two home corners."""
-    return np.array([5 - row + column, 10 - row - column, row + column, 5 + row - column])
+    return stack(5 - row + column, 10 - row - column, row + column, 5 + row - column)
 
 
-def _around(boards: Array) -> Array:
-    return boards << 1 | boards >> 1 | boards << 8 | boards >> 8
+def _number(*flags: Numbers) -> Numbers:
+    return reduce(lambda number, digit: number + number + digit, map(whole, flags))
 
 
-def _number(*flags: Array) -> Array:
-    number = np.zeros(np.broadcast_shapes(*(flag.shape for flag in flags)), np.int8)
-    for flag in flags:
-        number += number + flag
-    return number
-
-
-def classify(row: Array, column: Array, blue: Array, present: Array) -> tuple[Array, Array]:
+def classify(tables: Any, row: Numbers, column: Numbers, blue: Numbers, present: Numbers) -> tuple[Numbers, Numbers]:
     """For each step of each own ghost: its kinds, (3, 4, 8, games), and the square that it captures on, or 36.
 
     A kind is such as "a red steps next to an enemy", so that a lesson learned on one square holds on all.
-    The arguments are (side, ghost, game), in the mover's frame.
+    The ghosts are (side, ghost, game), in the mover's frame.
     """
-    to_row, to_column = row[0] + _ROW_STEPS, column[0] + _COLUMN_STEPS
-    ghosts, cells = _BIT.take(8 * row + column + 9) * present.view(np.uint8), (8 * to_row + to_column + 9) & 63
-    (own, enemy), target = ghosts.sum(axis=1), _BIT.take(cells)
-    captures, contact = target & enemy != 0, _around(enemy)
-    backed = _around(target) & (own ^ ghosts[0]) != 0
-    fighting = _number(blue[0], captures, ghosts[0] & contact != 0, target & contact != 0, backed)
+    xp, to_row, to_column = library(row), row[0] + tables.row_steps, column[0] + tables.column_steps
+    cells, targets = 8 * row + column + 9, whole((8 * to_row + to_column + 9) & 63, np.intp)
+    ghosts, around = take(tables.bit, cells) * present, take(tables.around, targets)
+    own, enemy = ghosts[0].sum(axis=0), ghosts[1].sum(axis=0)
+    captures, in_contact = take(tables.bit, targets) & enemy != 0, take(tables.around, cells[0]) & enemy != 0
+    fighting = _number(blue[0], captures, in_contact, around & enemy != 0, around & (own - ghosts[0]) != 0)
 
     steps, after = to_corners(row, column) + 20 * (1 - present), to_corners(to_row, to_column)
-    before, (ours, theirs) = steps[:, 0], steps.min(axis=2).transpose(1, 0, 2)[:, :, None, None]
-    to_exit = before[:2].min(axis=0)
-    nearer, leads = after[:2].min(axis=0) < to_exit, to_exit == to_exit.min(axis=0)
-    racing = _number(blue[0], nearer, leads, (after[:2] + 1 < theirs[:2]).any(axis=0), _ROW_STEPS > 0)
+    before, nearest = steps[:, 0], xp.amin(steps, axis=2)[:, :, None, None]
+    ours, theirs, to_exit = nearest[:, 0], nearest[:, 1], xp.minimum(before[0], before[1])
+    nearer, leads = xp.minimum(after[0], after[1]) < to_exit, to_exit == xp.amin(to_exit, axis=0)
+    racing = _number(blue[0], nearer, leads, (after[:2] + 1 < theirs[:2]).any(axis=0), to_row > row[0])
 
-    guards, danger = before[2:, None] == ours[2:], np.where(theirs[2:] < 5, theirs[2:], np.int8(20))
-    others = np.where(guards, np.int8(20), before[2:, None]).min(axis=2, keepdims=True)
-    alone = guards & (guards.sum(axis=2, keepdims=True, dtype=np.int8) == 1)
-    guarded = np.minimum(np.where(alone, others, ours[2:]), after[2:])
-    late_before, late_after = ((guard - danger).max(axis=0).clip(-2, 1) + 2 for guard in (ours[2:], guarded))
-    guarding = 8 * late_before + 2 * late_after + (captures & (after[2:] == danger).any(axis=0))
-    kinds = np.array([fighting, racing + _KINDS, guarding + 2 * _KINDS])
-    return kinds, np.where(captures, _SQUARE.take(cells), 36)
+    guards, danger = before[2:, None] == ours[2:], xp.where(theirs[2:] < 5, theirs[2:], 20)
+    others = xp.amin(xp.where(guards, 20, before[2:, None]), axis=2, keepdims=True)
+    alone = guards & (guards.sum(axis=2, keepdims=True) == 1)
+    guarded = xp.minimum(xp.where(alone, others, ours[2:]), after[2:])
+    late_before, late_after = (xp.amax(guard - danger, axis=0).clip(-2, 1) + 2 for guard in (ours[2:], guarded))
+    guarding = 8 * late_before + 2 * late_after + whole(captures & (after[2:] == danger).any(axis=0))
+    kinds = stack(fighting, racing + _KINDS, guarding + 2 * _KINDS)
+    return kinds, xp.where(captures, take(tables.square, targets), _OFF_BOARD)
 
 
 class MoveKinds(nn.Module):
@@ -76,77 +113,54 @@ class MoveKinds(nn.Module):
 
     def forward(self, hidden: Tensor, kinds: Tensor, victims: Tensor, squares: Tensor) -> Tensor:
         """(games, 144) to add to the logits. `victims` is (games, 4, 8), the logit that a captured ghost is blue."""
-        worth, count = nn.functional.linear(hidden, self.weight.to(hidden), self.bias.to(hidden)), len(hidden)
+        worth, count = nn.functional.linear(hidden, self.weight.to(hidden), self.bias.to(hidden)), hidden.shape[0]
         steps = worth.gather(1, kinds).view(count, 3, 4, 8).sum(dim=1) + worth[:, -1, None, None] * victims
         board = steps.new_zeros(count, 4, 37).scatter(2, squares[:, None].expand(-1, 4, -1), steps)
         return board[:, :, :36].reshape(count, FIRST_SET_UP)
 
 
-_MIRROR = np.arange(36).reshape(6, 6)[:, ::-1].ravel()
-_MIRRORED_ACTIONS = [36 * direction + square for direction in (0, 3, 2, 1) for square in _MIRROR] + [
-    FIRST_SET_UP + SET_UPS.index(tuple(sorted(_MIRROR[list(blues)]))) for blues in SET_UPS
-]
-_ACTIONS = np.array([range(len(_MIRRORED_ACTIONS)), _MIRRORED_ACTIONS])
-_FIELD = {part.name: index for index, part in enumerate(GHOST_PARTS)}
-_BEHAVIOUR = [
-    _FIELD[name] for name in ("row", "recent", "moves", "approaches", "flights", "stands", "captures", "lingers")
-]
-_APPROACHES = _BEHAVIOUR.index(_FIELD["approaches"])
-_HOME_KINDS = np.array([0, 1, 1, 0, 2, 3, 3, 2])  # by ghost: mirror images share a kind
-_OFF_BOARD = 36
-_RACE_STEPS = (np.arange(64)[:, None] <= np.array([0, 1, 2, 3, 4, 6])).astype(np.int8)  # a distance, as six flags
-_CLOCK = (np.arange(2**14)[:, None] <= np.array([2, 4, 8, 16, 32, 64, 128])).astype(np.int8)  # plies left, likewise
-_FEATURES = 3 * 36 + 10 * 6 + 16 + 7 + 1
-_MARKS = 2  # learned numbers per ghost, laid on its square
-_HISTORY = ("reader.", "marker.", "homes")  # the weights that only `history` has
-
-
 class _Position(NamedTuple):
-    features: Array  # (games, _FEATURES)
-    squares: Array  # (games, 2, 8): each ghost's square as the network sees it, or _OFF_BOARD
-    mirrored: Array  # (games,) 0 or 1
-    ghosts: tuple[Array, Array, Array, Array]  # row, column, blue and present, each (2, 8, games)
+    features: Numbers  # (games, _FEATURES)
+    squares: Numbers  # (games, 2, 8): each ghost's square as the network sees it, or _OFF_BOARD
+    mirrored: Numbers  # (games,) 0 or 1
+    ghosts: tuple[Numbers, Numbers, Numbers, Numbers]  # row, column, blue and present, each (2, 8, games)
 
 
-def _encode(observations: Array, symmetry: bool) -> _Position:
-    count, part = len(observations), LAYOUT.slices
-    # As (side, field, ghost, game), so that each operation runs along all the games.
-    ghosts = np.ascontiguousarray(
-        observations[:, GHOST_TABLES].reshape(count, 2, -1, 8)[:, :, :3].transpose(1, 2, 3, 0)
-    )
-    blue, row, column = ghosts[:, 0], ghosts[:, 1] - 1, ghosts[:, 2] - 1
-    present = (row >= 0).view(np.int8)
-    row[1], column[1] = 5 - row[1], 5 - column[1]
-    lean = ((2 * column - 5) * present * (1 + 2 * blue)).sum(axis=(0, 1), dtype=np.int16)
-    mirrored = ((lean < 0) & symmetry).view(np.int8)
-    column += (5 - 2 * column) * mirrored
+def _encode(tables: Any, observations: Numbers, symmetry: bool) -> _Position:
+    xp, count, part = library(observations), observations.shape[0], LAYOUT.slices
+    fields = observations[:, GHOST_TABLES].reshape(count, 2, len(GHOST_PARTS), 8)[:, :, :3]
+    ghosts = whole(fields.swapaxes(0, 3).swapaxes(0, 2))  # (field, side, ghost, game): operations run along the games
+    blue, present = ghosts[0], whole(ghosts[1] > 0)
+    row, column = (stack(each[0] - 1, 6 - each[1]) for each in (ghosts[1], ghosts[2]))
+    lean = ((2 * column - 5) * present * (1 + 2 * blue)).sum(axis=(0, 1))
+    mirrored = whole(lean < 0) * int(symmetry)
+    column = column + (5 - 2 * column) * mirrored
     squares = (6 * row + column - _OFF_BOARD) * present + _OFF_BOARD
 
     steps = to_corners(row, column) + 20 * (1 - present)
     to_exits, to_homes = steps[:2, 0], steps[2:, 0]
-    races = np.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, steps[:, 1]]).min(axis=1)
+    races = xp.concatenate([to_exits + 20 * (1 - blue[0]), to_exits + 20 * blue[0], to_homes, steps[:, 1]])
 
-    features = np.zeros((count, _FEATURES), np.int8)
-    planes = np.array([1 - blue[0], 2 + 0 * blue[1]]) * 36  # own blue, own red, enemy
-    # A ghost off the board lands on the first entry after the planes, which is overwritten below.
-    entries = np.where(present, planes + squares, 3 * 36) + np.arange(count) * _FEATURES
-    features.reshape(-1)[entries] = (
-        1 + blue * np.array([0, 1], np.int8)[:, None, None]
-    )  # an enemy known to be blue is 2
-    features[:, 108:168] = _RACE_STEPS.take(races.T, axis=0).reshape(count, -1)
-    features[:, 168:184] = observations[:, part["gone"]]
-    features[:, 184:191] = _CLOCK.take(pack_bits(observations[:, part["plies_left"]]), axis=0)
-    features[:, 191:] = observations[:, part["set_up"]]
-    return _Position(
-        features, np.ascontiguousarray(squares.transpose(2, 0, 1), np.int64), mirrored, (row, column, blue, present)
+    # The planes are own blue, own red and enemy, where one that is known to be blue is 2.
+    entries = xp.where(present == 1, squares + stack(36 - 36 * blue[0], 72 + 0 * blue[1]), 3 * 36)
+    planes = spread(stack(present[0], 1 + blue[1]).reshape(16, count), entries.reshape(16, count), 3 * 36 + 1)
+    features = side_by_side(
+        planes[:, :-1],
+        take(tables.race_flags, xp.amin(races, axis=1).T).reshape(count, 10 * 6),
+        observations[:, part["gone"]],
+        pack(observations[:, part["plies_left"]])[:, None] <= tables.clock,
+        observations[:, part["set_up"]],
     )
+    by_game = whole(squares.reshape(16, count).T, np.int64).reshape(count, 2, 8)
+    return _Position(features, by_game, mirrored, (row, column, blue, present))
 
 
 class GeisterNetwork(Network):
     def __init__(self, game: Game[Any], config: NetworkConfig) -> None:
         inputs = _FEATURES + config.history * 2 * (_OFF_BOARD + 1) * _MARKS
         super().__init__(game, config, inputs, np.array([np.arange(36), _MIRROR]))
-        self.turned_actions = _ACTIONS
+        self.turns = Tables(actions=np.array([range(game.num_actions), _MIRRORED_ACTIONS]))
+        self.tables: Any = make_tables()
         if config.history:  # the same for every ghost of either side: marks for its square, and a guess at its colour
             self.reader, self.marker = nn.Linear(len(_BEHAVIOUR), 16), nn.Linear(16, _MARKS + 1)
             self.homes = nn.Parameter(torch.randn(4, 16) * 0.3)
@@ -172,26 +186,26 @@ class GeisterNetwork(Network):
 
     def read(
         self,
-        observations: Array,
-        privileged: Array | None = None,
+        observations: Numbers,
+        privileged: Numbers | None = None,
         recall: Recall | None = None,
-        belief_noise: Array | None = None,
+        belief_noise: Numbers | None = None,
     ) -> Heads:
         """`belief_noise`, (batch, 8), leans its reading of each enemy ghost toward blue."""
-        position = _encode(observations, self.config.symmetry)
+        position = self._position(observations)
         features, guesses = self._features_and_guesses(observations, position, belief_noise)
         hidden = self.trunk(features, position.mirrored, recall)
         logits = self.policy(hidden)
         if self.move_kinds is not None:
-            logits[:, :FIRST_SET_UP] += self._by_kind(self.move_kinds, position, hidden, guesses)
+            logits[:, :FIRST_SET_UP].add_(self._by_kind(self.move_kinds, position, hidden, guesses))
         critic = self.critic(hidden)
         if privileged is not None and self.config.critic_sees_all:  # +1 for a blue, -1 for a red, and 0 if unseen
-            board, squares = np.zeros((len(privileged), _OFF_BOARD + 1), np.int8), position.squares[:, 1]
-            np.put_along_axis(board, squares, (2 * privileged - 1) * (squares != _OFF_BOARD), axis=1)
+            squares = position.squares[:, 1]
+            board = spread(((2 * privileged - 1) * (squares != _OFF_BOARD)).T, squares.T, _OFF_BOARD + 1)
             critic = critic + self.secrets(self.tensor(board))
         if privileged is None or not torch.is_grad_enabled():
             return Heads(logits, critic, position.mirrored)
-        truth = self.index(_COLOURING_OF[pack_bits(privileged)])
+        truth = self.tables.colouring_of[self.index(pack(privileged))]
         colourings = self._colouring_logits(observations, self._by_ghost(position, hidden, guesses))
         loss = nn.functional.cross_entropy(colourings, truth, reduction="sum")
         return Heads(logits, critic, position.mirrored, {"belief_loss": loss / len(privileged)})
@@ -200,30 +214,33 @@ class GeisterNetwork(Network):
         """Which enemy ghosts are blue."""
         return from_lanes(states.waiter[BLUE]).view(np.int8)
 
-    def features(self, observations: Array) -> tuple[Tensor, Array]:
-        position = _encode(observations, self.config.symmetry)
+    def features(self, observations: Numbers) -> tuple[Tensor, Numbers]:
+        position = self._position(observations)
         return self._features_and_guesses(observations, position)[0], position.mirrored
 
-    def colourings(self, observations: Array, recall: Recall | None = None) -> Tensor:
+    def colourings(self, observations: Numbers, recall: Recall | None = None) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
         return self._colouring_logits(observations, self.blue_logits(observations, recall)).softmax(dim=1)
 
-    def blue_logits(self, observations: Array, recall: Recall | None = None) -> Tensor:
+    def blue_logits(self, observations: Numbers, recall: Recall | None = None) -> Tensor:
         """(batch, 8): how blue each enemy ghost looks, before counting the colours."""
-        position = _encode(observations, self.config.symmetry)
+        position = self._position(observations)
         features, guesses = self._features_and_guesses(observations, position)
         return self._by_ghost(position, self.trunk(features, position.mirrored, recall), guesses)
 
+    def _position(self, observations: Numbers) -> _Position:
+        return _encode(self.tables.like(observations), observations, self.config.symmetry)
+
     def _features_and_guesses(
-        self, observations: Array, position: _Position, belief_noise: Array | None = None
+        self, observations: Numbers, position: _Position, belief_noise: Numbers | None = None
     ) -> tuple[Tensor, Tensor | float]:
         """The trunk's input, and for each enemy ghost the logit of being blue that its history suggests."""
-        features, count, squares = self.tensor(position.features), len(observations), self.index(position.squares)
+        features, count, squares = self.tensor(position.features), observations.shape[0], self.index(position.squares)
         guesses: Tensor | float = 0.0
         if self.config.history:
-            behaviour = self.tensor(observations.take(_BEHAVIOUR_ENTRIES, axis=1)).view(count * 16, -1)
-            homes = self.homes.index_select(0, self.index(_HOME_KINDS)).to(behaviour.dtype)
-            signs = self.reader(behaviour * 0.5).view(count, 2, 8, -1) + homes
+            behaviour = self.tensor(take_columns(observations, self.tables.like(observations).behaviour))
+            homes = self.homes.index_select(0, self.tables.home_kinds).to(behaviour.dtype)
+            signs = self.reader(behaviour.view(-1, len(_BEHAVIOUR)) * 0.5).view(count, 2, 8, -1) + homes
             readings = self.marker(signs.relu_())
             if belief_noise is not None:  # along the line on which an approach, the clearest tell, moves a reading
                 boldness = nn.functional.normalize(self.marker.weight @ self.reader.weight[:, _APPROACHES], dim=0)
@@ -234,10 +251,9 @@ class GeisterNetwork(Network):
         return features, guesses
 
     def _by_kind(self, scorer: MoveKinds, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
-        count, squares = len(hidden), self.index(position.squares)
-        kinds, targets = (
-            self.index(np.ascontiguousarray(part.reshape(-1, count).T, np.int64)) for part in classify(*position.ghosts)
-        )
+        count, squares = hidden.shape[0], self.index(position.squares)
+        moves = classify(self.tables.like(position.squares), *position.ghosts)
+        kinds, targets = (self.index(part.reshape(-1, count).T) for part in moves)
         with torch.no_grad():  # only the belief loss shapes the belief
             present = squares[:, 1] != _OFF_BOARD
             by_ghost = self._by_ghost(position, hidden, guesses) * present
@@ -250,13 +266,11 @@ class GeisterNetwork(Network):
     def _by_ghost(self, position: _Position, hidden: Tensor, guesses: Tensor | float) -> Tensor:
         return self.belief(hidden).gather(1, self.index(position.squares[:, 1])) + guesses
 
-    def _colouring_logits(self, observations: Array, by_ghost: Tensor) -> Tensor:
+    def _colouring_logits(self, observations: Numbers, by_ghost: Tensor) -> Tensor:
         """Logits over the 70 colourings: each is the sum of the logits of the ghosts that it makes blue."""
-        with torch.autocast(by_ghost.device.type, enabled=False):
-            ruled_out = self.tensor((~possible_colourings(observations)).view(np.int8))
-            return torch.addmm(ruled_out, by_ghost.float(), self.tensor(COLOURINGS).T, beta=-1e9)
-
-
-_BEHAVIOUR_ENTRIES = np.arange(LAYOUT.size)[GHOST_TABLES].reshape(2, -1, 8)[:, _BEHAVIOUR].transpose(0, 2, 1).ravel()
-_COLOURING_OF = np.full(256, -100)  # cross_entropy ignores -100: an enemy that has not set up has no colouring
-_COLOURING_OF[pack_bits(COLOURINGS)] = np.arange(len(COLOURINGS))
+        with precision(by_ghost.device, bf16=False):
+            blue, row = (self.tensor(observations[:, LAYOUT.slices[name]]) for name in ("enemy_is_blue", "enemy_row"))
+            red = ((row == 0) & row.any(dim=1, keepdim=True)) * (1 - blue)  # captured, and not blue
+            colourings = self.tensor(self.tables.colourings).T
+            contradictions = torch.addmm(blue.sum(dim=1, keepdim=True), red - blue, colourings)
+            return torch.addmm(contradictions.clamp_(max=1), by_ghost.float(), colourings, beta=-1e9)

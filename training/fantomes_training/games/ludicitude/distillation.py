@@ -11,6 +11,7 @@ from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.rules import PACMAN, LudicitudeStates
 from fantomes.ludicitude.solver import WIN, solver_for
 from fantomes_training.config import PPOConfig
+from fantomes_training.networks.arrays import to_numpy
 from fantomes_training.networks.inference import LegalPolicy
 
 _STREAM = 2**32  # no seed is this large, so no evaluation draws the same stream of deals
@@ -54,11 +55,11 @@ class SolverTeacher:
 
     def losses(self, observations: Array, policy: LegalPolicy, values: Tensor) -> dict[str, Tensor]:
         """The log-loss of playing any of the best moves, and the squared error of the value."""
-        exact = self.move_values(observations)
-        best = np.maximum.reduceat(exact, policy.rows.searchsorted(np.arange(len(observations))))
+        exact, rows = self.move_values(to_numpy(observations)), to_numpy(policy.rows)
+        best = np.maximum.reduceat(exact, rows.searchsorted(np.arange(len(observations))))
         is_best, worth = (
             torch.from_numpy(each).to(values)
-            for each in (exact == best[policy.rows], np.sign(best) * _DISCOUNT ** (WIN - abs(best)))
+            for each in (exact == best[rows], np.sign(best) * _DISCOUNT ** (WIN - abs(best)))
         )
         chance_of_best = policy.dense(policy.log_probs().exp() * is_best, 0).sum(dim=1)
         loss = -(chance_of_best + 1e-8).log() + _VALUE_WEIGHT * (values - worth).square()

@@ -4,72 +4,105 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import CARDS, NOWHERE, members
 from fantomes.ludicitude.game import Ludicitude
-from fantomes.ludicitude.observation import LAYOUT, known_places
+from fantomes.ludicitude.observation import LAST_SEEN, LAYOUT
 from fantomes.ludicitude.rules import FIRST_KEY, GHOST_1, KEYS, MOVE_PACMAN, NUM_ACTIONS, PACMAN, PLACES, SYMBOLS
 from fantomes_training.config import NetworkConfig
-from fantomes_training.networks.inference import padded
+from fantomes_training.networks.arrays import (
+    Numbers,
+    Tables,
+    count_bits,
+    library,
+    pack,
+    pack_parts,
+    padded,
+    rows_with,
+    side_by_side,
+    stack,
+    take,
+    take_columns,
+    unpack,
+    whole,
+)
 from fantomes_training.networks.network import Heads, Network, Recall
 
 TRAITS = 14  # of each card
-_CARDS = np.arange(CARDS, dtype=np.int32)
+_HALVES = members(np.arange(1 << 12) << np.array([[0], [12]]))  # sets of cards are looked up twelve cards at a time
 
 
-class CardTraits:
+def _by_halves(table: Numbers, cards: Numbers) -> tuple[Numbers, Numbers]:
+    return take(table[0], cards & 0xFFF), take(table[1], cards >> 12)
+
+
+class CardTraits(Tables):
     """What each card means for the next round, so that a lesson learned on one card holds on all."""
 
     def __init__(self, game: Ludicitude, top: int) -> None:
         """`top` is the value of a trait that holds."""
-        halves, near = members(np.arange(1 << 12) << np.array([[0], [12]])), game.board.within(1)
-        self._top = np.int8(top)
-        self._within_two = np.bitwise_or.reduce(halves * game.board.within(2)[:CARDS], axis=-1).astype(np.int32)
-        self._moves = game.rules.moves[MOVE_PACMAN].astype(np.int32).ravel()  # by the three pawns' places
-        self._threats = (near[:, None] | near).astype(np.int32).ravel()  # by the two ghosts'
+        near = game.board.within(1)
+        super().__init__(
+            within_two=np.bitwise_or.reduce(_HALVES * game.board.within(2)[:CARDS], axis=-1).astype(np.int32),
+            moves=game.rules.moves[MOVE_PACMAN].astype(np.int32).ravel(),  # by the three pawns' places
+            threats=(near[:, None] | near).astype(np.int32).ravel(),  # by the two ghosts'
+            cards=np.arange(CARDS, dtype=np.int32),
+        )
+        self._top = top
 
-    def of_cards(self, pawns: Array, objectives: Array, key_cards: Array, is_pacman: Array, jumping: Array) -> Array:
+    def of_cards(
+        self, pawns: Numbers, objectives: Numbers, key_cards: Numbers, is_pacman: Numbers, jumping: Numbers
+    ) -> Numbers:
         """(games, TRAITS, 24). `pawns` has the ghost to move first, and `key_cards` is empty once no jump is left."""
-        first, second, pacman = pawns.astype(np.int32)
-        objectives, key_cards = objectives.astype(np.int32), key_cards.astype(np.int32)
+        xp, tables = library(pawns), self.like(pawns)
+        pawns, objectives, key_cards = (whole(each, np.int32) for each in (pawns, objectives, key_cards))
+        first, second, pacman = pawns[0], pawns[1], pawns[2]
         places, landings = (first * PLACES + second) * PLACES + pacman, key_cards & ~objectives
-        moves, threats = self._moves.take(places), self._threats.take(places // PLACES)
+        moves, threats = take(tables.moves, places), take(tables.threats, places // PLACES)
         jumps = landings * (((moves & key_cards) != 0) | jumping)
         safe = (moves | jumps) & ~threats
-        sets = [
+        sets = stack(
             *(threats, moves, jumps, safe, self._around(safe), objectives),
             *(key_cards, self._around(key_cards), landings & self._around(objectives)),
             key_cards * ((landings & ~threats) != 0),
-        ]
-        traits = np.empty((len(places), TRAITS, CARDS), np.int8)
-        octets = np.stack(sets, axis=1).view(np.uint8).reshape(-1, len(sets), 4)
-        traits[:, : len(sets)] = np.unpackbits(octets, axis=2, count=CARDS, bitorder="little") * self._top
+        )
 
         # What Pacman could do next, were the mover on each card.
-        stride, own = np.where(is_pacman, np.int32(1), np.int32(PLACES**2)), np.where(is_pacman, pacman, first)
-        after = (places - own * stride)[:, None] + _CARDS * stride[:, None]
-        moves = self._moves.take(after)
+        stride, own = whole(xp.where(is_pacman, 1, PLACES**2), np.int32), xp.where(is_pacman, pacman, first)
+        after = (places - own * stride)[:, None] + tables.cards * stride[:, None]
+        moves = take(tables.moves, after)
         reaches_key = (moves & key_cards[:, None]) != 0
-        safe = (moves | landings[:, None] * reaches_key) & ~self._threats.take(after // PLACES)
-        traits[:, -4] = np.minimum(np.bitwise_count(safe), 6)
-        traits[:, -3] = ((safe & objectives[:, None]) != 0) * self._top
-        traits[:, -2] = ((moves & objectives[:, None]) != 0) * self._top
-        traits[:, -1] = reaches_key * self._top
-        return traits
+        safe = (moves | landings[:, None] * reaches_key) & ~take(tables.threats, after // PLACES)
+        chances = (safe & objectives[:, None] != 0, moves & objectives[:, None] != 0, reaches_key)
+        ahead = stack(count_bits(safe, CARDS).clip(0, 6), *(whole(each) * self._top for each in chances))
+        return xp.concatenate([unpack(sets.T, CARDS) * self._top, ahead.swapaxes(0, 1)], axis=1)
 
-    def _around(self, cards: Array) -> Array:
+    def _around(self, cards: Numbers) -> Numbers:
         """The cards within one of Pacman's moves."""
-        return self._within_two[0].take(cards & 0xFFF) | self._within_two[1].take(cards >> 12)
+        low, high = _by_halves(self.like(cards).within_two, cards)
+        return low | high
 
 
 _NEAR = 4  # a nearness is this minus a distance, and at least 0
-_CLOCK = (np.arange(2**14)[:, None] <= np.array([1, 2, 3, 5, 8, 12])).astype(np.int8)  # rounds left, as flags
-_PLAIN = np.concatenate(
-    [np.arange(LAYOUT.size)[LAYOUT.slices[n]] for n in ("agent", "phase", "jump_offered", "jumps_left")]
-)
+_ENTRIES = LAYOUT.unpack(np.arange(LAYOUT.size))
+_PLAIN = np.concatenate([_ENTRIES[name] for name in ("agent", "phase", "jump_offered", "jumps_left")])
+_PACKED = ("open", "placed", "rounds_left", "key", "unseen_for", *LAST_SEEN)
 _KEY_FEATURES = 3
 _KEY_SHARPNESS = 8  # at first, the logits that a key gains for each unit of its value
 _FEATURES = 12 * CARDS + len(_PLAIN) + 6 + 2 + 3 * 3 + len(KEYS) * _KEY_FEATURES
+
+
+def _part(observations: Numbers, name: str) -> Numbers:
+    return observations[:, LAYOUT.slices[name]]
+
+
+def _only_member(sets: Numbers, size: int) -> Numbers:
+    """The bits below a set's one member count to its number. No member gives `size`."""
+    return count_bits((sets - 1) & (1 << size) - 1, size)
+
+
+def _swap_ghosts(pawns: Numbers, swap: Numbers) -> Numbers:
+    difference = (pawns[1] - pawns[0]) * swap
+    return stack(pawns[0] + difference, pawns[1] - difference, pawns[2])
 
 
 class LudicitudeNetwork(Network):
@@ -83,19 +116,27 @@ class LudicitudeNetwork(Network):
             nn.init.zeros_(self.traits.weight)
             nn.init.zeros_(self.traits.bias)
         self._teleport, self._jumps_are_hidden = game.options.teleport, bool(game.options.view_radius)
-        self._places = np.column_stack([images, np.full(len(images), NOWHERE)])
-        self.turned_actions = np.column_stack([images, np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))])
-        # Sets of cards are looked up twelve cards at a time: their images, and how near each card is to them.
-        halves = members(np.arange(1 << 12) << np.array([[0], [12]]))
+        keys = np.tile(np.arange(FIRST_KEY, NUM_ACTIONS), (len(images), 1))
+        self.turns = Tables(actions=np.column_stack([images, keys]))
         nearness = np.maximum(_NEAR - board.distance, 0)
-        self._images = (halves @ (1 << images.T).astype(np.float64)).astype(np.int64)
-        self._near_set = (halves[..., None] * nearness).max(axis=2)
-        # For a pawn: its card, how near each card is to it, and the cards one link away.
         pawn = np.hstack([np.eye(CARDS, dtype=np.int8) * _NEAR, nearness, board.adjacent * np.int8(_NEAR)])
-        self._pawn = np.pad(pawn, ((0, 1), (0, 0)))
-        self._neighbour_counts = board.adjacent.sum(axis=1) - 2
+        picks = np.zeros((len(KEYS), LAYOUT.size), np.int8)
+        picks[:, _ENTRIES["phase"]], picks[:, _ENTRIES["key"]] = [0, -1, 1], np.eye(len(KEYS))
+        self.tables = Tables(
+            places=np.column_stack([images, np.full(len(images), NOWHERE)]).T.copy(),  # a place's images
+            images=(_HALVES @ (1 << images.T).astype(np.float64)).astype(np.int64),  # a set's images
+            near=(_HALVES[..., None] * nearness).max(axis=2),  # how near each card is to a set
+            pawn=np.pad(pawn, ((0, 1), (0, 0))),  # its card, how near each card is to it, and the cards one link away
+            has_link=board.adjacent.sum(axis=1) > 2,
+            picks=picks,  # what picking each key adds to an observation
+            keys=np.arange(len(KEYS), dtype=np.int8)[:, None],
+            plain=_PLAIN,
+            clock=np.array([1, 2, 3, 5, 8, 12]),  # rounds left
+            dice=np.arange(2),
+            ages=np.array([0, 1, 3]),
+        )
 
-    def read(self, observations: Array, privileged: Array | None = None, recall: Recall | None = None) -> Heads:
+    def read(self, observations: Numbers, privileged: Numbers | None = None, recall: Recall | None = None) -> Heads:
         if self._tactics is None:
             return super().read(observations, privileged, recall)
         features, symmetry = self.features(observations)
@@ -106,73 +147,83 @@ class LudicitudeNetwork(Network):
         return Heads(logits, self.critic(hidden), symmetry)
 
     @torch.no_grad()
-    def _values_of_keys(self, observations: Array) -> Tensor:
+    def _values_of_keys(self, observations: Numbers) -> Tensor:
         """(batch, keys): where Pacman picks a key, the network's own value of the position that each gives."""
-        values = self.key_trust.new_zeros(len(observations), len(KEYS))
-        if len(picking := np.flatnonzero(observations[:, LAYOUT.slices["phase"]][:, 1])):
-            after = observations[picking].repeat(len(KEYS), axis=0)
-            after[:, LAYOUT.slices["phase"]] = [0, 0, 1]
-            after[:, LAYOUT.slices["key"]] = np.tile(np.eye(len(KEYS), dtype=np.int8), (len(picking), 1))
-            hidden = self.trunk(*self.features(padded(after)), None)[: len(after)]
-            values[self.index(picking)] = self.bounded_value(self.critic(hidden)).view(-1, len(KEYS))
-        return values
+        values, picks = self.key_trust.new_zeros(observations.shape[0], len(KEYS)), _part(observations, "phase")[:, 1]
+        if not self._teleport or not (isinstance(picks, Tensor) or picks.any()):
+            return values
+        rows = rows_with(picks)
+        after = observations[rows, None] + self.tables.like(rows).picks * picks[rows, None, None]
+        after = after.reshape(-1, LAYOUT.size)
+        hidden = self.trunk(*self.features(padded(after)), None)[: after.shape[0]]
+        worth = self.bounded_value(self.critic(hidden)).view(-1, len(KEYS)) * self.tensor(picks[rows, None])
+        return values.index_put((self.index(rows),), worth)
 
-    def features(self, observations: Array) -> tuple[Tensor, Array]:
+    def features(self, observations: Numbers) -> tuple[Tensor, Numbers]:
         features, symmetry = self._encode(observations)
         return self.tensor(features) / _NEAR, symmetry
 
-    def _encode(self, observations: Array) -> tuple[Array, Array]:
+    def _encode(self, observations: Numbers) -> tuple[Numbers, Numbers]:
         """Features from 0 to _NEAR, and the symmetry that each position was turned by."""
-        parts, count = LAYOUT.unpack(observations), len(observations)
-        places, ages, objectives = known_places(parts), pack_bits(parts["unseen_for"]).T, pack_bits(parts["open"])
-        order = np.where(parts["agent"][:, GHOST_1], [[1], [0], [2]], [[0], [1], [2]])  # the ghost to move comes first
-        places, ages = (np.take_along_axis(values, order, axis=0) for values in (places, ages))
+        xp, tables, seen = library(observations), self.tables.like(observations), whole(observations)
+        count, agent = seen.shape[0], _part(seen, "agent")
+        objectives, placed, rounds, key, ages, *last_seen = pack_parts(LAYOUT, seen, *_PACKED)
+        places = _only_member(stack(*last_seen), CARDS)
+        places, ages = (  # the ghost to move comes first
+            _swap_ghosts(each, agent[:, GHOST_1]) for each in (places, stack(ages & 15, ages >> 4 & 15, ages >> 8))
+        )
 
         # The standard orientation gives the lowest card numbers: Pacman's, the ghosts', the objectives'.
-        first, second, pacman = self._places.T.take(places, axis=0)
-        swap = (first > second) & (parts["agent"][:, PACMAN, None] == 1)  # to Pacman the ghosts are alike
-        first, second = np.where(swap, second, first), np.where(swap, first, second)
-        turned = self._turn(objectives)
-        symmetry = (pacman << 34 | first << 29 | second << 24 | turned).argmin(axis=1)
-        chosen = (np.arange(count), symmetry)
-        ages[:2] = np.where(swap[chosen], ages[1::-1], ages[:2])
+        images, turned, is_pacman = take(tables.places, places), self._turn(objectives), agent[:, PACMAN] == 1
+        swap = (images[0] > images[1]) & is_pacman[:, None]  # to Pacman the ghosts are alike
+        images = _swap_ghosts(images, swap)
+        symmetry = (((images[2] * 32 + images[0]) * 32 + images[1]) * 2**CARDS + turned).argmin(axis=1)
+        chosen = xp.arange(count, device=seen.device) * turned.shape[1] + symmetry
+        pawns, turned = take_columns(images.reshape(3, -1), chosen), take(turned.reshape(-1), chosen)
+        ages = _swap_ghosts(ages, swap.reshape(-1)[chosen])
 
-        key_cards, keys = np.zeros(count, np.int64), np.zeros((count, len(KEYS) * _KEY_FEATURES), np.int8)
+        key_cards = xp.zeros_like(objectives)
+        keys = xp.zeros((count, len(KEYS) * _KEY_FEATURES), dtype=seen.dtype, device=seen.device)
         if self._teleport:
-            key = np.where(parts["key"].any(axis=1), parts["key"].argmax(axis=1), -1).astype(np.int8)[:, None]
-            bearing = (parts["symbols"] == key) | (parts["colours"] + len(SYMBOLS) == key)
-            key_cards = self._turn(pack_bits(bearing))[chosen]
-            picking = np.flatnonzero(parts["phase"][:, 1])
-            keys[picking] = self._weigh_keys(observations[picking])
-        flags = [
-            members(turned[chosen]),
-            members(key_cards),
-            observations[:, _PLAIN],
-            _CLOCK.take(pack_bits(parts["rounds_left"]), axis=0),
-            np.bitwise_count(pack_bits(parts["placed"]))[:, None] > np.arange(2),
-            (ages.T[..., None] > np.array([0, 1, 3])).reshape(count, -1),
-        ]
-        pawns = np.array([first[chosen], second[chosen], pacman[chosen]])
-        graded = [*(self._pawn.take(pawns[pawn], axis=0) for pawn in (2, 0, 1)), self._near(turned[chosen]), keys]
+            key = _only_member(key, len(KEYS))[:, None]
+            bearing = pack(_bears(_part(seen, "symbols"), _part(seen, "colours"), key))
+            key_cards = take(self._turn(bearing).reshape(-1), chosen)
+            if isinstance(seen, Tensor):  # it costs a graph less than to pick out the rows
+                keys = self._weigh_keys(seen)
+            elif len(picking := np.flatnonzero(_part(seen, "phase")[:, 1])):
+                keys[picking] = self._weigh_keys(seen[picking])
+        flags = side_by_side(
+            unpack(turned, CARDS),
+            unpack(key_cards, CARDS),
+            take_columns(observations, tables.plain),
+            rounds[:, None] <= tables.clock,
+            count_bits(placed, CARDS)[:, None] > tables.dice,
+            (ages.T[..., None] > tables.ages).reshape(count, 3 * 3),
+        )
+        graded = [*(take(tables.pawn, pawns[pawn]) for pawn in (2, 0, 1)), self._near(turned), keys]
         if self._tactics is not None:
-            is_pacman, jumping = parts["agent"][:, PACMAN] == 1, parts["jump_offered"][:, 0] == 1
-            may_jump = (parts["jumps_left"][:, 0] == 1) | (self._jumps_are_hidden & ~is_pacman)
-            traits = self._tactics.of_cards(pawns, turned[chosen], key_cards * may_jump, is_pacman, jumping)
+            jumping, may_jump = (_part(seen, name)[:, 0] == 1 for name in ("jump_offered", "jumps_left"))
+            may_jump = may_jump | ~is_pacman if self._jumps_are_hidden else may_jump
+            traits = self._tactics.of_cards(pawns, turned, key_cards * may_jump, is_pacman, jumping)
             graded.append(traits.reshape(count, TRAITS * CARDS))
-        return np.hstack([np.hstack(flags) * np.int8(_NEAR), *graded]), symmetry
+        return side_by_side(flags * _NEAR, *graded), symmetry
 
-    def _turn(self, cards: Array) -> Array:
+    def _turn(self, cards: Numbers) -> Numbers:
         """(games, symmetries): the images of one set of cards per game."""
-        return self._images[0].take(cards & 0xFFF, axis=0) | self._images[1].take(cards >> 12, axis=0)
+        low, high = _by_halves(self.tables.like(cards).images, cards)
+        return low | high
 
-    def _near(self, cards: Array) -> Array:
-        return np.maximum(self._near_set[0].take(cards & 0xFFF, axis=0), self._near_set[1].take(cards >> 12, axis=0))
+    def _near(self, cards: Numbers) -> Numbers:
+        return library(cards).maximum(*_by_halves(self.tables.like(cards).near, cards))
 
-    def _weigh_keys(self, observations: Array) -> Array:
-        """For each key, how many of its cards are objectives, are next to one, and have a link."""
-        parts, kinds = LAYOUT.unpack(observations), np.arange(len(SYMBOLS))[:, None]
-        bearing = np.concatenate([parts[name][:, None] == kinds for name in ("symbols", "colours")], axis=1)
-        near = self._near(pack_bits(parts["open"]))
-        traits = np.stack([near == _NEAR, near == _NEAR - 1, (near >= 0) & (self._neighbour_counts > 0)], axis=2)
-        counts: Array = bearing.astype(np.int8) @ traits.astype(np.int8)
-        return counts.reshape(len(observations), len(KEYS) * _KEY_FEATURES)
+    def _weigh_keys(self, seen: Numbers) -> Numbers:
+        """For each key on offer: how many of its cards are objectives, are next to one, and have a link."""
+        tables, near = self.tables.like(seen), self._near(pack(_part(seen, "open")))
+        bearing = pack(_bears(_part(seen, "symbols")[:, None], _part(seen, "colours")[:, None], tables.keys))
+        traits = pack(stack(near == _NEAR, near == _NEAR - 1, (near >= 0) & tables.has_link)).T
+        counts = count_bits(bearing[:, :, None] & traits[:, None], CARDS)
+        return counts.reshape(-1, len(KEYS) * _KEY_FEATURES) * _part(seen, "phase")[:, 1:2]
+
+
+def _bears(symbols: Numbers, colours: Numbers, key: Numbers) -> Numbers:
+    return (symbols == key) | (colours + len(SYMBOLS) == key)
