@@ -38,7 +38,7 @@ def test_damaged_checkpoint_says_how(folder, name, damage, cause):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"format_version": 4, "novelty": 1}, "format 4 is newer"),
+        ({"format_version": 99, "novelty": 1}, "format 99 is newer"),
         ({"weights_in": "../elsewhere"}, "weights_in"),
         ({"game": "chess"}, "another game, 'chess'"),
         ({"rules_version": 1}, "rules version 1"),
