@@ -120,3 +120,8 @@ def test_a_run_against_it_resumes_exactly(tmp_path, keys):
 def test_it_needs_a_network_with_beliefs(spec):
     with pytest.raises(FantomesError, match="only the built-in Geister network"):
         load_agent(spec)
+
+
+def test_it_names_a_checkpoint_of_the_other_game():
+    with pytest.raises(FantomesError, match="pacman is a checkpoint for another game"):
+        load_agent("adaptive:pacman")

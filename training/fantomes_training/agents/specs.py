@@ -230,7 +230,7 @@ def _compound(text: str, read: Callable[[str], Source]) -> Source | None:
         text,
         make,
         games.__contains__,
-        next((member.rules for member in members if member.rules), {}),
+        next((member.rules for member in members if member.rules and member.plays(games[0])), {}),
         {name: weights for member in members for name, weights in member.weights.items()},
         frozenset(["budget"]).union(*(member.takes for member in members)),
         has_default_game=True,
