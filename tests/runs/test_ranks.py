@@ -76,7 +76,8 @@ def test_two_ranks_stay_on_loopback_survive_a_kill_and_resume_under_torchrun_or_
         second.kill()
         errors = job.communicate(timeout=60)[1]
     assert listening == {"127.0.0.1"}
-    assert (job.returncode, errors.splitlines()[1:]) == (1, ["error: rank 1 ended (exit code -9); go on with --resume"])
+    assert (job.returncode, errors.splitlines()[-1]) == (1, "error: rank 1 ended (exit code -9); go on with --resume")
+    assert "Traceback" not in errors
 
     (tmp_path / "script.py").write_text(SCRIPT)
     meeting = ["--rdzv-backend=c10d", "--rdzv-conf=store_type=file", f"--rdzv-endpoint={tmp_path / 'meeting'}"]
@@ -114,7 +115,7 @@ def test_ranks_that_cannot_start_are_refused(tmp_path, monkeypatch):
         with pytest.raises(FantomesError, match=cause):
             train_tiny(tmp_path, ranks=ranks, reward=reward)
     monkeypatch.setenv("WORLD_SIZE", "2")
-    with pytest.raises(FantomesError, match="leave out --ranks"):
+    with pytest.raises(FantomesError, match="leave out `ranks=`"):
         train_tiny(tmp_path, ranks=2)
 
 

@@ -138,13 +138,13 @@ def test_a_failed_run_sinks_no_other(tmp_path):
 
 def test_two_commands_share_one_search_and_prune_poor_trials(tmp_path):
     config = write_config(tmp_path / "tiny.yaml", **SCORED | {"checkpoint_every": UPDATE})
-    search = ["--search", "ppo.learning_rate=1e-3:0.3", "--trials", "12", "--jobs", "1", "--resume", "--json"]
+    search = ["--search", "ppo.learning_rate=1e-3:0.3", "--trials", "16", "--jobs", "1", "--resume", "--json"]
     command = [*COMMAND, "sweep", str(config), "--out", str(tmp_path / "sweep"), *search]
     processes = [subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) for _ in "ab"]
     (first, second), logs = zip(*(process.communicate(timeout=300) for process in processes), strict=True)
     rows = json.loads(first)
-    assert rows == json.loads(second) and sorted(row["trial"] for row in rows) == list(range(12))
-    assert [sum(log.count(f"trial-{number:03}") for log in logs) for number in range(12)] == [1] * 12
+    assert rows == json.loads(second) and sorted(row["trial"] for row in rows) == list(range(16))
+    assert [sum(log.count(f"trial-{number:03}") for log in logs) for number in range(16)] == [1] * 16
     assert all(1e-3 <= row["settings"]["ppo.learning_rate"] <= 0.3 for row in rows)
     ends = {(row["state"], logged_steps(tmp_path / row["runs"][0])[-1] == 4 * UPDATE) for row in rows}
     assert ends == {("finished", True), ("pruned", False)}
@@ -307,7 +307,7 @@ def test_a_stored_search_that_was_stopped_opens_and_resumes(tmp_path):
 def test_a_run_that_was_trained_on_keeps_the_score_of_the_sweeps_budget(tmp_path):
     search = search_in(tmp_path, 1)
     finish(search, task := search.claim()[0], "0.4\n9999,0.9")
-    assert search.score(task, 0) == 0.4
+    assert search.evaluation(task, 0)["eval/score"] == 0.4
 
 
 def test_a_stored_plan_of_format_1_trains(tmp_path):
