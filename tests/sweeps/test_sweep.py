@@ -318,3 +318,22 @@ def test_a_stored_plan_of_format_1_trains(tmp_path):
         (False, "finished"),
         (True, "finished"),
     ]
+
+
+SLOW_THREADS = """
+import sys, threading, time
+import loky.backend.queues as queues, loky.backend.synchronize as synchronize
+from fantomes_training import sweep
+
+feed, unlink = queues.Queue._feed, synchronize.sem_unlink
+queues.Queue._feed = staticmethod(lambda *arguments: (feed(*arguments), time.sleep(0.3)))
+synchronize.sem_unlink = lambda name: (unlink(name), time.sleep(30 * threading.current_thread().daemon))
+sweep(*sys.argv[1:], progress=False)
+time.sleep(0.6)
+"""
+
+
+def test_a_sweep_on_a_busy_machine_ends_with_no_word_of_leaks(tmp_path):
+    config = write_config(tmp_path / "tiny.yaml")
+    command = [sys.executable, "-c", SLOW_THREADS, str(config), str(tmp_path / "sweep")]
+    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""

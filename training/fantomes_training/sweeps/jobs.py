@@ -34,7 +34,7 @@ from fantomes_training.runs.origin import Given
 from fantomes_training.sweeps.plan import Plan
 from fantomes_training.sweeps.tasks import Grid, Search, SweepFolder, Task
 
-_TICK = 0.2  # seconds
+_TICK, _PATIENCE = 0.2, 5  # seconds
 # No file in the working folder shadows a module, and a larger network is not taken for a leak.
 _ENVIRONMENT = {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
 _sweep: Connection  # in a job's process: its end of the pipe
@@ -56,7 +56,7 @@ def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
             while training := [future for job in jobs if (future := job.ask_to_stop())]:
                 wait(training, _TICK)
             for job, loop in zip(jobs, loops, strict=True):
-                job.executor.shutdown(kill_workers=True)
+                job.end()
                 loop.close()  # releases its task
     if signals:
         raise Interrupted(signals[0], "the runs are saved; go on with `resume=True`")
@@ -72,7 +72,14 @@ class _Job:
 
     def _start(self) -> None:
         self.share, (self._pipe, theirs) = 0.0, Pipe()
-        self.executor = loky.ProcessPoolExecutor(1, initializer=_prepare, initargs=(theirs,), env=_ENVIRONMENT)
+        self._executor = loky.ProcessPoolExecutor(1, initializer=_prepare, initargs=(theirs,), env=_ENVIRONMENT)
+
+    def end(self) -> None:
+        """Loky does not wait for its queue's thread. Cut off by Python's exit, that one reports a leak."""
+        queue = self._executor._call_queue
+        self._executor.shutdown(kill_workers=True)
+        if queue and queue._thread:
+            queue._thread.join(_PATIENCE)
 
     def work_through(self) -> Generator[bool]:
         while (claim := self._work.claim()) or self._work.elsewhere:
@@ -113,7 +120,7 @@ class _Job:
         order = (config := plan.config_of(task.settings, seed), plan.weights_of(config), folder, task, self._code)
         for _ in range(2):
             with suppress(BrokenExecutor):
-                self._future = self.executor.submit(_train, *order)
+                self._future = self._executor.submit(_train, *order)
                 self._future.add_done_callback(lambda _: self._wake.set())
                 while not self._future.done() or self._pipe.poll():
                     if not self._pipe.poll():
@@ -123,7 +130,7 @@ class _Job:
                     else:
                         self.share = (task.seeds.index(seed) + news) / len(task.seeds)
                 return self._future.result()
-            self.executor.shutdown()
+            self.end()
             self._start()
         return "its process was killed twice, perhaps for lack of memory"
 
