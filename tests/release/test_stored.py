@@ -93,6 +93,7 @@ def test_a_config_that_extends_a_released_name_opens(name):
         ("origin-v1", {"overrides": {"total_steps": 384}, "reward": shaped}),
         ("network-v3", {"overrides": {"total_steps": 384}, "network": "cnn:Net"}),
         ("endgame-v4", {"overrides": {"total_steps": 384}}),
+        ("adaptive-v4", {"overrides": {"total_steps": 384}}),
         ("recurrent-v1", {"overrides": {"total_steps": 384}}),
         ("shipped-opponent-v1", {"overrides": {"total_steps": 384}}),
         ("stages-v1", {}),
