@@ -1,5 +1,6 @@
 """The games by name. A new game is one folder and one entry here."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from fantomes.errors import known_name
@@ -10,9 +11,9 @@ from fantomes.ludicitude.game import Ludicitude
 GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (Geister, Ludicitude)}
 
 
-def scripted_names() -> list[str]:
-    """Those of every game."""
-    return list(dict.fromkeys(name for game in GAMES.values() for name in game().scripted_players()))
+def scripted_names() -> Iterator[str]:
+    """Those of each game in turn, so that a search for a name builds no more games than it needs."""
+    return (name for game in GAMES.values() for name in game().scripted_players())
 
 
 def game_class(name: str) -> type[Game[Any]]:

@@ -16,11 +16,11 @@ from pydantic import Field
 from fantomes.documents import read_text, user_path
 from fantomes.errors import FantomesError
 from fantomes.exported import OnnxAgent, is_exported
+from fantomes.memory import agents_in
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
 from fantomes_training.config import IMPORT, NetworkConfig, Play
-from fantomes_training.networks.memory import agents_in
 
 if TYPE_CHECKING:
     from torch import Tensor

@@ -140,7 +140,8 @@ def read_spec(
         raise FantomesError(f"{text} is a file; give the checkpoint's folder, {Path(text).parent}")
     if len(Path(text).parts) > 1 or not named:
         raise FantomesError(f"{text}: no such run or checkpoint folder")
-    raise FantomesError(f"no such folder, and {unknown('agent', text, [*shipped.checkpoints(), *scripted_names()])}")
+    names = dict.fromkeys([*shipped.checkpoints(), *scripted_names()])
+    raise FantomesError(f"no such folder, and {unknown('agent', text, names)}")
 
 
 def is_our_name(spec: Spec) -> bool:

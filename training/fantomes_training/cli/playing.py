@@ -84,9 +84,9 @@ def connect(
     networks: options.Networks = None,
 ) -> None:
     """Play Geister on a tournament server."""
+    from fantomes.memory import lesson_of
     from fantomes_training.agents.specs import load_for
     from fantomes_training.games.geister.client import connect
-    from fantomes_training.networks.memory import lesson_of
 
     player, results = load_for(agent, make_game("geister"), networks), list[str]()
     if sys.stderr.isatty():

@@ -57,7 +57,7 @@ def print_setting(subject: str, result: Result) -> None:
 def print_evaluation(results: list[Result]) -> None:
     """The scores and what they mean; then, for one agent, the details in groups."""
     first, agents = results[0], list(dict.fromkeys(result["agent"] for result in results))
-    print_setting(f"{first['games']:,} games of {', '.join(agents)}", first)
+    print_setting(f"{first['games']:,} game{'s' * (first['games'] > 1)} of {', '.join(agents)}", first)
     for result in results:
         print_forfeits(result["agent"], result["forfeits"], result["games"], f" against {result['opponent']}")
         print_forfeits(result["opponent"], result["opponent_forfeits"], result["games"])

@@ -13,12 +13,12 @@ from fantomes.errors import FantomesError, check_count
 from fantomes.game import ILLEGAL_MOVE, Game, States
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher, play_match
+from fantomes.memory import learns
 from fantomes.replay import Replay, dumps
 from fantomes_training.agents import specs
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.games import profile_of
 from fantomes_training.games.solving import solve_game
-from fantomes_training.networks.memory import learns
 from fantomes_training.output import MAIN_FIGURES, ProgressBar, Table, provenance, replay_path, write_atomically
 
 DEFAULT_OPPONENTS = ("random", "heuristic")

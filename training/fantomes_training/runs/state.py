@@ -16,7 +16,7 @@ from fantomes.agents import BLOCK, Agent, first_game_number, role_of, warn_of_ot
 from fantomes.errors import FantomesError, errors_of
 from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes.memory import Memory
+from fantomes.memory import Memory, agents_in, memories_in
 from fantomes.versus import Versus
 from fantomes_training.agents.checkpoint import TRAINER, WEIGHTS, Checkpoint, Manifest, encode, encode_tensors
 from fantomes_training.agents.specs import Source, side_of
@@ -24,7 +24,6 @@ from fantomes_training.agents.trained import build_network, fill, network_maker,
 from fantomes_training.config import Config, Play, PPOConfig
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent, fast_bf16
-from fantomes_training.networks.memory import agents_in, memories_in
 from fantomes_training.networks.network import load_weights, module_versions
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO

@@ -10,13 +10,13 @@ from fantomes.agents import Agent, role_of
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
 from fantomes.ludicitude.game import Ludicitude
+from fantomes.memory import learns
 from fantomes.registry import GAMES, make_game
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.games import PROFILES
-from fantomes_training.networks.memory import learns
 
 PERSON = "person"  # in a replay, the name of a player who is no agent
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first

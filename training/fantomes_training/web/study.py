@@ -13,9 +13,9 @@ from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import shipped_endgames
 from fantomes.geister.position import name_move, name_square
 from fantomes.ludicitude.board import BOARDS
+from fantomes.memory import memories_in
 from fantomes.replay import Replay, loads
 from fantomes.schema import lower_keys
-from fantomes_training.networks.memory import memories_in
 from fantomes_training.web.menu import present
 from fantomes_training.web.presenter import Json
 from fantomes_training.web.roster import Roster

@@ -16,8 +16,8 @@ import numpy as np
 from fantomes.agents import Agent, as_believer, can_finish, first_game_number
 from fantomes.errors import FantomesError
 from fantomes.game import ILLEGAL_MOVE, NOBODY, PLAYING, States
+from fantomes.memory import learns, lesson_of, memories_in
 from fantomes.replay import Replay
-from fantomes_training.networks.memory import learns, lesson_of, memories_in
 from fantomes_training.web.presenter import Json, Presenter, Sight
 from fantomes_training.web.roster import PERSON, Judge, Roster
 

@@ -13,8 +13,8 @@ from fantomes.geister.position import name_square
 from fantomes.geister.rules import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher
+from fantomes.memory import learns
 from fantomes_training.games.profile import Curves, Grid
-from fantomes_training.networks.memory import learns
 
 _GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled
 
