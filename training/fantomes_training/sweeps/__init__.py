@@ -67,7 +67,8 @@ def sweep(
     count, bar = _job_count(jobs, plan), ProgressBar(progress)
     with machine.explained_disk_errors(folder.path):
         work = (Search if plan.search else Grid)(folder, folder.begin(plan, resume))
-        bar.say(f"{folder.path}: {plan.size} {'trial' if plan.search else 'run'}{'s' * (plan.size > 1)}, {count} at a time")
+        kind = "trial" if plan.search else "run"
+        bar.say(f"{folder.path}: {plan.size} {kind}{'s' * (plan.size > 1)}, {count} at a time")
         train_all(work, count, pickled, bar)
         rows = _ranked(work)
         for winner in (row for row in rows if row["rank"] == 1):
