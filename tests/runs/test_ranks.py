@@ -20,7 +20,7 @@ from running import COMMAND, UPDATE, logged_steps, saved_steps, train_tiny, wait
 TORCHRUN = [sys.executable, "-m", "torch.distributed.run"]
 # `fantomes train`, with a short patience and no unpickling. Each rank leaves the hashes of its weights and its games.
 SCRIPT = """
-import datetime, functools, hashlib, os, pathlib, pickle
+import datetime, hashlib, os, pathlib, pickle, psutil
 import torch.distributed.distributed_c10d as c10d
 from stable_baselines3.common.callbacks import BaseCallback
 import fantomes_training
@@ -35,9 +35,14 @@ class Fingerprint(BaseCallback):
         digests = [hashlib.sha256(data).hexdigest() for data in (weights, self.locals["observations"].tobytes())]
         pathlib.Path("hashes" + os.environ["RANK"]).write_text(" ".join(digests))
 
+def train_and_hang_up(*arguments, **options):
+    run = train(*arguments, **options, callbacks=[Fingerprint()])
+    assert psutil.Process().net_connections() == []  # a thread of gloo that lives on can abort Python's exit
+    return run
+
 pickle.loads = pickle.load = c10d._unpickler = None
 ranks.SILENCE = datetime.timedelta(seconds=8)
-fantomes_training.train = functools.partial(train, callbacks=[Fingerprint()])
+fantomes_training.train = train_and_hang_up
 cli.main()
 """
 

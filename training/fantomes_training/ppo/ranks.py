@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import safetensors.torch
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # optimisers import it; done after joining, that keeps the group and its threads for ever
 from torch import Tensor
 from torch.distributed import FileStore, TCPStore  # type: ignore[attr-defined]
 
