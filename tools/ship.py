@@ -11,22 +11,25 @@ from pathlib import Path
 
 from fantomes.registry import GAMES
 from fantomes_training import shipped
-from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint, encode, find_checkpoint
+from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint, encode, encode_tensors, find_checkpoint
 from fantomes_training.output import write_folder
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("source", type=Path)
 parser.add_argument("names", nargs="+")
+parser.add_argument("--half", action="store_true", help="round the weights to 16 bits, which halves the file")
 arguments = parser.parse_args()
 
 new, holder = Checkpoint.open(find_checkpoint(arguments.source)), arguments.names[0]
 weights, offered = new.read(WEIGHTS), {name: Checkpoint.open(path) for name, path in shipped.checkpoints().items()}
+if arguments.half:
+    weights = encode_tensors({name: tensor.half() for name, tensor in new.tensors(WEIGHTS).items()})
 for name, old in offered.items():
     if name not in arguments.names and old.manifest.weights_in in arguments.names:
         parser.error(f"{name} shares the weights that this would replace; name it too")
 
 for name in arguments.names:
-    if (old := offered.get(name)) and old.hash != new.hash:
+    if (old := offered.get(name)) and old.read(WEIGHTS) != weights:
         (retired := shipped.ROOT / "checkpoints" / "retired").mkdir(exist_ok=True)
         old.folder.rename(retired / f"{name}-{old.hash[:8]}")
     role = next((role for role in GAMES[new.manifest.game].roles if name.startswith(role)), new.manifest.role)

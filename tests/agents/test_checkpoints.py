@@ -87,9 +87,10 @@ def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
     manifest = json.loads((folder / "checkpoint.json").read_text())
     made_by = load_config(manifest["config"], {"threads": 1})
     recipes = {config: load_config(config, {"threads": 1}) for config in [*shipped.configs(), "geister-practice"]}
+    run = str(made_by.init_from).rpartition("/")[0]  # a stage starts from the one before it, in a folder of any name
     last_stages = [
-        stage_configs(recipe)[-1].model_copy(update={"init_from": f"runs/{config}/stage-{len(recipe.stages) - 1}"})
-        for config, recipe in recipes.items()
+        stage_configs(recipe)[-1].model_copy(update={"init_from": f"{run}/stage-{len(recipe.stages) - 1}"})
+        for recipe in recipes.values()
         if recipe.stages
     ]
     assert made_by in [*recipes.values(), *last_stages]

@@ -86,7 +86,8 @@ class Checkpoint:
             raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
         if WEIGHTS not in manifest.files:
             raise FantomesError(f"{folder} is incomplete: {WEIGHTS} is missing")
-        if (network := manifest.network) and 8 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
+        # A block has two square matrices, of at least two bytes a weight.
+        if (network := manifest.network) and 4 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
             raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
         if list(manifest.layout.items()) != list(game.layout.signature().items()):
             raise FantomesError(
