@@ -28,7 +28,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 FOG = {"teleport": True, "view_radius": 2, "hidden_objectives": True}
 NETWORKS = {
     "geister": ("geister", {}, {"move_kinds": True, "memory": 64}),
-    "ludicitude": ("ludicitude", FOG, {"tactics": True}),
+    "ludicitude": ("ludicitude", FOG, {"tactics": True, "dice": True}),
 }
 
 

@@ -54,6 +54,8 @@ class NetworkConfig(Schema):
     """Geister: score each move also by its kind, such as a capture or a free run to an exit, wherever it is made."""
     tactics: Annotated[bool, OnlyIn("ludicitude")] = False
     """Ludicitude: also read each card's threats, escapes and jumps, and rate each key by the position that it gives."""
+    dice: Annotated[bool, OnlyIn("ludicitude")] = False
+    """Ludicitude: also read where the placed dice lie. In the fog, they show the ghosts where Pacman has been."""
 
 
 class PPOConfig(Schema):

@@ -89,6 +89,7 @@ _PACKED = ("open", "placed", "rounds_left", "key", "unseen_for", *LAST_SEEN)
 _KEY_FEATURES = 3
 _KEY_SHARPNESS = 8  # at first, the logits that a key gains for each unit of its value
 _FEATURES = 12 * CARDS + len(_PLAIN) + 6 + 2 + 3 * 3 + len(KEYS) * _KEY_FEATURES
+_TACTICS, _DICE = TRAITS * CARDS, 2 * CARDS  # the features that these options add
 
 
 def _part(observations: Numbers, name: str) -> Numbers:
@@ -109,7 +110,7 @@ class LudicitudeNetwork(Network):
     def __init__(self, game: Ludicitude, config: NetworkConfig) -> None:
         board = game.board
         images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
-        super().__init__(game, config, _FEATURES + config.tactics * TRAITS * CARDS, images)
+        super().__init__(game, config, _FEATURES + config.tactics * _TACTICS + config.dice * _DICE, images)
         self._tactics = CardTraits(game, _NEAR) if config.tactics else None
         if config.tactics:  # the trunk gives each trait of a card a logit
             self.traits, self.key_trust = nn.Linear(config.width, TRAITS), nn.Parameter(torch.ones(()))
@@ -136,12 +137,18 @@ class LudicitudeNetwork(Network):
             ages=np.array([0, 1, 3]),
         )
 
+    def with_missing_parts(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
+        """The inputs of `dice` come last, so they are either dropped, or added with no effect as yet."""
+        if abs(missing := self.embed.in_features - weights["embed.weight"].shape[1]) == _DICE:
+            weights = weights | {"embed.weight": nn.functional.pad(weights["embed.weight"], (0, missing))}
+        return super().with_missing_parts(weights)
+
     def read(self, observations: Numbers, privileged: Numbers | None = None, recall: Recall | None = None) -> Heads:
         if self._tactics is None:
             return super().read(observations, privileged, recall)
         features, symmetry = self.features(observations)
         hidden = self.trunk(features, symmetry, recall)
-        cards = (self.traits(hidden)[:, None] @ features[:, _FEATURES:].view(-1, TRAITS, CARDS))[:, 0]
+        cards = (self.traits(hidden)[:, None] @ features.narrow(1, _FEATURES, _TACTICS).view(-1, TRAITS, CARDS))[:, 0]
         keys = _KEY_SHARPNESS * self.key_trust * self._values_of_keys(observations)
         logits = self.policy(hidden) + torch.cat([cards, keys.to(cards)], dim=1)
         return Heads(logits, self.critic(hidden), symmetry)
@@ -205,7 +212,10 @@ class LudicitudeNetwork(Network):
             jumping, may_jump = (_part(seen, name)[:, 0] == 1 for name in ("jump_offered", "jumps_left"))
             may_jump = may_jump | ~is_pacman if self._jumps_are_hidden else may_jump
             traits = self._tactics.of_cards(pawns, turned, key_cards * may_jump, is_pacman, jumping)
-            graded.append(traits.reshape(count, TRAITS * CARDS))
+            graded.append(traits.reshape(count, _TACTICS))
+        if self.config.dice:
+            dice = take(self._turn(placed).reshape(-1), chosen)
+            graded += [unpack(dice, CARDS) * _NEAR, self._near(dice)]
         return side_by_side(flags * _NEAR, *graded), symmetry
 
     def _turn(self, cards: Numbers) -> Numbers:
