@@ -2,4 +2,8 @@
 extends: ludicitude-solver
 rules:
   board: cross
-total_steps: 10_000_000
+stages:
+  - total_steps: 10_000_000
+  - total_steps: 10_000_000
+    seed: 1
+    ppo: {muon_learning_rate: 0.004, learning_rate: 0.0003, ent_coef: 0.05}
