@@ -9,6 +9,7 @@ from fantomes.geister.observation import COLOURINGS
 from fantomes.geister.rules import FIRST_SET_UP
 from fantomes.match import for_matches, play_match
 from fantomes_training import evaluate, load_agent
+from fantomes_training.agents.specs import read_spec
 from running import UPDATE, StopAt, in_process, train_tiny, weights
 
 GAME = make_game("geister")
@@ -79,6 +80,69 @@ def test_it_soon_drops_a_habit_that_its_opponent_has_dropped():
     assert agent.colourings(GAME.observe(opened(0))).argmax() == 40
 
 
+def players(agent, games):
+    """The network that `agent` asks in each of these games."""
+    states, asked = opened(3), []
+    for game in games:
+        arguments = GAME.observe(states), GAME.action_mask(states)
+        value = agent.predict(*arguments, np.array([game]))[1]
+        asked.append(np.argmin([abs(member.predict(*arguments)[1] - value) for member in agent.members]))
+    return asked
+
+
+def end_games(agent, rewards, game=0):
+    """They reveal nothing, so the reading stays as it was."""
+    for reward in rewards:
+        agent.finish(GAME.observe(opened(3)), [reward], [game])
+
+
+@pytest.mark.parametrize(
+    ("rewards", "player"),
+    [([-1] * 2, 0), ([-1] * 3, 1), ([-1] * 3 + [1] * 60, 1), ([-1] * 4, 1), ([-1] * 5, 0), ([1, -1] * 20, 0)],
+)
+def test_the_reserve_plays_while_its_form_is_the_better(rewards, player):
+    end_games(agent := load_agent("adaptive:geister"), rewards)
+    assert players(agent, [0]) == [player]
+
+
+def test_a_game_keeps_its_network_and_a_match_its_own_form():
+    agent, states = for_matches(load_agent("adaptive:geister"), 2, lambda ids: ids % 2), opened(3)
+    agent.act(GAME.observe(states), GAME.action_mask(states), np.random.default_rng(0), [2])
+    end_games(agent, [-1] * 3)
+    assert players(agent, [0, 1, 2]) == [1, 0, 0]
+
+
+def test_each_game_of_a_batch_is_played_by_its_own_network():
+    agent = load_agent("adaptive:geister,geister-classic", temperature=0)
+    end_games(agent := for_matches(agent, 2, lambda ids: ids % 2), [-1] * 3, game=1)
+    states, rng = opened(*range(40)), np.random.default_rng(0)
+    for _ in range(8):
+        states = GAME.play(states, RandomAgent().act(GAME.observe(states), GAME.action_mask(states), rng))
+    arguments, games = (GAME.observe(states), GAME.action_mask(states), rng), np.arange(40)
+    first, reserve = (member.act(*arguments) for member in agent.members)
+    assert (first != reserve).sum() > 10
+    assert agent.act(*arguments, games).tolist() == np.where(games % 2, reserve, first).tolist()
+
+
+@pytest.mark.parametrize(
+    ("spec", "networks"),
+    [
+        ("adaptive:geister", ["geister", "geister-wary"]),
+        ("adaptive:search:geister@temperature=1", ["geister", "geister-wary"]),
+        ("search:adaptive:geister-wary,geister", ["geister-wary", "geister"]),
+        ("adaptive:geister,geister", ["geister"]),
+        ("adaptive:geister-classic", ["geister-classic"]),
+    ],
+)
+def test_only_geister_has_a_reserve_by_default_and_results_name_it(spec, networks):
+    assert list(read_spec(spec).weights) == networks
+
+
+def test_it_takes_one_reserve_at_most():
+    with pytest.raises(FantomesError, match="at most one reserve"):
+        load_agent("adaptive:geister,geister,geister")
+
+
 @pytest.mark.filterwarnings("ignore:.*other rules")
 def test_it_beats_its_own_network_once_it_knows_the_set_up():
     game, agent = make_game("geister", max_plies=120), load_agent("adaptive:geister")
@@ -116,7 +180,7 @@ def test_a_run_against_it_resumes_exactly(tmp_path, keys):
     assert weights(train_tiny(tmp_path / "parts", keys, resume=True)) == weights(whole)
 
 
-@pytest.mark.parametrize("spec", ["adaptive:heuristic", "adaptive:search:adaptive:geister"])
+@pytest.mark.parametrize("spec", ["adaptive:heuristic", "adaptive:geister,bluffer", "adaptive:search:adaptive:geister"])
 def test_it_needs_a_network_with_beliefs(spec):
     with pytest.raises(FantomesError, match="only the built-in Geister network"):
         load_agent(spec)

@@ -217,9 +217,11 @@ def _compound(text: str, read: Callable[[str], Source]) -> Source | None:
     specs = [each.strip() for each in rest.split(",")] if kind.members > 1 else [rest]
     if rest.lower().startswith(f"{prefix.lower()}:"):
         raise FantomesError(f"{brief(text)}: write {prefix.lower()}: once")
-    if len(specs) != kind.members:
+    if not kind.members - bool(kind.reserves) <= len(specs) <= kind.members:
         raise FantomesError(f"{kind.usage}; not {brief(text)}")
     members = list(map(read, specs))
+    if kind.reserves and len(members) < kind.members:
+        members += [read(reserve) for name, reserve in kind.reserves.items() if name in members[0].weights]
 
     def make(game: Game[Any], choices: Mapping[str, Any]) -> Agent:
         agents = [member.load(game, choices) for member in members]

@@ -84,6 +84,7 @@ class Compound:
     members: int
     usage: str  # for a spec with another number of members
     build: Callable[[Game[Any], Sequence[Agent], int | None], Agent]  # also given a search's budget, if one is set
+    reserves: Mapping[str, str] | None = None  # if the last member is optional: its default, by the first's name
 
 
 # Finds a script that beats an agent, and says in sentences how it plays. Its last argument is told the progress.

@@ -30,6 +30,7 @@ network:
   critic_sees_all: false
   move_kinds: false
   tactics: false
+  dice: false
 ppo:
   num_envs: 2
   n_steps: 64

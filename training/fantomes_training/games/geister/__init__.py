@@ -36,17 +36,18 @@ def _adaptive(game: Game[Any], members: Sequence[Agent], budget: int | None) -> 
     from fantomes_training.games.geister.search import GeisterSearch
 
     if isinstance(search := members[0], GeisterSearch):  # either order means a search on what has been learned
-        return GeisterSearch(AdaptiveAgent(search.agent), game, search.budget)
-    return AdaptiveAgent(members[0])
+        return GeisterSearch(AdaptiveAgent([search.agent, *members[1:]]), game, search.budget)
+    return AdaptiveAgent(members)
 
 
+_RESERVES = {"geister": "geister-wary"}
 _endgame = lru_cache(maxsize=1)(Endgame)  # a run builds its tree once
 
 
 class GeisterProfile(Profile):
     compounds: ClassVar = {
         "search": Compound(1, "a search names one agent, as in search:geister", _search),
-        "adaptive": Compound(1, "adaptive: takes one agent, as in adaptive:geister", _adaptive),
+        "adaptive": Compound(2, "adaptive: takes an agent, and at most one reserve", _adaptive, _RESERVES),
     }
     exploits: ClassVar = {"styles": best_style}
     charts = CHARTS

@@ -27,7 +27,7 @@ SIGHT = (8, len(_PARTS) + 1)  # what is seen of the enemy's ghosts on one turn: 
 
 _GAME_WEIGHT = 2.0  # a game's turns show the same colours, so together they count as only so many samples
 _PRIOR = 6.0  # the L2 penalty on the weights
-_KEPT = 1 - 1 / 200  # of all that was learned, after each game
+KEPT = 1 - 1 / 200  # of all that was learned, after each game
 _SURPRISE = 0.5  # nats a game. A model that does worse than the network by more forgets: its opponent has changed
 # Dirichlet priors on the set-ups, from "always the same" to "any", and how likely each is of a stranger.
 _CONCENTRATIONS = np.array([0.003, 0.03, 0.2, 1.5, 1000])[:, None]
@@ -80,12 +80,12 @@ class Tells:
         """From games against one opponent: their `sights`, (games, turns, *SIGHT), last observations and rewards."""
         revealed = possible_colourings(last)
         advantage, gradient, curvature = self._judge(sights, revealed, who)
-        kept = _KEPT ** len(last) * np.exp(min(0, advantage + _SURPRISE * len(last)))
+        kept = KEPT ** len(last) * np.exp(min(0, advantage + _SURPRISE * len(last)))
         self.curvature[who] = kept * self.curvature[who] + curvature
         gradient -= (1 - kept) * _PRIOR * self.weights[who]
         self.weights[who] += np.linalg.solve(self.curvature[who] + _PRIOR * np.eye(_FEATURES), gradient)
         self._count_set_ups(revealed, who, kept)
-        self.tallies[who] = _KEPT ** len(last) * self.tallies[who] + _tally(last, revealed)
+        self.tallies[who] = KEPT ** len(last) * self.tallies[who] + _tally(last, revealed)
         change = advantage + np.where(rewards > 0, _AFTER_A_WIN, _AFTER_A_SETBACK).sum()
         self.trust[who] = np.clip(self.trust[who] + change, *_TRUST_RANGE)
 

@@ -1,0 +1,41 @@
+# A Geister network that is hard to exploit. Made the checkpoint `geister-wary`.
+# It meets no script: a network that learns to punish scripts can be lured by an opponent that opens like one.
+game: geister
+init_from: geister-wary-classic
+total_steps: 6_000_000
+checkpoint_every: 3_000_000
+temperature: 0.5
+hunch: 0.5
+threads: 1
+opponent: pool
+pool:
+  share: 1.0
+  every: 1_000_000
+  whims: 0.5
+  rivals: [geister]
+network:
+  width: 320
+  move_kinds: true
+ppo:
+  num_envs: 2048
+  batch_size: 4096
+  keep: 0.35
+  keep_by_lot: true
+  muon_learning_rate: 0.002
+  learning_rate: 0.0002
+  decay_share: 0.3
+  gae_lambda: 0.75
+  vf_coef: 7
+  belief_coef: 0.2
+  ent_coef: 0.03
+  final_ent_coef: 0.03
+  magnet_coef: 0.2
+  magnet_memory: 20
+evaluation:
+  games: 0
+stages: # each starts the rival afresh, so that it finds a new trick
+  - seed: 0
+  - seed: 1
+  - seed: 2
+  - seed: 3
+  - seed: 4
