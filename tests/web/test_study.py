@@ -53,9 +53,9 @@ def test_a_dropped_file_opens_or_says_why_not_and_its_text_stays_text(visit):
     expect(page.locator("#notice")).to_contain_text(f"{HOSTILE}: not a replay")
     page.evaluate(DROP, ["huge.json", "", MAX_BYTES + 1])
     expect(page.locator("#notice")).to_contain_text("huge.json: larger than a replay's limit of 32 MiB")
-    address = page.url
-    page.evaluate(DROP, ["mine.json", SAMPLE.read_text().replace("clumsy", HOSTILE.replace('"', '\\"')), 0])
-    expect(page).not_to_have_url(address)
+    mine = SAMPLE.read_text().replace("clumsy", HOSTILE.replace('"', '\\"')).replace("heuristic", "newcomer")
+    page.evaluate(DROP, ["mine.json", mine, 0])
+    expect(page.locator("main")).to_contain_text("newcomer")  # drawing it resets the game's number
     expect(page.locator("#notice")).to_be_hidden()
     page.fill("#game-number", "2")
     page.keyboard.press("Enter")
