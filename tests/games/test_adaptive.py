@@ -127,8 +127,8 @@ def test_each_game_of_a_batch_is_played_by_its_own_network():
 @pytest.mark.parametrize(
     ("spec", "networks"),
     [
-        ("adaptive:geister", ["geister", "geister-wary"]),
-        ("adaptive:search:geister@temperature=1", ["geister", "geister-wary"]),
+        ("adaptive:geister", ["geister", "geister-reserve"]),
+        ("adaptive:search:geister@temperature=1", ["geister", "geister-reserve"]),
         ("search:adaptive:geister-wary,geister", ["geister-wary", "geister"]),
         ("adaptive:geister,geister", ["geister"]),
         ("adaptive:geister-classic", ["geister-classic"]),

@@ -157,7 +157,7 @@ def test_network_is_a_plain_module_that_agrees_with_the_agent(geister_run):
 
 @pytest.mark.parametrize(
     ("words", "start", "width", "finds"),
-    [([], "geister", 320, True), (["init_from=null"], None, 256, False), (["network.width=8"], None, 8, False)],
+    [([], "geister-reserve", 320, True), (["init_from=null"], None, 256, False), (["network.width=8"], None, 8, False)],
 )
 def test_exploit_starts_from_shipped_weights_and_a_short_failure_is_no_finding(tmp_path, words, start, width, finds):
     words = [*words, "total_steps=64", "ppo.num_envs=8", "ppo.n_steps=8", "evaluation.games=0"]

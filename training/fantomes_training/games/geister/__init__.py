@@ -40,7 +40,7 @@ def _adaptive(game: Game[Any], members: Sequence[Agent], budget: int | None) -> 
     return AdaptiveAgent(members)
 
 
-_RESERVES = {"geister": "geister-wary"}
+_RESERVES = {"geister": "geister-reserve"}
 _endgame = lru_cache(maxsize=1)(Endgame)  # a run builds its tree once
 
 

@@ -1,7 +1,7 @@
-# A Geister network that is hard to exploit. Made the checkpoint `geister-wary`.
+# The reserve of `adaptive:geister`. Made the checkpoint `geister-reserve`.
 # It meets no script: a network that learns to punish scripts can be lured by an opponent that opens like one.
 game: geister
-init_from: geister-wary-classic
+init_from: geister-wary
 total_steps: 6_000_000
 checkpoint_every: 3_000_000
 temperature: 0.5
