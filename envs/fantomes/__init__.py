@@ -10,7 +10,7 @@ from fantomes.batch import make_batch
 from fantomes.errors import FantomesError, IllegalMoveError
 from fantomes.registry import make_game
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["Agent", "FantomesError", "IllegalMoveError", "geister_v0", "ludicitude_v0", "make_batch", "make_game"]
 
 register_environments()
