@@ -1,8 +1,10 @@
 """What a release stored opens in every later one, and a run resumes. A release wrote each sample, once."""
 
+import importlib
 import json
 import runpy
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +13,8 @@ import torch
 from safetensors.torch import load_file
 
 from fantomes import FantomesError
-from fantomes_training import evaluate, exploit, load_agent, shipped, train
+from fantomes.replay import read_replays
+from fantomes_training import evaluate, exploit, load_agent, read_metrics, shipped, sweep, train
 from fantomes_training.agents.specs import pinned, read_spec
 from fantomes_training.config import load_config
 from fantomes_training.migrations import _past
@@ -105,6 +108,46 @@ def test_a_released_run_resumes_to_the_weights_that_its_release_reached(sample, 
     run = train("run", resume=True, progress=False, **arguments)
     assert_weights(run, "resumed.safetensors", arguments.get("network"))
     assert summarise("run")[-1]["steps"] == [384 if arguments else 128]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_released_run_with_a_loss_resumes_with_the_state_of_that_loss(sample, monkeypatch):
+    sample("loss-v4")
+    monkeypatch.syspath_prepend(Path.cwd())
+    loss = partial(importlib.import_module("pull").Pull, coef=2.0)
+    assert summarise("run")
+    run = train("run", overrides={"total_steps": 768}, loss=loss, resume=True, progress=False)
+    assert_weights(run, "resumed.safetensors")
+    assert [row["train/own/updates"] for row in read_metrics(run)] == [0, 1, 2, 3, 4, 5]
+
+
+def test_a_released_run_of_two_ranks_resumes_on_two(sample):
+    sample("ranks-v4")
+    assert summarise("run")
+    run = train("run", overrides={"total_steps": 1024}, ranks=2, resume=True, progress=False)
+    assert_weights(run, "resumed.safetensors")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_released_sweep_with_a_loss_resumes_its_stopped_run(sample):
+    sample("sweep-loss-v1")
+    assert len(summarise("sweep")) == 2
+    with pytest.raises(FantomesError, match="loss"):
+        sweep("sweep", resume=True, progress=False)
+    rows = sweep("sweep", loss="pull:Pull", jobs=1, resume=True, progress=False)
+    assert [row["state"] for row in rows] == ["finished", "finished"]
+    assert_weights("sweep/ppo.gamma=0.99+seed=0", "resumed.safetensors")
+
+
+def test_a_checkpoint_from_a_released_save_agent_chooses_the_same_moves():
+    expected = json.loads((SAMPLES / "saved-agent-v4" / "expected.json").read_text())
+    assert moves(load_agent(SAMPLES / "saved-agent-v4" / "agent")) == expected["moves"]
+
+
+def test_a_replay_that_the_released_page_saved_plays_to_its_end():
+    (replay,) = read_replays(SAMPLES / "page-replay-v1.json")
+    assert list(replay.players) == ["person", "geister"]
+    assert replay.states()[-1].winner.tolist() == [1]
 
 
 def test_a_released_run_with_a_league_plays_and_goes_on_as_it_would_have(sample):
