@@ -8,8 +8,7 @@ from fantomes.agents import RandomAgent, legal_pairs
 from fantomes.ludicitude.rules import PACMAN
 from fantomes.ludicitude.solver import solver_for
 from fantomes_training import load_agent
-from fantomes_training.config import PPOConfig
-from fantomes_training.games.ludicitude.distillation import RollingDeals, SolverTeacher
+from fantomes_training.games.ludicitude.distillation import RollingDeals, move_values
 from fantomes_training.games.ludicitude.network import CardTraits
 from running import UPDATE, StopAt, metrics, train_tiny, weights
 
@@ -28,7 +27,7 @@ def test_each_legal_move_gets_the_movers_exact_value():
     game, states = played(200, 20)
     rows, actions = legal_pairs(game.action_mask(states))
     after = solver_for(game.options).values(game.step(states.select(rows), actions))
-    labels = SolverTeacher(game, PPOConfig(), 0).move_values(game.observe(states))
+    labels = move_values(game, game.observe(states))
     assert np.array_equal(np.sign(labels), np.sign(after) * np.where(states.player[rows] == PACMAN, 1, -1))
     assert set(np.sign(labels)) == {-1, 0, 1}
 

@@ -37,11 +37,17 @@ def warn_of_idle_keys(stages: list[Config], written: Mapping[str, Any], given: C
 def _reasons(config: Config, given: Collection[str]) -> Iterator[tuple[str, str]]:
     pool, network = ([key for key in config.dotted() if key.startswith(section)] for section in ("pool.", "network."))
     of_the_built_in_network = [*network, "ppo.belief_coef", "ppo.muon_learning_rate", "ppo.weight_decay"]
+    of_refutations = ["ppo.refutation_deals", "ppo.refutation_batch_size"]
     cases = (
         (config.ppo.keep == 1, ["ppo.keep_by_lot"], "unless ppo.keep is below 1"),
         (not config.ppo.muon_learning_rate, ["ppo.weight_decay"], "while ppo.muon_learning_rate is 0"),
         (not config.ppo.magnet_coef, ["ppo.magnet_memory"], "while ppo.magnet_coef is 0"),
-        (not config.evaluation.games, ["evaluation.opponent"], "while evaluation.games is 0"),
+        (not config.ppo.refutation_coef, of_refutations, "while ppo.refutation_coef is 0"),
+        (
+            not config.evaluation.games,
+            ["evaluation.opponent", "evaluation.solver_deals"],
+            "while evaluation.games is 0",
+        ),
         (config.opponent != "pool" or "opponent" in given, pool, "unless opponent is pool"),
         (bool(config.role), ["pool.share", "pool.size"], "with a role, whose games are all against the pool's agents"),
         ("opponent" in given, ["opponent", "evaluation.opponent"], "when the opponent is given apart from the config"),

@@ -56,6 +56,8 @@ class NetworkConfig(Schema):
     """Ludicitude: also read each card's threats, escapes and jumps, and rate each key by the position that it gives."""
     dice: Annotated[bool, OnlyIn("ludicitude")] = False
     """Ludicitude: also read where the placed dice lie. In the fog, they show the ghosts where Pacman has been."""
+    clock: Annotated[bool, OnlyIn("ludicitude")] = True
+    """Ludicitude: read how many rounds are left. Without it, a position gets the same move in every round."""
 
 
 class PPOConfig(Schema):
@@ -103,6 +105,12 @@ class PPOConfig(Schema):
     """Geister: the weight of the loss for guessing the enemy's colours."""
     solver_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1000)
     """Ludicitude with nothing hidden: the weight of the loss for straying from the solver's moves and values. Try 5."""
+    refutation_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1e6)
+    """Ludicitude with nothing hidden: the weight of the loss on the positions that any opponent can lead into."""
+    refutation_deals: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=16, ge=1, le=1024)
+    """Deals that are searched for those positions before each rollout, on each rank."""
+    refutation_batch_size: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=2048, ge=1, le=2**20)
+    """How many of those positions join each minibatch."""
 
 
 class PoolConfig(Schema):
@@ -129,6 +137,8 @@ class EvaluationConfig(Schema):
     """Whom each checkpoint plays. The highest score makes `best/`, or in an endgame the lowest exploitability."""
     games: Whole = Field(default=1000, ge=0, le=1_000_000)
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
+    solver_deals: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=0, ge=0, le=1_000_000)
+    """Ludicitude with nothing hidden: deals against the exact best response. The value kept there picks `best/`."""
 
 
 class Play(Schema):

@@ -12,12 +12,12 @@ from fantomes.agents import Agent
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import Watcher
-from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
+from fantomes_training.config import Config, NetworkConfig, Play, PoolConfig, PPOConfig
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-    from fantomes_training.networks.inference import LegalPolicy, NetworkAgent
+    from fantomes_training.networks.inference import LegalPolicy, NetworkAgent, Prediction
     from fantomes_training.networks.network import Network
 
 
@@ -50,6 +50,7 @@ class Grid(Chart):
 
 
 Figures: TypeAlias = dict[str, float]  # for the run's metrics, by column
+Predict: TypeAlias = Callable[[Array, Array], "Prediction"]  # the learner's network, on observations and action masks
 
 
 class League(Agent, Protocol):
@@ -64,17 +65,22 @@ class League(Agent, Protocol):
 
 
 class Teacher(Protocol):
-    """Adds a loss of distillation. It has no saved state: all that it does follows from the steps."""
+    """Adds losses of distillation. Each rank has its own."""
 
     @property
     def game(self) -> Game[Any]:
         """Training deals its games from this one."""
 
-    def before_rollout(self, steps: int) -> None:
-        """`steps` are this rank's."""
+    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
+        """`steps` and `rng` are this rank's."""
 
     def losses(self, observations: Array, policy: LegalPolicy, values: Tensor) -> dict[str, Tensor]:
         """By name, as `Profile.loss_weights` has them."""
+
+    def state_dict(self) -> dict[str, Array]:
+        """All that the run needs to go on exactly. It may be empty."""
+
+    def load_state_dict(self, state: Mapping[str, Array]) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -109,7 +115,7 @@ class Profile:
         """The weight of each of its network's `Heads.losses`, and of its teacher's."""
         return {}
 
-    def teacher(self, game: Any, ppo: PPOConfig, seed: int) -> Teacher | None:
+    def teacher(self, game: Any, config: Config, predict: Predict) -> Teacher | None:
         return None
 
     def agent(self, network: nn.Module, game: Game[Any], role: str | None, play: Play) -> NetworkAgent:
@@ -136,6 +142,10 @@ class Profile:
     def exploitability(self, game: Any, agent: Agent, seed: int) -> dict[str, Any]:
         """Where a best response can be computed: `exploitability`, and `sampled_games` or None if it is exact."""
         return {}
+
+    def run_exploitability(self, game: Any, agent: Agent, config: Config) -> dict[str, Any]:
+        """The same in a run's evaluation, where the config may ask for more. The lowest picks `best/`."""
+        return self.exploitability(game, agent, config.seed)
 
     def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
         """The options and the role that some unpacked observations of one environment give away."""

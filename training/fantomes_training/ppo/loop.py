@@ -44,16 +44,17 @@ class PPO:
         """`progress` is the share of the budget spent, which the schedules follow."""
         learner = self.learner
         learner.set_progress(progress)
-        if learner.teacher:
-            learner.teacher.before_rollout(self.steps // learner.ranks.count)
         learner.network.eval()
+        taught: Figures = {}
+        if learner.teacher:
+            taught = learner.teacher.before_rollout(self.steps // learner.ranks.count, self.versus.rng)
         # Autocast keeps its bf16 copies of all weights until its outermost block ends, so they are made only once.
         with torch.autocast("cpu", enabled=False) if self.weights_stand_still and not hooks else nullcontext():
             figures, results = self.play(hooks)
         learner.network.train()
         figures |= {f"train/{name}": value for name, value in learner.update(self.rollout, self.versus.rng).items()}
         self.epochs += learner.config.n_epochs
-        return figures, results
+        return figures | taught, results
 
     @torch.no_grad()
     def play(self, hooks: Hooks | None = None) -> tuple[Figures, Results]:

@@ -5,6 +5,7 @@ The names of the tensors in `trainer.safetensors` are stored keys, those of the 
 
 import json
 from collections.abc import Mapping
+from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ from fantomes_training.agents.specs import Source, side_of
 from fantomes_training.agents.trained import build_network, fill, network_maker, start_from
 from fantomes_training.config import Config, Play, PPOConfig
 from fantomes_training.games import profile_of
-from fantomes_training.networks.inference import NetworkAgent, fast_bf16
+from fantomes_training.networks.inference import NetworkAgent, fast_bf16, run_network
 from fantomes_training.networks.network import load_weights, module_versions
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
@@ -45,7 +46,7 @@ def assemble(config: Config, given: Given, agents: Mapping[str, Source], ranks: 
     torch.manual_seed(config.seed)
     bf16 = fast_bf16(device) if config.precision == "auto" else config.precision == "bf16"
     network = build_network(game, config.network, given.network.factory if given.network else None).to(device)
-    teacher = profile_of(game.name).teacher(game, config.ppo, config.seed)
+    teacher = profile_of(game.name).teacher(game, config, partial(run_network, network, bf16=bf16))
     learner = Learner(network, game, config.ppo, bf16, ranks, teacher)
 
     def load(key: str, spec: str) -> Agent:
@@ -165,6 +166,8 @@ def _capture(ppo: PPO) -> dict[str, Tensor]:
     arrays["numbers"] = np.append(versus.numbers, versus.next_number) % BLOCK
     arrays |= {name: memory.read(versus.ids()) for name, memory in _memories(ppo).items()}
     own = {name: torch.from_numpy(array) for name, array in (arrays | _lessons(ppo)).items()}
+    if teacher := ppo.learner.teacher:
+        own |= under("teacher", {name: torch.from_numpy(array) for name, array in teacher.state_dict().items()})
     own["numpy_rng"] = torch.tensor(list(json.dumps(versus.rng.bit_generator.state).encode()), dtype=torch.uint8)
     own["torch_rng"] = torch.get_rng_state()
     shared = {"updates": torch.tensor(ppo.epochs), **under("optimiser", ppo.learner.optimiser.tensors())}
@@ -196,6 +199,8 @@ def _restore(ppo: PPO, tensors: dict[str, Tensor]) -> None:
             memory.write(versus.ids(), own[name].numpy())
         for name, array in _lessons(ppo).items():
             array[...] = own[name].numpy()
+        if teacher := ppo.learner.teacher:
+            teacher.load_state_dict({name: tensor.numpy() for name, tensor in from_under("teacher", own).items()})
 
 
 def _losses_with_state(ppo: PPO) -> nn.Module:

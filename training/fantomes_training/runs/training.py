@@ -220,7 +220,7 @@ def _evaluate(config: Config, learner: Learner, opponent: Agent) -> dict[str, fl
     agent = profile_of(config.game).agent(learner.network.eval(), learner.game, config.role, config)
     agent.bf16, side = learner.bf16, side_of(learner.game, config.role, None, opponent)
     result = measure(learner.game, agent, opponent, side, config.evaluation.games, config.seed)
-    result |= profile_of(config.game).exploitability(learner.game, agent, config.seed)
+    result |= profile_of(config.game).run_exploitability(learner.game, agent, config)
     return {name: value for name, value in flatten({"eval": result}, "/").items() if isinstance(value, int | float)}
 
 

@@ -17,8 +17,8 @@ from fantomes.ludicitude.players import GhostTeam
 from fantomes.ludicitude.rules import COLOURS, PACMAN_SIDE, PLACE_GHOST_0, LudicitudeStates
 from fantomes.ludicitude.solver import WIN, Perfect, solver_for
 from fantomes.match import Match, Watcher
-from fantomes_training.config import NetworkConfig, PPOConfig
-from fantomes_training.games.profile import Compound, Profile, Teacher
+from fantomes_training.config import Config, NetworkConfig, PPOConfig
+from fantomes_training.games.profile import Compound, Predict, Profile, Teacher
 
 if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
@@ -75,12 +75,13 @@ class LudicitudeProfile(Profile):
         return LudicitudeNetwork(game, config)
 
     def loss_weights(self, ppo: PPOConfig) -> dict[str, float]:
-        return {"solver_loss": ppo.solver_coef}
+        return {"solver_loss": ppo.solver_coef, "refutation_loss": ppo.refutation_coef}
 
-    def teacher(self, game: Ludicitude, ppo: PPOConfig, seed: int) -> Teacher | None:
+    def teacher(self, game: Ludicitude, config: Config, predict: Predict) -> Teacher | None:
         from fantomes_training.games.ludicitude.distillation import SolverTeacher
 
-        return SolverTeacher(game, ppo, seed) if ppo.solver_coef else None
+        is_taught = config.ppo.solver_coef or config.ppo.refutation_coef
+        return SolverTeacher(game, config, predict) if is_taught else None
 
     def watchers(self, game: Ludicitude, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [ValueKept(game)] if isinstance(opponent, Perfect) else []

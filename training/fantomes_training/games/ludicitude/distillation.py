@@ -1,5 +1,7 @@
 """Learning from the solver. Solving a deal labels every position in it, so games are dealt from a few at a time."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -10,7 +12,9 @@ from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.rules import PACMAN, LudicitudeStates
 from fantomes.ludicitude.solver import WIN, solver_for
-from fantomes_training.config import PPOConfig
+from fantomes_training.config import Config
+from fantomes_training.games.ludicitude.refutations import Refutations
+from fantomes_training.games.profile import Figures, Predict
 from fantomes_training.networks.arrays import to_numpy
 from fantomes_training.networks.inference import LegalPolicy
 
@@ -25,7 +29,9 @@ class RollingDeals(Ludicitude):
 
     def __init__(self, game: Ludicitude, size: int, seed: int) -> None:
         super().__init__(**game.settings())
-        self._seed, self._end, self._window = seed, 0, game.deal(size, np.random.default_rng(0))
+        self._seed = seed
+        self._end = 0
+        self._window = game.deal(size, np.random.default_rng(0))
         self.move_to(0)
 
     def move_to(self, start: int) -> None:
@@ -40,35 +46,61 @@ class RollingDeals(Ludicitude):
 
 
 class SolverTeacher:
-    def __init__(self, game: Ludicitude, ppo: PPOConfig, seed: int) -> None:
+    """Gives the loss of `ppo.solver_coef` on PPO's own games, and that of `ppo.refutation_coef`."""
+
+    def __init__(self, game: Ludicitude, config: Config, predict: Predict) -> None:
+        ppo = config.ppo
         if not game.options.fully_visible:
-            raise FantomesError("ppo.solver_coef needs everything visible; leave out view_radius and hidden_objectives")
-        self._solver = solver_for(game.options)
-        size = min(_MOST_DEALS, self._solver.capacity // 2)
-        self.game = RollingDeals(game, size, seed)
+            key = "ppo.solver_coef" if ppo.solver_coef else "ppo.refutation_coef"
+            raise FantomesError(f"{key} needs everything visible; leave out view_radius and hidden_objectives")
+        capacity = solver_for(game.options).capacity
+        size = min(_MOST_DEALS, capacity // 2)
+        self._window = RollingDeals(game, size, config.seed) if ppo.solver_coef else None
+        self.game = self._window or game
+        self._refutations = Refutations(game, config, predict) if ppo.refutation_coef else None
         # Solving takes about a third of the time at most, and a deal stays in the solver's cache until its games end.
         longest = ppo.num_envs * (3 * game.options.max_rounds + ppo.n_steps)
-        self._steps_per_deal = max(4096 if game.options.teleport else 512, longest // (self._solver.capacity - size))
+        self._steps_per_deal = max(4096 if game.options.teleport else 512, longest // (capacity - size))
 
-    def before_rollout(self, steps: int) -> None:
-        self.game.move_to(steps // self._steps_per_deal)
+    def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures:
+        if self._window:
+            self._window.move_to(steps // self._steps_per_deal)
+        return self._refutations.search(rng) if self._refutations else {}
 
     def losses(self, observations: Array, policy: LegalPolicy, values: Tensor) -> dict[str, Tensor]:
-        """The log-loss of playing any of the best moves, and the squared error of the value."""
-        exact, rows = self.move_values(to_numpy(observations)), to_numpy(policy.rows)
-        best = np.maximum.reduceat(exact, rows.searchsorted(np.arange(len(observations))))
-        is_best, worth = (
-            torch.from_numpy(each).to(values)
-            for each in (exact == best[rows], np.sign(best) * _DISCOUNT ** (WIN - abs(best)))
-        )
-        chance_of_best = policy.dense(policy.log_probs().exp() * is_best, 0).sum(dim=1)
-        loss = -(chance_of_best + 1e-8).log() + _VALUE_WEIGHT * (values - worth).square()
-        return {"solver_loss": loss.mean()}
+        losses = {}
+        if self._window:
+            losses["solver_loss"] = _solver_loss(self.game, observations, policy, values)
+        if self._refutations:
+            losses["refutation_loss"] = self._refutations.loss()
+        return losses
 
-    def move_values(self, observations: Array) -> Array:
-        """The mover's exact value of each legal move, in the order of a `LegalPolicy`."""
-        states = rebuild(observations, self.game.options.max_rounds)
-        by_deal = np.lexsort([*states.faces, states.open | states.placed])  # the solver is fastest on runs of one deal
-        rows, _, values = self._solver.move_values(states.select(by_deal))
-        exact: Array = np.where(states.player[by_deal[rows]] == PACMAN, values, -values).astype(np.int64)
-        return exact[by_deal[rows].argsort(kind="stable")]
+    def state_dict(self) -> dict[str, Array]:
+        """The window of deals follows from the steps, so only the buffer is saved."""
+        return self._refutations.state_dict() if self._refutations else {}
+
+    def load_state_dict(self, state: Mapping[str, Array]) -> None:
+        if self._refutations:
+            self._refutations.load_state_dict(state)
+
+
+def _solver_loss(game: Ludicitude, observations: Array, policy: LegalPolicy, values: Tensor) -> Tensor:
+    """The log-loss of playing any of the best moves, and the squared error of the value."""
+    exact = move_values(game, to_numpy(observations))
+    rows = to_numpy(policy.rows)
+    best = np.maximum.reduceat(exact, rows.searchsorted(np.arange(len(observations))))
+    is_best = torch.from_numpy(exact == best[rows]).to(values)
+    worth = torch.from_numpy(np.sign(best) * _DISCOUNT ** (WIN - abs(best))).to(values)
+    chance_of_best = policy.dense(policy.log_probs().exp() * is_best, 0).sum(dim=1)
+    loss = -(chance_of_best + 1e-8).log() + _VALUE_WEIGHT * (values - worth).square()
+    return loss.mean()
+
+
+def move_values(game: Ludicitude, observations: Array) -> Array:
+    """The mover's exact value of each legal move, in the order of a `LegalPolicy`."""
+    states = rebuild(observations, game.options.max_rounds)
+    by_deal = np.lexsort([*states.faces, states.open | states.placed])  # the solver is fastest on runs of one deal
+    sorted_rows, _, values = solver_for(game.options).move_values(states.select(by_deal))
+    rows = by_deal[sorted_rows]
+    exact: Array = np.where(states.player[rows] == PACMAN, values, -values).astype(np.int64)
+    return exact[rows.argsort(kind="stable")]

@@ -132,7 +132,7 @@ class LudicitudeNetwork(Network):
             picks=picks,  # what picking each key adds to an observation
             keys=np.arange(len(KEYS), dtype=np.int8)[:, None],
             plain=_PLAIN,
-            clock=np.array([1, 2, 3, 5, 8, 12]),  # rounds left
+            clock=np.array([1, 2, 3, 5, 8, 12]) if config.clock else np.full(6, -1),  # rounds left
             dice=np.arange(2),
             ages=np.array([0, 1, 3]),
         )
