@@ -1,43 +1,39 @@
-"""The match runner: two agents play many games, in batches."""
+"""The match runner: two agents play many games, in batches, and each game is recorded."""
 
 import copy
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from fantomes.agents import Agent, act_by_row, can_finish, finish_by_row, first_game_number
 from fantomes.errors import FantomesError, check_count
-from fantomes.game import NOBODY, Game, States
+from fantomes.game import PLAYING, Game, States
 from fantomes.layout import Array
+from fantomes.records import Records
 
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 4096
-_COPIES_AT_ONCE = 256  # matches, each of which may need its own copy of an agent
+_MATCHES_AT_ONCE = 256  # each may need its own copy of an agent
 
+Match: TypeAlias = Records
 MatchOf: TypeAlias = Callable[[Array], Array]  # from ids of `games`, which of several matches each belongs to
 
 
-@dataclass(frozen=True)
-class Match:
-    sides: Array  # (games,) the first agent's side
-    final: States
-    length: int | None = None  # if the games form independent matches: that of each, but perhaps the last
-
-    @property
-    def results(self) -> Array:
-        """+1, 0 or -1 for the first agent."""
-        return np.where(self.final.winner == NOBODY, 0, np.where(self.final.winner == self.sides, 1, -1))
-
-
 class Watcher:
-    """Sees every move of a match, with nothing hidden, and may report figures at its end."""
+    """Sees every move, with nothing hidden, and may add figures. `indices` are the games' places in the records."""
 
-    def watch(self, numbers: Array, states: Any, actions: Array, by_first: Array) -> None:
-        """`actions` are about to be played in the games `numbers`; where `by_first`, by the first agent."""
+    def begin(self, records: Records, indices: Array) -> None:
+        """These games are about to begin."""
 
-    def figures(self, match: Match) -> dict[str, Any]:
+    def watch(self, indices: Array, states: Any, actions: Array, by_first: Array) -> None:
+        """`actions` are about to be played in these games, by the first agent where `by_first` is true."""
+
+    def end(self, indices: Array) -> None:
+        """These games have just ended."""
+
+    def figures(self, records: Records) -> dict[str, Any]:
+        """What it adds to the result, once all the games are over."""
         return {}
 
 
@@ -83,57 +79,124 @@ def play_match(
     seed: int,
     watchers: Sequence[Watcher] = (),
     length: int | None = None,
-) -> Match:
-    """`first` takes `side`, or each side in turn. The deals depend on the seed alone.
+) -> Records:
+    """Play `count` games. `first` takes `side`, or with None each side in turn. The deals depend on the seed alone.
 
-    With a `length`, the games form independent matches of so many, in which each game ends before the next begins.
+    With a `length`, the games form matches of that many. An agent that can learn starts each match afresh, and plays
+    its games one after another. If neither can learn, the games are exactly those that are played with no `length`.
     """
     if check_count("games", count) > MAX_GAMES:
-        raise FantomesError(f"a match has at most {MAX_GAMES:,} games")
-    in_a_row = 1 if length is None else min(check_count("match_length", length), count)
-    deal_rng, *rngs = np.random.default_rng(check_count("seed", seed, least=0)).spawn(3)
-    sides = np.arange(count) % 2 if side is None else np.full(count, side)
-    match, agents = Match(sides, game.deal(count, deal_rng), length and in_a_row), [first, second]
-    limits = (getattr(agent, "games_at_once", _GAMES_AT_ONCE) for agent in agents)
-    at_once, first_number = min(_COPIES_AT_ONCE if length else _GAMES_AT_ONCE, *limits), first_game_number()
+        raise FantomesError(f"two agents play at most {MAX_GAMES:,} games; lower `games=`")
+    if length is not None:
+        length = min(check_count("match_length", length), count)
+    deal_rng, *agent_rngs = np.random.default_rng(check_count("seed", seed, least=0)).spawn(3)
+    agents = [first, second]
+    deals = game.deal(count, deal_rng)
+    matches, numbers = _group(count, length or 1)
+    records = Records(
+        deals=deals,
+        matches=matches,
+        numbers=numbers,
+        sides=np.arange(count) % 2 if side is None else np.full(count, side),
+        final=deals.copy(),
+        match_length=length,
+        independent=length is None or not any(map(_can_learn, agents)),
+    )
+    referee = _Referee(game, records, agent_rngs, watchers)
+    at_once = min(_GAMES_AT_ONCE, *(getattr(agent, "games_at_once", _GAMES_AT_ONCE) for agent in agents))
+    if records.independent:
+        for indices in _batches(count, at_once):
+            referee.play(agents, indices)
+    else:
+        referee.play_in_matches(agents, min(at_once, _MATCHES_AT_ONCE))
+    return records
 
-    def match_of(ids: Array) -> Array:
-        return (ids // len(game.agents) - first_number) // in_a_row % at_once
 
-    for start in range(0, count, at_once * in_a_row):
-        batch = np.arange(start, min(start + at_once * in_a_row, count))
-        players = [for_matches(agent, len(batch[::in_a_row]), match_of) for agent in agents] if length else agents
-        for turn in range(min(in_a_row, len(batch))):
-            _play_games(game, players, rngs, match, batch[turn::in_a_row], first_number, watchers)
-    return match
+def _group(count: int, length: int) -> tuple[Array, Array]:
+    """The match of each game, and its number in that match.
+
+    Sides alternate from game to game, so matches of an even length would all start from one side, and a game's number
+    would tell its side. Every second one of those is therefore played backwards.
+    """
+    matches, numbers = np.divmod(np.arange(count), length)
+    if length % 2:
+        return matches, numbers
+    backwards = np.bincount(matches)[matches] - 1 - numbers
+    return matches, np.where(matches % 2, backwards, numbers)
 
 
-def _play_games(
-    game: Game[Any],
-    agents: Sequence[Agent],
-    rngs: Sequence[np.random.Generator],
-    match: Match,
-    numbers: Array,
-    first_number: int,
-    watchers: Sequence[Watcher],
-) -> None:
-    """Play the games at `numbers` together, from their deals in `match.final`, and leave their ends there."""
-    states = match.final.select(numbers)
-    while len(numbers):
-        observations, masks = game.observe(states), game.action_mask(states)
-        by_first = game.sides[states.player] == match.sides[numbers]
-        ids, actions = (first_number + numbers) * len(game.agents) + states.player, np.zeros(len(numbers), np.int64)
-        for agent, rng, turn in zip(agents, rngs, (by_first, ~by_first), strict=True):
-            if len(rows := np.flatnonzero(turn)):
+def _can_learn(agent: Agent) -> bool:
+    return for_matches(agent, 1, np.zeros_like) is not agent
+
+
+def _batches(count: int, size: int) -> Iterator[Array]:
+    for start in range(0, count, size):
+        yield np.arange(start, min(start + size, count))
+
+
+class _Referee:
+    """Plays the games of `records` from their deals, and writes how each ended into `records.final`."""
+
+    def __init__(
+        self, game: Game[Any], records: Records, rngs: Sequence[np.random.Generator], watchers: Sequence[Watcher]
+    ) -> None:
+        self._game = game
+        self._records = records
+        self._rngs = rngs
+        self._watchers = watchers
+        self._first_number = first_game_number()
+
+    def play_in_matches(self, agents: Sequence[Agent], matches_at_once: int) -> None:
+        """Play several matches side by side: the first game of each, then the second, and so on."""
+        records = self._records
+
+        def match_of(ids: Array) -> Array:
+            indices = ids // len(self._game.agents) - self._first_number
+            return records.matches[indices] % matches_at_once
+
+        for matches in _batches(records.matches[-1] + 1, matches_at_once):
+            players = [for_matches(agent, len(matches), match_of) for agent in agents]
+            indices = np.arange(*np.searchsorted(records.matches, [matches[0], matches[-1] + 1]))
+            numbers = records.numbers[indices]
+            for number in range(numbers.max() + 1):
+                self.play(players, indices[numbers == number])
+
+    def play(self, agents: Sequence[Agent], indices: Array) -> None:
+        """Play these games together, to their ends."""
+        for watcher in self._watchers:
+            watcher.begin(self._records, indices)
+        states = self._records.deals.select(indices)
+        while len(indices):
+            by_first = self._game.sides[states.player] == self._records.sides[indices]
+            actions = self._ask(agents, indices, states, by_first)
+            for watcher in self._watchers:
+                watcher.watch(indices, states, actions, by_first)
+            states = self._game.play(states, actions)
+            over = states.ending != PLAYING
+            if over.any():
+                self._end(agents, indices[over], states.select(over))
+                states = states.select(~over)
+                indices = indices[~over]
+
+    def _ask(self, agents: Sequence[Agent], indices: Array, states: States, by_first: Array) -> Array:
+        """An action for each game, from the agent whose turn it is."""
+        game = self._game
+        observations = game.observe(states)
+        masks = game.action_mask(states)
+        ids = (self._first_number + indices) * len(game.agents) + states.player
+        actions = np.zeros(len(indices), np.int64)
+        for agent, rng, its_turn in zip(agents, self._rngs, (by_first, ~by_first), strict=True):
+            rows = np.flatnonzero(its_turn)
+            if len(rows):
                 chosen = agent.act(observations[rows], masks[rows], rng, games=ids[rows])
                 actions[rows] = game.check_actions(chosen, len(rows))
-        for watcher in watchers:
-            watcher.watch(numbers, states, actions, by_first)
-        states = game.play(states, actions)
-        if (over := states.ending != 0).any():
-            final, ended = states.select(over), numbers[over]
-            match.final.assign(ended, final)
-            for agent, sides in zip(agents, (match.sides[ended], 1 - match.sides[ended]), strict=True):
-                if can_finish(agent):
-                    tell_results(agent, game, final, sides, first_number + ended)
-            states, numbers = states.select(~over), numbers[~over]
+        return actions
+
+    def _end(self, agents: Sequence[Agent], indices: Array, final: States) -> None:
+        self._records.final.assign(indices, final)
+        first_sides = self._records.sides[indices]
+        for agent, sides in zip(agents, (first_sides, 1 - first_sides), strict=True):
+            if can_finish(agent):
+                tell_results(agent, self._game, final, sides, self._first_number + indices)
+        for watcher in self._watchers:
+            watcher.end(indices)

@@ -13,7 +13,7 @@ from fantomes import FantomesError, make_game
 from fantomes.agents import RandomAgent
 from fantomes_training import evaluate, load_agent, solve, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
-from fantomes_training.evaluation.scores import interval
+from fantomes_training.intervals import wilson_interval
 from running import UPDATE, fantomes, in_process, train_tiny
 
 
@@ -55,8 +55,8 @@ def test_counts_add_up_seats_alternate_and_the_seed_decides():
 
 
 def test_interval_is_wilsons():
-    assert interval(0.5, 100) == pytest.approx([0.4038, 0.5962], abs=1e-4)
-    assert interval(1.0, 10) == pytest.approx([0.7225, 1.0], abs=1e-4)
+    assert wilson_interval(0.5, 100) == pytest.approx([0.4038, 0.5962], abs=1e-4)
+    assert wilson_interval(1.0, 10) == pytest.approx([0.7225, 1.0], abs=1e-4)
 
 
 def test_each_game_and_seat_has_its_own_id_across_opponents():

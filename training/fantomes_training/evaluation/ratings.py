@@ -3,47 +3,33 @@
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from os import PathLike
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fantomes.agents import role_of
+from fantomes.agents import Agent, role_of
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief, check_count
+from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes.match import play_match
+from fantomes.records import Records
 from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks
-from fantomes_training.evaluation.scores import (
-    Z_95,
-    MatchProgress,
-    effective_games,
-    forfeits,
-    length_for,
-    score_by_game,
-)
+from fantomes_training.evaluation.figures import effective_games, forfeits, score, score_by_game
+from fantomes_training.evaluation.scores import play
+from fantomes_training.evaluation.watchers import MatchProgress
+from fantomes_training.intervals import Z_95
 from fantomes_training.output import Table, provenance
 
-_ELO = 400 / np.log(10)
+_ELO = 400 / np.log(10)  # points for one unit of log odds
+_NEWTON_STEPS = 100
 
 
-def fit_ratings(points: Array, games: Array, roles: Sequence[str | None]) -> tuple[Array, Array]:
-    """Ratings with a mean of 0 in each role, and their 95% margins. i scored `points[i, j]` in `games[i, j]` against j.
-
-    Each pair that met is given one more game, a draw, so that a player who won everything has a finite rating.
-    """
-    met = games > 0
-    points, games = points + met / 2, games + met
-    strengths = np.zeros(len(games))
-    for _ in range(100):  # Newton's method; the likelihood is concave
-        expected = 1 / (1 + np.exp(strengths - strengths[:, None]))
-        weights = games * expected * (1 - expected)
-        covariance = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights, rcond=1e-10)
-        strengths += (covariance @ (points - games * expected).sum(axis=1)).clip(-1, 1)
-    alike = np.array([[role == other for other in roles] for role in roles])
-    centred = np.eye(len(roles)) - alike / alike.sum(axis=1)  # which side the game favours says nothing of a player
-    return _ELO * centred @ strengths, Z_95 * _ELO * np.sqrt((centred @ covariance @ centred).diagonal())
+class _Player(NamedTuple):
+    name: str
+    agent: Agent
+    role: str | None
 
 
 def tournament(
@@ -62,64 +48,129 @@ def tournament(
     Where the sides differ, an agent enters once for each side that it can play. It meets the other side, and is rated
     among its own. `match_length` is as in `evaluate`, for each pair.
     """
-    if isinstance(agents, str | PathLike):
-        raise FantomesError(f"a tournament takes a list of agents, not {brief(agents)}")
-    entrants = [entrant for spec in agents for entrant in _entrants(spec)]
-    distinct = {str(each) if isinstance(each, str | PathLike) else id(each): each for each in entrants}
-    sources = [specs.read_spec(each, network) for each in distinct.values()]
-    if not sources:
-        raise FantomesError("a tournament needs at least two agents")
-    played, players = specs.choose_game(sources, game, rules), []
-    for name, source in zip(_numbered([source.name for source in sources]), sources, strict=True):
-        own = role_of(agent := source.load(played), played)
-        players += [(name, agent, role) for role in ([own] if own else played.roles or [None])]
-    names, loaded, roles = zip(*players, strict=True)
-
-    points, counts, worth, forfeited = np.zeros((4, len(players), len(players)))
-    curves: list[list[Array]] = [[] for _ in players]
-    pairs = [(i, j) for i, j in combinations(range(len(players)), 2) if roles[i] is None or roles[i] != roles[j]]
-    with MatchProgress(progress, len(pairs) * check_count("games", games)) as bar:
-        for i, j in pairs:
-            side = None if roles[i] is None else played.roles.index(roles[i])
-            length = length_for(match_length, loaded[i], loaded[j])
-            match = play_match(played, loaded[i], loaded[j], side, games, seed, [bar], length)
-            bar.figures(match)
-            won = (match.results + 1).sum() / 2
-            points[i, j], points[j, i], counts[i, j], counts[j, i] = won, games - won, games, games
-            forfeited[i, j], forfeited[j, i] = forfeits(match).values()
-            worth[i, j] = worth[j, i] = effective_games(match) / games
-            if length:
-                curves[i].append(score_by_game(match))
-                curves[j].append(1 - score_by_game(match))
-    if not counts.any():
+    sources = _read_entrants(agents, network)
+    played = specs.choose_game(sources, game, rules)
+    players = _load_players(sources, played)
+    pairs = [(i, j) for i, j in combinations(range(len(players)), 2) if _can_meet(players[i], players[j])]
+    if not pairs:
         raise FantomesError("a tournament needs at least two agents that can play each other")
 
-    ratings, margins = fit_ratings(worth * points, worth * counts, roles)
-    rows: list[dict[str, Any]] = [
-        {
-            "agent": names[i],
-            "role": roles[i],
-            "rating": float(ratings[i]),
-            "interval": [float(ratings[i] - margins[i]), float(ratings[i] + margins[i])],
-            "games": int(counts[i].sum()),
-            "score": float(points[i].sum() / counts[i].sum()),
-            "forfeits": int(forfeited[i].sum()),
-            "against": {names[j]: float(points[i, j] / games) for j in np.flatnonzero(counts[i])},
-            **({"score_by_game": np.mean(curves[i], axis=0).tolist()} if curves[i] else {}),
-            "weights": {name: digest for source in sources for name, digest in source.weights.items()},
-            **provenance(played, seed),
+    records: list[dict[int, Records]] = [{} for _ in players]  # of each player, by opponent
+    with MatchProgress(progress, len(pairs) * check_count("games", games)) as bar:
+        for i, j in pairs:
+            role = players[i].role
+            side = None if role is None else played.roles.index(role)
+            records[i][j] = play(played, players[i].agent, players[j].agent, side, games, seed, [bar], match_length)
+            records[j][i] = records[i][j].for_second()
+
+    ratings, margins = _rate(records, [player.role for player in players])
+    weights = {name: digest for source in sources for name, digest in source.weights.items()}
+    rows = []
+    for player, own, rating, margin in zip(players, records, ratings.tolist(), margins.tolist(), strict=True):
+        against = {players[opponent].name: own[opponent] for opponent in sorted(own)}
+        row = {
+            "agent": player.name,
+            "role": player.role,
+            "rating": rating,
+            "interval": [rating - margin, rating + margin],
         }
-        for i in range(len(players))
-    ]
+        rows.append(row | _figures(against) | {"weights": weights} | provenance(played, seed))
     rows.sort(key=lambda row: (row["role"] or "", -row["rating"]))
     return Table(rows, ("agent", "role", "rating", "interval", "games", "score"))
 
 
+def _read_entrants(agents: Sequence[specs.Spec], network: Networks) -> list[specs.Source]:
+    """Each agent once, with a run's checkpoints in place of its folder."""
+    if isinstance(agents, str | PathLike):
+        raise FantomesError(f"a tournament takes a list of agents, not {brief(agents)}")
+    entrants: dict[object, specs.Spec] = {}
+    for spec in agents:
+        if not isinstance(spec, str | PathLike):
+            entrants[id(spec)] = spec
+            continue
+        checkpoints = [] if specs.is_our_name(spec) else saved_checkpoints(user_path(str(spec)))
+        entrants |= {str(each): each for each in checkpoints} or {str(spec): spec}
+    if not entrants:
+        raise FantomesError("a tournament needs at least two agents")
+    return [specs.read_spec(spec, network) for spec in entrants.values()]
+
+
+def _load_players(sources: Sequence[specs.Source], game: Game[Any]) -> list[_Player]:
+    players = []
+    for name, source in zip(_numbered([source.name for source in sources]), sources, strict=True):
+        agent = source.load(game)
+        own_role = role_of(agent, game)
+        roles = [own_role] if own_role else game.roles
+        players += [_Player(name, agent, role) for role in roles] or [_Player(name, agent, None)]
+    return players
+
+
 def _numbered(names: list[str]) -> list[str]:
-    """Objects of one class have one name, and would share a column of `against`."""
-    return [f"{name} {names[: i + 1].count(name)}" if names.count(name) > 1 else name for i, name in enumerate(names)]
+    """Names made distinct by a number, since objects of one class all have that class's name."""
+    numbered = []
+    for place, name in enumerate(names):
+        number = names[: place + 1].count(name)
+        numbered.append(f"{name} {number}" if names.count(name) > 1 else name)
+    return numbered
 
 
-def _entrants(spec: specs.Spec) -> Sequence[specs.Spec]:
-    is_folder = isinstance(spec, str | PathLike) and not specs.is_our_name(spec)
-    return (saved_checkpoints(user_path(str(spec))) if is_folder else []) or [spec]
+def _can_meet(first: _Player, second: _Player) -> bool:
+    return first.role is None or first.role != second.role
+
+
+def _figures(against: Mapping[str, Records]) -> dict[str, Any]:
+    """One player's figures, from its records against each opponent."""
+    figures = {
+        "games": sum(map(len, against.values())),
+        "score": score(*against.values()),
+        "forfeits": sum(map(forfeits, against.values())),
+        "against": {name: score(records) for name, records in against.items()},
+    }
+    in_matches = [records for records in against.values() if records.match_length]
+    if in_matches:
+        figures["score_by_game"] = score_by_game(in_matches)
+    return figures
+
+
+def _rate(records: Sequence[Mapping[int, Records]], roles: Sequence[str | None]) -> tuple[Array, Array]:
+    points, games, effective = np.zeros((3, len(records), len(records)))
+    for i, by_opponent in enumerate(records):
+        for j, pair in by_opponent.items():
+            points[i, j] = pair.points.sum()
+            games[i, j] = len(pair)
+            effective[i, j] = effective_games(pair)
+    return fit_ratings(points, games, roles, effective)
+
+
+def fit_ratings(
+    points: Array, games: Array, roles: Sequence[str | None], effective: Array | None = None
+) -> tuple[Array, Array]:
+    """Ratings with a mean of 0 in each role, and their 95% margins. i scored `points[i, j]` in `games[i, j]` against j.
+
+    Each pair that met is given one more game, a draw, so that a player who won everything has a finite rating.
+    `effective` has the effective number of games of each pair. Correlated games widen the margins, and move no rating.
+    """
+    met = games > 0
+    design_effect = 1.0 if effective is None else (games + 1) / (effective + 1)
+    points = points + met / 2
+    games = games + met
+
+    strengths = np.zeros(len(games))
+    for _ in range(_NEWTON_STEPS):  # the log-likelihood is concave
+        expected = 1 / (1 + np.exp(strengths - strengths[:, None]))
+        variances = games * expected * (1 - expected)
+        inverse_information = np.linalg.pinv(_laplacian(variances), rcond=1e-10)
+        gradient = (points - games * expected).sum(axis=1)
+        strengths += (inverse_information @ gradient).clip(-1, 1)
+    # The sandwich estimate, which for independent games is the inverse information itself.
+    covariance = inverse_information @ _laplacian(variances * design_effect) @ inverse_information
+
+    # Which side the game favours says nothing of a player, so each role's mean is taken out.
+    same_role = np.array([[role == other for other in roles] for role in roles])
+    centring = np.eye(len(roles)) - same_role / same_role.sum(axis=1)
+    deviations = np.sqrt((centring @ covariance @ centring).diagonal())
+    return _ELO * centring @ strengths, Z_95 * _ELO * deviations
+
+
+def _laplacian(weights: Array) -> Array:
+    return np.diag(weights.sum(axis=1)) - weights

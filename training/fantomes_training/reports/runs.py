@@ -14,7 +14,8 @@ from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes_training.agents.checkpoint import CONFIG, stage_folders
 from fantomes_training.config import as_assignments
-from fantomes_training.evaluation.seeds import SCORE, conditions, mean_and_margin
+from fantomes_training.evaluation.seeds import SCORE, conditions
+from fantomes_training.intervals import mean_and_margin
 from fantomes_training.runs.folder import stored_config
 from fantomes_training.runs.metrics import read_metrics
 from fantomes_training.runs.origin import read_origin

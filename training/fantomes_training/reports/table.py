@@ -4,11 +4,11 @@ import csv
 import io
 import math
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
 from fantomes_training.config import as_word
-from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, difference_interval, over_seeds
+from fantomes_training.evaluation.seeds import EXPLOITABILITY, main_metric, method_of, over_seeds, sample_of
+from fantomes_training.intervals import difference_interval
 from fantomes_training.output import Table, as_text, provenance
 from fantomes_training.reports.runs import Group, Runs, read_groups
 
@@ -65,13 +65,14 @@ def _comparison(group: Group, earlier: Sequence[Group]) -> Row:
         if at_the_end or shared:
             step = None if at_the_end else max(shared)
             last = [run.evaluations[step or max(run.evaluations)] for run in ours + theirs]
-            exact = all(EXPLOITABILITY in each for each in last)
-            figures = [each[EXPLOITABILITY if exact else SCORE] for each in last]
-            scores, baseline = figures[: len(ours)], figures[len(ours) :]
-            games = None if exact else min(run.config.evaluation.games for run in ours + theirs)
-            interval = difference_interval(scores, baseline, games)
-            verdict = _verdict(interval, min(len(scores), len(baseline)), lower_is_better=exact)
-            difference = fmean(scores) - fmean(baseline)
+            if len(set(map(method_of, last))) > 1:
+                continue
+            metric = main_metric(last[0])
+            sample = sample_of(last[: len(ours)], metric, ours[0].config.evaluation.games)
+            baseline = sample_of(last[len(ours) :], metric, theirs[0].config.evaluation.games)
+            interval = difference_interval(sample, baseline)
+            verdict = _verdict(interval, min(len(ours), len(theirs)), lower_is_better=metric == EXPLOITABILITY)
+            difference = sample.mean - baseline.mean
             return dict(zip(_COMPARISON, (number, step, difference, interval, verdict), strict=True))
     return dict.fromkeys(_COMPARISON)
 

@@ -3,10 +3,8 @@
 import pickle
 import warnings
 from collections.abc import Iterable, Mapping
-from functools import partial
 from os import PathLike
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import cloudpickle
@@ -16,18 +14,18 @@ from fantomes.documents import user_path
 from fantomes.errors import FantomesError, check_count
 from fantomes_training.agents.own_networks import Networks, read_loss, read_networks
 from fantomes_training.config import Config, ConfigSource
-from fantomes_training.evaluation.scores import evaluate
-from fantomes_training.evaluation.seeds import over_seeds, seeds_interval
-from fantomes_training.output import ProgressBar, Table, provenance, write_atomically
+from fantomes_training.evaluation.scores import evaluate as evaluate
+from fantomes_training.evaluation.seeds import over_seeds as over_seeds
+from fantomes_training.evaluation.seeds import seeds_interval as seeds_interval
+from fantomes_training.output import ProgressBar, Table, write_atomically
+from fantomes_training.output import provenance as provenance
 from fantomes_training.runs import machine
 from fantomes_training.runs.folder import as_yaml, default_name
 from fantomes_training.sweeps.jobs import train_all
 from fantomes_training.sweeps.plan import Plan, make_plan, pinned, stages_of
-from fantomes_training.sweeps.tasks import Grid, Search, SweepFolder, Task
-
-_FRESH = 2**32  # added to a run's seed, this gives games that no run was evaluated on
-
-Row = dict[str, Any]
+from fantomes_training.sweeps.ranking import Row, best_config_name, fresh_figures, ranked
+from fantomes_training.sweeps.tasks import Grid, Search, SweepFolder
+from fantomes_training.sweeps.tasks import Task as Task
 
 
 def sweep(
@@ -70,10 +68,11 @@ def sweep(
         kind = "trial" if plan.search else "run"
         bar.say(f"{folder.path}: {plan.size} {kind}{'s' * (plan.size > 1)}, {count} at a time")
         train_all(work, count, pickled, bar)
-        rows = _ranked(work)
+        rows = ranked(work)
         for winner in (row for row in rows if row["rank"] == 1):
             try:
-                _crown(winner, work, networks, bar)
+                best = _write_best(winner, rows, work, bar)
+                winner |= fresh_figures(winner, best, networks, bar.shown)
             except FantomesError as error:  # its weights, or its opponent's, were deleted
                 warnings.warn(f"the winner cannot be scored again: {error}", stacklevel=2)
     return Table(rows, ("rank", "settings", "score", "interval", "exploitability", "fresh_score", "state"))
@@ -92,56 +91,13 @@ def _job_count(jobs: int | None, plan: Plan) -> int:
     return jobs
 
 
-def _ranked(work: Grid) -> list[Row]:
-    """A rank is among the finished settings that took the same test. The others have none, and come after them."""
-    outcomes, tests = work.folder.outcomes(), dict[str, list[Row]]()
-    for task in work.experiments():
-        config = work.plan.config_of(task.settings, task.seeds[0])
-        tests.setdefault(work.plan.test_of(config), []).append(_row(work, task, config, outcomes))
-    ranked = []
-    for number, rows in enumerate(tests.values(), 1):
-        scored = [row for row in rows if row["state"] == "finished" and row["scores"]]
-        for rank, row in enumerate(
-            sorted(scored, key=lambda row: row["exploitability"] if row["exploitabilities"] else -row["score"]), 1
-        ):
-            row["rank"] = rank
-        ranked += [row | {"test": number} for row in sorted(rows, key=lambda row: row["rank"] or len(rows) + 1)]
-    return ranked
-
-
-def _row(work: Grid, task: Task, config: Config, outcomes: dict[str, str | None]) -> Row:
-    folder, last, pruned = work.folder, stages_of(config)[-1], work.is_pruned(task)
-    errors = {str(folder.path / run): error for run in task.runs.values() if (error := outcomes.get(run))}
-    seeds = task.seeds[:1] if pruned else [seed for seed, run in task.runs.items() if outcomes.get(run, "") is None]
-    return {
-        "rank": None,
-        "settings": task.settings,
-        "state": "pruned" if pruned else "failed" if errors else "finished" if seeds == task.seeds else "running",
-        **over_seeds([each for seed in seeds if (each := work.evaluation(task, seed))], last.evaluation.games),
-        "fresh_score": None,
-        "fresh_interval": None,
-        "seeds": seeds,
-        "runs": [str(folder.path / task.runs[seed]) for seed in seeds],
-        "errors": errors,
-        "trial": task.trial,
-        "opponent": last.evaluation.opponent,
-        "weights": work.plan.weights_of(config),
-        **provenance(last.make_game(), config.seed),
-    }
-
-
-def _crown(winner: Row, work: Grid, networks: Networks, bar: ProgressBar) -> None:
-    """Write its config, and score it again, since the games that chose it flatter it."""
-    path = work.folder.path / ("best.yaml" if winner["test"] == 1 else f"best-{winner['test']}.yaml")
+def _write_best(winner: Row, rows: list[Row], work: Grid, bar: ProgressBar) -> Config:
+    """Write the winner's config, and return it."""
+    path = work.folder.path / best_config_name(winner, rows)
     config = pinned(work.plan.config_of(winner["settings"], winner["seed"]), work.plan.weights)
     with work.folder.lock:
         write_atomically(path, as_yaml(config.model_copy(update={"network_name": work.plan.network})))
+        if path.name != "best.yaml":  # a resume may have added the second test
+            path.with_name("best.yaml").unlink(missing_ok=True)
     bar.say(f"the best config is in {path}")
-    if winner["exploitabilities"]:  # no games chose it
-        return
-    last = stages_of(config)[-1]
-    test = last.evaluation
-    play = partial(evaluate, against=test.opponent, role=last.role, games=test.games, progress=bar.shown)
-    runs = zip(winner["runs"], winner["seeds"], strict=True)
-    scores = [play(Path(run), seed=seed + _FRESH, network=networks)[0]["score"] for run, seed in runs]
-    winner |= {"fresh_score": fmean(scores), "fresh_interval": seeds_interval(scores, last.evaluation.games)}
+    return config

@@ -1,0 +1,108 @@
+"""A figure does not depend on how its games were grouped, and is compared only with its like."""
+
+import numpy as np
+import pytest
+
+from fantomes import make_game
+from fantomes.match import play_match
+from fantomes.replay import read_replays
+from fantomes_training import evaluate, sweep, tournament
+from fantomes_training.evaluation.ratings import fit_ratings
+from fantomes_training.reports.table import summarise
+from running import TINY, UPDATE, train_tiny
+
+
+class Learner:
+    """A script that says that it learns, so that its games are played one after another."""
+
+    learns = True
+
+    def __init__(self, game, script):
+        self.script = make_game(game).scripted(script)
+
+    def act(self, observations, action_masks, rng, games=None):
+        return self.script.act(observations, action_masks, rng, games)
+
+    def finish(self, observations, rewards, games):
+        pass
+
+
+class WinsAsFirst:
+    """In Geister it forfeits every game in which it is the second player."""
+
+    learns = True
+
+    def act(self, observations, action_masks, rng, games=None):
+        return np.where(games % 2, action_masks.argmin(axis=1), action_masks.argmax(axis=1))
+
+    def finish(self, observations, rewards, games):
+        pass
+
+
+@pytest.mark.parametrize("length", [1, 7, 10, 60])
+def test_agents_that_do_not_learn_have_the_same_figures_in_any_matches(length):
+    (plain,) = evaluate("heuristic", "perfect", games=60)
+    (grouped,) = evaluate("heuristic", "perfect", games=60, match_length=length)
+    assert {key: grouped[key] for key in plain} == plain
+
+
+@pytest.mark.parametrize(("games", "length"), [(16, 4), (12, 4), (15, 5)])
+def test_the_score_by_game_number_does_not_show_the_seat(games, length):
+    (result,) = evaluate(
+        WinsAsFirst(), "random", game="geister", rules={"max_plies": 2}, games=games, match_length=length
+    )
+    assert result["score_by_game"] == [0.25] * length
+
+
+def test_each_game_has_one_place_and_sides_alternate_within_a_match():
+    game = make_game("geister", max_plies=2)
+    records = play_match(game, WinsAsFirst(), game.scripted("random"), None, 15, seed=0, length=4)
+    order = np.lexsort((records.numbers, records.matches))
+    assert records.numbers[order].tolist() == [0, 1, 2, 3] * 3 + [0, 1, 2]
+    assert records.sides[order].tolist() == [0, 1, 0, 1, 1, 0, 1, 0, 0, 1, 0, 1, 0, 1, 0]
+
+
+def test_replays_are_saved_in_the_order_of_play(tmp_path):
+    arguments = {"game": "geister", "rules": {"max_plies": 2}, "games": 4, "match_length": 2}
+    evaluate(WinsAsFirst(), "random", replays=tmp_path / "games.json", **arguments)
+    replays = read_replays(tmp_path / "games.json")
+    assert [replay.players.index("WinsAsFirst") for replay in replays] == [0, 1, 1, 0]
+    assert [len(replay.actions) for replay in replays] == [4, 2, 2, 4]
+
+
+def test_a_learner_with_one_match_a_pair_is_rated_by_its_results():
+    rows = tournament([Learner("geister", "heuristic"), "runner", "random"], game="geister", games=12)
+    scores = [row["score"] for row in rows]
+    assert scores == sorted(scores, reverse=True)
+    points = np.array([[12 * row["against"].get(other["agent"], 0) for other in rows] for row in rows])
+    ratings, margins = fit_ratings(points, 12 * (1 - np.eye(3)), [None] * 3)
+    assert [row["rating"] for row in rows] == pytest.approx(ratings)
+    assert all(row["interval"][1] - row["rating"] > margin for row, margin in zip(rows, margins, strict=True))
+
+
+def test_a_sweep_and_a_report_give_the_interval_of_evaluate_against_a_learner(geister_run, tmp_path):
+    rival = f"adaptive:{geister_run}"
+    settings = {"total_steps": UPDATE, "rules.max_plies": 2, "evaluation.games": 100, "evaluation.opponent": rival}
+    with pytest.warns(UserWarning, match="was trained with"):
+        (row,) = sweep(TINY, tmp_path, overrides=settings, jobs=1, progress=False)
+        (result,) = evaluate(row["runs"][0], rival, games=100)
+    assert result["interval"][1] - result["interval"][0] > 0.7
+    for interval in (row["interval"], row["fresh_interval"], summarise(tmp_path)[0]["interval"]):
+        assert interval == pytest.approx(result["interval"])
+
+
+def test_a_sampled_exploitability_is_not_compared_with_an_exact_one(tmp_path, monkeypatch):
+    monkeypatch.setattr("fantomes_training.games.geister.DEFAULT_GAMES", 200)
+    small = {"rules.endgame": "small", "rules.max_plies": 3, "total_steps": UPDATE, "evaluation.games": 4}
+    runs = [train_tiny(tmp_path / f"memory-{size}", small | {"network.memory": size}) for size in (0, 4, 8)]
+    rows = summarise(runs)
+    assert [(row["sampled_games"], row["compared_with"]) for row in rows] == [(None, None), (200, None), (200, 2)]
+
+
+def test_a_sweep_over_opponents_has_no_overall_winner(tmp_path):
+    settings = {"total_steps": UPDATE, "rules.max_plies": 4, "evaluation.games": 4}
+    grid = {"evaluation.opponent": ["random", "runner"]}
+    sweep(TINY, tmp_path, grid=grid, overrides=settings, jobs=1, progress=False)
+    (tmp_path / "best.yaml").write_text("# from when the sweep had one opponent")
+    sweep(tmp_path, resume=True, progress=False)
+    assert sorted(path.name for path in tmp_path.glob("best*")) == ["best-1.yaml", "best-2.yaml"]
