@@ -1,56 +1,249 @@
-"""What an agent is, what it may offer besides `act`, and the agent that fits every game."""
+"""The interface of an agent, the two ways to make one of others, and the agent that fits every game."""
 
 from __future__ import annotations
 
-import itertools
-import secrets
+import copy
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, TypeGuard, cast, runtime_checkable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from fantomes.actions import best_actions as best_actions  # SHIM
+from fantomes.actions import legal_pairs as legal_pairs  # SHIM
+from fantomes.actions import random_actions as random_actions
+from fantomes.actions import sample_actions
 from fantomes.errors import FantomesError
+from fantomes.game_ids import BLOCK as BLOCK  # SHIM
+from fantomes.game_ids import first_game_number as first_game_number  # SHIM
+from fantomes.game_ids import game_numbers as game_numbers  # SHIM
 from fantomes.layout import Array, pack_words
-
-if TYPE_CHECKING:
-    from fantomes.game import Game
-
-# Each source of games numbers them from its own block, so one agent can serve several sources, or move between
-# processes, and never meet an id twice.
-_BLOCKS = itertools.count(secrets.randbits(20))
-BLOCK = 2**36
-
-# For each byte, the places of its set bits, highest first.
-_SET_BITS = np.array([sorted(range(8), key=lambda bit: (not byte >> bit & 1, -bit)) for byte in range(256)])
-_EVERY_BYTE = np.array(0x0101010101010101)
+from fantomes.memory import Memory
 
 Policy: TypeAlias = Callable[[Array, Array], Array]  # observations and action masks, to (batch, actions) probabilities
+MatchOf: TypeAlias = Callable[[Array], Array]  # from game ids, which of several matches each belongs to
 
 
-def first_game_number() -> int:
-    return (next(_BLOCKS) % 2**24) * BLOCK
+class Rules(Protocol):
+    """What this module needs of a `Game`."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def roles(self) -> Sequence[str]: ...
+
+    def settings(self) -> dict[str, Any]: ...
 
 
-def game_numbers(games: Array, seats: int) -> Array:
-    """From the ids that `act` is given, each game's number within its match or run, which a resume keeps."""
-    return np.asarray(games) // seats % BLOCK
+class Agent:
+    """A player of one game, or of any. A subclass defines `act` or `probabilities`, and the rest has defaults.
 
+    Each optional method has a flag that says whether to call it. `user_agents.as_agent` adapts any other object.
+    """
 
-@runtime_checkable
-class Agent(Protocol):
+    game: Rules | None = None  # the game that it was made for, with those options; None if it fits any
+    role: str | None = None  # the only side that it plays, if any
+    learns: bool = False  # whether earlier games change how it plays
+    has_beliefs: bool = False
+    beliefs_are_pure: bool = False  # whether `beliefs` is known to keep nothing, so that it may see any seat's view
+    games_at_once: int = 4096  # the most games that it can have in progress without slowing down
+    members: Sequence[Agent] = ()  # the agents that it is made of
+    memory: Memory | None = None  # its state in each game in progress, which a run saves
+    network: Any = None  # its torch module, if it has one
+    weights_hash: str | None = None  # the fingerprint of weights that are in no torch module
+
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
         """One action per row. `games` has an id per row, unique to a game and a seat, for agents with memory."""
+        return sample_actions(self.probabilities(observations, action_masks), action_masks, rng)
+
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether `act` draws from `probabilities`. A subclass that replaces only `act` may play otherwise."""
+        for kind in type(self).__mro__:
+            if "probabilities" in vars(kind):
+                return kind is not Agent
+            if "act" in vars(kind):
+                break
+        return False
+
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
+        """(batch, actions): the probability that `act` chooses each action."""
+        raise FantomesError(f"{self.class_name} has no probabilities")
+
+    @property
+    def has_values(self) -> bool:
+        """Whether it has `predict`."""
+        return type(self).predict is not Agent.predict
+
+    def predict(self, observations: Array, action_masks: Array, games: Array | None = None) -> tuple[Array, Array]:
+        """Its network's policy, (batch, actions), and the value to the player to move, (batch,)."""
+        raise FantomesError(f"{self.class_name} has no values")
+
+    def beliefs(self, observations: Array) -> Array:
+        """For each observation, its probabilities for what is hidden."""
+        raise FantomesError(f"{self.class_name} has no beliefs")
+
+    @property
+    def needs_finish(self) -> bool:
+        """Whether `finish` does anything. If not, callers save the work of observing the final positions."""
+        return type(self).finish is not Agent.finish or bool(self.memories())
+
+    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        """These games are over. A row has one seat's view of the final position, its reward and its id."""
+        for memory in self.memories():
+            memory.forget(np.asarray(games))
+
+    def learned(self) -> str | None:
+        """What it has learned of its opponent, in words, if it can say."""
+        return None
+
+    @property
+    def learned_arrays(self) -> Mapping[str, Array]:
+        """The arrays that hold what it has learned. A run saves them, and restores them in place."""
+        return {}
+
+    @property
+    def is_stateless(self) -> bool:
+        """Whether its move depends only on the observation and on `rng`: no memory, learning or per-game noise."""
+        return not (self.learns or self.needs_finish) and all(member.is_stateless for member in self.members)
+
+    def for_matches(self, count: int, match_of: MatchOf) -> Agent:
+        """An agent that plays `count` matches side by side, and carries nothing from one match to another.
+
+        It is this agent exactly if this agent carries nothing between games. Otherwise this one is left as it is.
+        """
+        if self.learns or type(self).finish is not Agent.finish:
+            return MatchCopies(self, count, match_of)
+        return self
+
+    @property
+    def class_name(self) -> str:
+        """What results and errors call an agent that was given as an object."""
+        return type(self).__name__
+
+    def role_in(self, game: Rules) -> str | None:
+        """Its `role`, if that is one of this game's."""
+        return self.role if self.role in game.roles else None
+
+    def walk(self) -> Iterator[Agent]:
+        """This agent, then its members and theirs, depth first."""
+        yield self
+        for member in self.members:
+            yield from member.walk()
+
+    def memories(self) -> list[Memory]:
+        """The distinct memories in it that keep something, in the order of `walk`."""
+        memories = [agent.memory for agent in self.walk()]
+        return list(dict.fromkeys(memory for memory in memories if isinstance(memory, Memory) and memory.size))
 
 
-def is_agent(candidate: object) -> TypeGuard[Agent]:
-    """Use this, not `isinstance`, which since Python 3.12 misses a wrapper that delegates through `__getattr__`."""
-    return callable(getattr(candidate, "act", None))
+class AgentWrapper(Agent):
+    """An agent that changes how another one acts. A subclass overrides `act`, and the rest is passed on.
+
+    `probabilities` and `predict` are not passed on, since they describe the play of the inner agent.
+    """
+
+    def __init__(self, agent: Agent) -> None:
+        self.agent = agent
+        self.members = [agent]
+        self.game = agent.game
+        self.role = agent.role
+        self.learns = agent.learns
+        self.has_beliefs = agent.has_beliefs
+        self.beliefs_are_pure = agent.beliefs_are_pure
+        self.games_at_once = agent.games_at_once
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        return self.agent.act(observations, action_masks, rng, games=games)
+
+    def beliefs(self, observations: Array) -> Array:
+        return self.agent.beliefs(observations)
+
+    @property
+    def needs_finish(self) -> bool:
+        return self.agent.needs_finish or type(self).finish is not AgentWrapper.finish
+
+    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        self.agent.finish(observations, rewards, games)
+
+    def learned(self) -> str | None:
+        return self.agent.learned()
+
+    def for_matches(self, count: int, match_of: MatchOf) -> Agent:
+        has_own_state = type(self).finish is not AgentWrapper.finish or self.learns != self.agent.learns
+        if has_own_state:
+            return MatchCopies(self, count, match_of)
+        inner = self.agent.for_matches(count, match_of)
+        if inner is self.agent:
+            return self
+        wrapper = copy.copy(self)
+        wrapper.agent = inner
+        wrapper.members = [inner]
+        return wrapper
 
 
-class RandomAgent:
+class AgentGroup(Agent):
+    """Several agents as one. Each row of a batch goes to the member that a subclass's `member_of` names."""
+
+    def __init__(self, members: Sequence[Agent]) -> None:
+        self.members = list(members)
+        self.learns = any(member.learns for member in members)
+
+    def member_of(self, observations: Array, games: Array | None) -> Array:
+        """For each row, an index into `members`."""
+        raise NotImplementedError
+
+    def rows_by_member(self, observations: Array, games: Array | None) -> Iterator[tuple[Agent, Array]]:
+        """Each member that has rows in this batch, with those rows."""
+        choice = self.member_of(observations, games)
+        for index, member in enumerate(self.members):
+            rows = np.flatnonzero(choice == index)
+            if len(rows):
+                yield member, rows
+
+    def act(
+        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
+    ) -> Array:
+        actions = np.zeros(len(observations), np.int64)
+        for member, rows in self.rows_by_member(observations, games):
+            ids = None if games is None else games[rows]
+            actions[rows] = member.act(observations[rows], action_masks[rows], rng, games=ids)
+        return actions
+
+    @property
+    def needs_finish(self) -> bool:
+        return any(member.needs_finish for member in self.members)
+
+    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
+        for member, rows in self.rows_by_member(observations, games):
+            member.finish(observations[rows], rewards[rows], games[rows])
+
+    def for_matches(self, count: int, match_of: MatchOf) -> Agent:
+        if all(member.for_matches(1, match_of) is member for member in self.members):
+            return self
+        return MatchCopies(self, count, match_of)
+
+
+class MatchCopies(AgentGroup):
+    """A deep copy of an agent for each of `count` matches."""
+
+    def __init__(self, agent: Agent, count: int, match_of: MatchOf) -> None:
+        try:
+            super().__init__([copy.deepcopy(agent) for _ in range(count)])
+        except (TypeError, RuntimeError) as error:
+            raise FantomesError(f"each match needs its own copy of {agent.class_name}: {error}") from None
+        self._match_of = match_of
+
+    def member_of(self, observations: Array, games: Array | None) -> Array:
+        return self._match_of(np.asarray(games))
+
+
+class RandomAgent(Agent):
     """Plays each legal action with the same probability."""
 
     def act(
@@ -58,128 +251,46 @@ class RandomAgent:
     ) -> Array:
         return random_actions(pack_words(action_masks).T, rng)
 
-
-def random_actions(legal: Array, rng: np.random.Generator) -> Array:
-    """One set bit of each game's words, as `Game.legal` gives them: draw its number, then find the word that has it."""
-    legal = legal.view(np.uint64)  # of a signed word, numpy counts the bits of its absolute value
-    totals = np.bitwise_count(legal).astype(np.int64)
-    for word in range(1, len(legal)):
-        totals[word] += totals[word - 1]
-    numbers = totals[-1] - (rng.random(legal.shape[1]) * totals[-1]).astype(np.int64)
-    if len(legal) == 1:
-        return _set_bit(legal[0], numbers)
-    found = (totals < numbers).sum(axis=0)
-    index = found * len(found) + np.arange(len(found))
-    words = legal.take(index)
-    return 64 * found + _set_bit(words, numbers - totals.take(index) + np.bitwise_count(words))
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
+        return action_masks / action_masks.sum(axis=1, keepdims=True)
 
 
-def _set_bit(words: Array, numbers: Array) -> Array:
-    """The place of each word's n-th set bit, counted from 1. Times `_EVERY_BYTE`, a byte adds to all those above it."""
-    octets = np.ascontiguousarray(words).view(np.uint8)
-    totals = (np.bitwise_count(octets).view(np.int64) * _EVERY_BYTE).view(np.uint8)
-    found = np.bitwise_count((totals < (numbers * _EVERY_BYTE).view(np.uint8)).view(np.uint64)).astype(np.int64)
-    index = np.arange(0, len(octets), 8) + found
-    return 8 * found + _SET_BITS[octets.take(index), totals.take(index) - numbers]
-
-
-def legal_pairs(action_masks: Array) -> tuple[Array, Array]:
-    """The row and the action of every legal move, row by row."""
-    legal = np.flatnonzero(action_masks != 0)
-    rows = legal // action_masks.shape[1]
-    return rows, legal - rows * action_masks.shape[1]
-
-
-def best_actions(rows: Array, actions: Array, scores: Array, shape: tuple[int, ...]) -> Array:
-    """For each row, the action with the highest score among the pairs from `legal_pairs`."""
-    scores, highest = np.asarray(scores, np.float32), np.full(shape[0], -np.inf, np.float32)
-    np.maximum.at(highest, rows, scores)
-    tied = np.flatnonzero(~(scores < highest.take(rows)))[::-1]  # backwards, so that a row's first is written last
-    best = np.zeros(shape[0], np.int64)
-    best[rows[tied]] = actions[tied]
-    return best
-
-
-def act_by_row(
-    agents: Sequence[Agent],
-    choice: Array,
-    observations: Array,
-    action_masks: Array,
-    rng: np.random.Generator,
-    games: Array | None,
-) -> Array:
-    """One action per row, each from the agent that `choice` names for it."""
-    actions = np.zeros(len(observations), np.int64)
-    for number, agent in enumerate(agents):
-        if len(rows := np.flatnonzero(choice == number)):
-            ids = None if games is None else games[rows]
-            actions[rows] = agent.act(observations[rows], action_masks[rows], rng, games=ids)
-    return actions
-
-
-class Believer(Protocol):
-    @property
-    def has_beliefs(self) -> bool: ...
-
-    def beliefs(self, observations: Array) -> Array:
-        """For each observation, its probabilities for what is hidden."""
-
-
-def game_of(agent: object) -> Game[Any] | None:
-    """Its `game`: the one that it was made for, with those options."""
-    game = getattr(agent, "game", None)
-    return game if hasattr(game, "rules_version") else None
-
-
-def role_of(agent: object, game: Game[Any]) -> str | None:
-    """Its `role`, if it plays only one of `game.roles`."""
-    role = getattr(agent, "role", None)
-    return role if role in game.roles else None
-
-
-def as_believer(agent: object) -> Believer | None:
-    return cast(Believer, agent) if getattr(agent, "has_beliefs", False) and hasattr(agent, "beliefs") else None
-
-
-def probabilities_of(agent: Any) -> Policy | None:
-    """The chances that its `act` draws from. None if it only acts, or if they depend on which game it is playing."""
-    if type(agent) is RandomAgent:
-        return lambda observations, masks: masks / masks.sum(axis=1, keepdims=True)
-    policy = getattr(agent, "probabilities", None)
-    # A wrapper that acts by itself may still delegate this to an agent that plays otherwise.
-    return policy if getattr(policy, "__self__", agent) is getattr(agent.act, "__self__", agent) else None
-
-
-def check_fit(agent: object, game: Game[Any], name: str) -> None:
+def check_fit(agent: Agent, game: Rules, name: str) -> None:
     """Refuse an agent that was made for another game, and warn of one that was made for other options."""
-    if (own := game_of(agent)) is not None:
-        if own.name != game.name:
-            raise FantomesError(f"{name} plays {own.name}, not {game.name}")
-        warn_of_other_rules(own.settings(), game, name)
+    if agent.game is None:
+        return
+    if agent.game.name != game.name:
+        raise FantomesError(f"{name} plays {agent.game.name}, not {game.name}")
+    warn_of_other_rules(agent.game.settings(), game, name)
 
 
-def warn_of_other_rules(own: Mapping[str, Any], game: Game[Any], name: str) -> None:
-    rules = {key: value for key, value in game.settings().items() if key != "on_illegal"}  # no agent can tell that one
-    if changed := [f"{key}={own[key]}" for key, value in rules.items() if value != own.get(key, value)]:
+def warn_of_other_rules(made_for: Mapping[str, Any], game: Rules, name: str) -> None:
+    """Warn if `game` has other options than `made_for`. `on_illegal` is left out, since no agent can observe it."""
+    changed = [
+        f"{key}={made_for[key]}"
+        for key, value in game.settings().items()
+        if key != "on_illegal" and made_for.get(key, value) != value
+    ]
+    if changed:
         warnings.warn(
             f"{name} was trained with {', '.join(changed)}; it may play badly under other rules", stacklevel=4
         )
 
 
-def can_finish(*agents: object) -> bool:
-    """Whether any has the optional method `finish(observations, rewards, games)`, which says that games are over.
+# SHIMS: to be deleted when their last callers have moved to the methods of `Agent`.
+def _adapted(agent: Any) -> Agent:
+    from fantomes.user_agents import UserAgent
 
-    An agent that is made of others has it only if one of them does, so that nobody works out what nobody reads.
-    """
-    return any(callable(getattr(agent, "finish", None)) for agent in agents)
-
-
-def finish_by_row(agents: Sequence[Any], choice: Array, observations: Array, rewards: Array, games: Array) -> None:
-    for number, agent in enumerate(agents):
-        if can_finish(agent) and len(rows := np.flatnonzero(choice == number)):
-            agent.finish(observations[rows], rewards[rows], games[rows])
+    return agent if isinstance(agent, Agent) else UserAgent(agent)
 
 
-def pass_on_finish(wrapper: Any, agent: Any) -> None:
-    if can_finish(agent):
-        wrapper.finish = agent.finish
+def is_agent(candidate: object) -> bool:
+    return callable(getattr(candidate, "act", None))
+
+
+def role_of(agent: object, game: Rules) -> str | None:
+    return _adapted(agent).role_in(game)
+
+
+def probabilities_of(agent: Any) -> Policy | None:
+    return agent.probabilities if _adapted(agent).has_probabilities else None

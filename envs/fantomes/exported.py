@@ -11,11 +11,12 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator
 
-from fantomes.agents import Policy, best_actions, legal_pairs
+from fantomes.actions import sample_actions
+from fantomes.agents import Agent
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, errors_of
+from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes.match import MatchOf
 from fantomes.memory import Memory
 from fantomes.registry import game_class
 from fantomes.schema import Real, Schema, Whole, readable_up_to
@@ -52,9 +53,14 @@ def import_extra(name: str) -> Any:
         raise FantomesError(f"ONNX files need {name}: {fix}") from None
 
 
-class OnnxAgent:
+class OnnxAgent(Agent):
+    game: Game[Any]
+    memory: Memory
+    weights_hash: str
+
     def __init__(self, model: bytes) -> None:
-        self._model, self.hash = model, hashlib.sha256(model).hexdigest()[:16]
+        self._model = model
+        self.weights_hash = hashlib.sha256(model).hexdigest()[:16]
         stored = self._session.get_modelmeta().custom_metadata_map
         if "game" not in stored:
             raise FantomesError("it has no game in its metadata, so `fantomes export` did not write it")
@@ -65,8 +71,6 @@ class OnnxAgent:
             raise FantomesError(f"it was made for another version of {kind.name}'s rules or observations")
         self.game, self.role = kind(**metadata.rules), metadata.role or None
         self.memory = Memory(sum(each.shape[1] for each in self._session.get_inputs() if each.name == INPUTS[2]))
-        if self.memory.size:
-            self.finish = self.memory.finish
 
     @classmethod
     def open(cls, path: str | PathLike[str]) -> Self:
@@ -89,23 +93,16 @@ class OnnxAgent:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_session"}
 
-    def for_matches(self, count: int, match_of: MatchOf) -> Self:
-        """It keeps nothing from one game to the next, so it needs no copies."""
-        return self
-
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        chances, (rows, actions) = self.predict(observations, action_masks, games)[0], legal_pairs(action_masks)
-        scores = chances[rows, actions] / (rng.standard_exponential(len(rows)) + 1e-30)  # an exponential race
-        return best_actions(rows, actions, scores, chances.shape)
+        return sample_actions(self.predict(observations, action_masks, games)[0], action_masks, rng)
 
     @property
-    def probabilities(self) -> Policy | None:
-        """None with memory, where they depend on which game it is playing."""
-        return None if self.memory.size else self._probabilities
+    def has_probabilities(self) -> bool:
+        return super().has_probabilities and self.is_stateless
 
-    def _probabilities(self, observations: Array, action_masks: Array) -> Array:
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
         return self.predict(observations, action_masks)[0]
 
     def predict(self, observations: Array, action_masks: Array, games: Array | None = None) -> tuple[Array, Array]:

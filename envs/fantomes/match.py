@@ -1,23 +1,23 @@
 """The match runner: two agents play many games, in batches, and each game is recorded."""
 
-import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from fantomes.agents import Agent, act_by_row, can_finish, finish_by_row, first_game_number
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import PLAYING, Game, States
+from fantomes.game_ids import first_game_number, ids_of, numbers_of
 from fantomes.layout import Array
 from fantomes.records import Records
+from fantomes.user_agents import AgentLike, as_agent
 
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 4096
 _MATCHES_AT_ONCE = 256  # each may need its own copy of an agent
 
 Match: TypeAlias = Records
-MatchOf: TypeAlias = Callable[[Array], Array]  # from ids of `games`, which of several matches each belongs to
 
 
 class Watcher:
@@ -37,43 +37,18 @@ class Watcher:
         return {}
 
 
-def tell_results(agent: Any, game: Game[Any], final: States, sides: Array, numbers: Array) -> None:
+def tell_results(agent: Agent, game: Game[Any], final: States, sides: Array, numbers: Array) -> None:
     """Call the `finish` of an agent that had `sides` in these games, with a row for each of its seats."""
     rows, seats = np.nonzero(game.sides == sides[:, None])
     if len(rows):
         observations, rewards = game.observe(final.select(rows), seats), game.rewards(final)[rows, seats]
-        agent.finish(observations, rewards, numbers[rows] * len(game.agents) + seats)
-
-
-class _Copies:
-    def __init__(self, agent: Agent, count: int, match_of: MatchOf) -> None:
-        try:
-            self._copies, self._match_of = [copy.deepcopy(agent) for _ in range(count)], match_of
-        except (TypeError, RuntimeError) as error:
-            raise FantomesError(f"each match needs its own copy of {type(agent).__name__}: {error}") from None
-
-    def act(self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Any = None) -> Array:
-        return act_by_row(self._copies, self._match_of(games), observations, action_masks, rng, games)
-
-    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
-        finish_by_row(self._copies, self._match_of(games), observations, rewards, games)
-
-
-def for_matches(agent: Agent, count: int, match_of: MatchOf) -> Agent:
-    """What plays `count` matches side by side, and carries nothing from one to another. `agent` is left as it is.
-
-    Only an agent with `finish` can learn. It is copied for each match, unless its own `for_matches` does better.
-    """
-    if not can_finish(agent):
-        return agent
-    own = getattr(type(agent), "for_matches", _Copies)  # of the type: `__getattr__` would skip a user's wrapper
-    return own(agent, count, match_of)
+        agent.finish(observations, rewards, ids_of(numbers[rows], seats, len(game.agents)))
 
 
 def play_match(
     game: Game[Any],
-    first: Agent,
-    second: Agent,
+    first: AgentLike,
+    second: AgentLike,
     side: int | None,
     count: int,
     seed: int,
@@ -90,7 +65,7 @@ def play_match(
     if length is not None:
         length = min(check_count("match_length", length), count)
     deal_rng, *agent_rngs = np.random.default_rng(check_count("seed", seed, least=0)).spawn(3)
-    agents = [first, second]
+    agents = [as_agent(first), as_agent(second)]
     deals = game.deal(count, deal_rng)
     matches, numbers = _group(count, length or 1)
     records = Records(
@@ -103,7 +78,7 @@ def play_match(
         independent=length is None or not any(map(_can_learn, agents)),
     )
     referee = _Referee(game, records, agent_rngs, watchers)
-    at_once = min(_GAMES_AT_ONCE, *(getattr(agent, "games_at_once", _GAMES_AT_ONCE) for agent in agents))
+    at_once = min(_GAMES_AT_ONCE, *(agent.games_at_once for agent in agents))
     if records.independent:
         for indices in _batches(count, at_once):
             referee.play(agents, indices)
@@ -126,7 +101,7 @@ def _group(count: int, length: int) -> tuple[Array, Array]:
 
 
 def _can_learn(agent: Agent) -> bool:
-    return for_matches(agent, 1, np.zeros_like) is not agent
+    return agent.for_matches(1, np.zeros_like) is not agent
 
 
 def _batches(count: int, size: int) -> Iterator[Array]:
@@ -151,11 +126,11 @@ class _Referee:
         records = self._records
 
         def match_of(ids: Array) -> Array:
-            indices = ids // len(self._game.agents) - self._first_number
+            indices = numbers_of(ids, len(self._game.agents)) - self._first_number
             return records.matches[indices] % matches_at_once
 
         for matches in _batches(records.matches[-1] + 1, matches_at_once):
-            players = [for_matches(agent, len(matches), match_of) for agent in agents]
+            players = [agent.for_matches(len(matches), match_of) for agent in agents]
             indices = np.arange(*np.searchsorted(records.matches, [matches[0], matches[-1] + 1]))
             numbers = records.numbers[indices]
             for number in range(numbers.max() + 1):
@@ -183,7 +158,7 @@ class _Referee:
         game = self._game
         observations = game.observe(states)
         masks = game.action_mask(states)
-        ids = (self._first_number + indices) * len(game.agents) + states.player
+        ids = ids_of(self._first_number + indices, states.player, len(game.agents))
         actions = np.zeros(len(indices), np.int64)
         for agent, rng, its_turn in zip(agents, self._rngs, (by_first, ~by_first), strict=True):
             rows = np.flatnonzero(its_turn)
@@ -196,7 +171,7 @@ class _Referee:
         self._records.final.assign(indices, final)
         first_sides = self._records.sides[indices]
         for agent, sides in zip(agents, (first_sides, 1 - first_sides), strict=True):
-            if can_finish(agent):
+            if agent.needs_finish:
                 tell_results(agent, self._game, final, sides, self._first_number + indices)
         for watcher in self._watchers:
             watcher.end(indices)

@@ -1,6 +1,8 @@
-"""What a player remembers between its turns, and which of its parts remember or learn."""
+"""The state that an agent keeps between its turns, for each game in progress."""
 
+import importlib
 from collections import OrderedDict
+from typing import Any
 
 import numpy as np
 
@@ -45,28 +47,15 @@ class Memory:
         for each in ids.tolist():
             self._states.pop(each, None)
 
-    def finish(self, observations: Array, rewards: Array, games: Array) -> None:
-        """The `finish` of an agent that only needs to forget."""
-        self.forget(np.asarray(games))
+
+# SHIMS: to be deleted when their last callers have moved to the methods of `Agent`.
+def _adapted(player: object) -> Any:
+    return importlib.import_module("fantomes.agents")._adapted(player)
 
 
 def agents_in(player: object) -> list[object]:
-    """It, then its `members` or the `agent` that it wraps, and so on, always in the same order."""
-    members = getattr(player, "members", None)
-    inner = members if isinstance(members, list | tuple) else [getattr(player, "agent", None)]
-    return [player, *(each for member in inner if member is not None for each in agents_in(member))]
-
-
-def learns(player: object) -> bool:
-    """Whether it plays differently for the games that it has finished."""
-    return any(getattr(each, "learns", False) for each in agents_in(player))
-
-
-def lesson_of(player: object) -> str | None:
-    """What it has learned of its opponent, if it can say."""
-    return getattr(player, "learned", str)() if learns(player) else None
+    return list(_adapted(player).walk())
 
 
 def memories_in(player: object) -> list[Memory]:
-    memories = (getattr(each, "memory", None) for each in agents_in(player))
-    return list(dict.fromkeys(memory for memory in memories if isinstance(memory, Memory) and memory.size))
+    return list(_adapted(player).memories())

@@ -7,24 +7,18 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fantomes.agents import (
-    Agent,
-    RandomAgent,
-    can_finish,
-    check_fit,
-    first_game_number,
-    is_agent,
-    random_actions,
-    role_of,
-)
+from fantomes.actions import random_actions
+from fantomes.agents import Agent, RandomAgent, check_fit
 from fantomes.batch import Seeding, make_rng
 from fantomes.errors import FULL_INSTALL, FantomesError, brief, check_count
 from fantomes.exported import OnnxAgent, is_exported
 from fantomes.game import PLAYING, Game, States
+from fantomes.game_ids import first_game_number, ids_of
 from fantomes.layout import Array
 from fantomes.match import tell_results
+from fantomes.user_agents import AgentLike, as_agent
 
-AgentSpec: TypeAlias = str | os.PathLike[str] | Agent
+AgentSpec: TypeAlias = str | os.PathLike[str] | AgentLike
 
 BOTH = 2  # in place of a side: the learner plays against itself
 
@@ -38,7 +32,7 @@ class Versus:
         """`side` is the learner's, or None to draw it for each game. In a `self_play` share of games it has both."""
         self.game, self.side, self.self_play = game, side, self_play
         self.opponent: Any = None if self_play == 1 else _resolve(game, opponent, side)
-        self._tells = can_finish(self.opponent)
+        self._tells = self.opponent is not None and self.opponent.needs_finish
         self.rng, self.seeding = make_rng(None), Seeding()
         self.states = game.deal(check_count("num_envs", num_envs), self.rng)
         self.legal = game.legal(self.states)
@@ -96,7 +90,7 @@ class Versus:
     def ids(self, rows: Array | slice = slice(None)) -> Array:
         """Those of every seat in the games at `rows`, as `act` gets them."""
         seats = len(self.game.agents)
-        return (self.numbers[rows, None] * seats + np.arange(seats)).ravel()
+        return ids_of(self.numbers[rows, None], np.arange(seats), seats).ravel()
 
     def rewards(self) -> Array:
         """(games,) float32: the learner's result in the games that are over."""
@@ -140,18 +134,15 @@ class Versus:
         if type(self.opponent) is RandomAgent:  # it would read neither the observations nor the masks' bytes
             return random_actions(legal, self.rng)
         waiting = states if len(rows) == len(states) else states.select(rows)
-        ids = numbers[rows] * len(game.agents) + waiting.player
+        ids = ids_of(numbers[rows], waiting.player, len(game.agents))
         actions = self.opponent.act(game.observe(waiting), game.action_mask(waiting, legal), self.rng, games=ids)
         return game.check_actions(actions, len(rows))
 
 
-def _resolve(game: Game[Any], opponent: AgentSpec | None, side: int | None) -> Agent:
-    if isinstance(opponent, str | os.PathLike):
-        opponent = _load(game, opponent)
-    if not is_agent(opponent):
-        raise FantomesError(f"an opponent is a name, a path or an object with an `act` method; got {brief(opponent)}")
+def _resolve(game: Game[Any], spec: AgentSpec | None, side: int | None) -> Agent:
+    opponent = as_agent(_load(game, spec) if isinstance(spec, str | os.PathLike) else spec)
     check_fit(opponent, game, "this opponent")
-    role = role_of(opponent, game)
+    role = opponent.role_in(game)
     if role is not None and side != 1 - game.roles.index(role):
         raise FantomesError(f"this opponent plays only {role}, which is the learner's role here")
     return opponent

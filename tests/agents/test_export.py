@@ -125,7 +125,7 @@ def test_a_users_network_with_memory_plays_alike(tmp_path):
         for ours, theirs in zip(exported.predict(*turn), agent.predict(*turn), strict=True):
             np.testing.assert_allclose(ours, theirs, atol=1e-5)
     exported.finish(None, None, np.arange(3))
-    assert (len(exported.memory), exported.probabilities) == (2, None)
+    assert (len(exported.memory), exported.has_probabilities) == (2, False)
 
 
 def test_it_draws_its_actions_by_its_chances(geister):
@@ -203,7 +203,7 @@ class OneBatchSize(cnn.Net):
         ("search:geister", "search:geister: .*no search"),
         ("adaptive:geister", "AdaptiveAgent"),
         ("team:ghosts,ghosts", "GhostTeam"),
-        ("geister-wary", "hunches"),
+        ("geister-wary", "geister-wary@hunch=0"),
         ("heuristic", "heuristic has no network"),
         (NetworkAgent(OneBatchSize(0, 214), make_game("geister")), "every batch size"),
     ],

@@ -89,8 +89,8 @@ def test_an_openspiel_bot_tells_its_agent_whoever_moves_last(seats):
     assert (agent.rewards(), agent.playing) == ([0, 0] * len(seats), set())
 
 
-def test_an_agent_that_has_no_use_for_it_does_not_have_it():
-    assert not any(hasattr(load_agent(spec), "finish") for spec in ("geister", "search:geister", "team:ghosts,random"))
+def test_an_agent_that_has_no_use_for_it_says_so():
+    assert not any(load_agent(spec).needs_finish for spec in ("geister", "search:geister", "team:ghosts,random"))
 
 
 class SlowStarter:

@@ -9,6 +9,7 @@ import torch
 
 from fantomes import FantomesError, make_batch, make_game
 from fantomes.agents import RandomAgent
+from fantomes.game_ids import ids_of
 from fantomes.memory import Memory
 from fantomes.replay import read_replays
 from fantomes_training import load_agent
@@ -55,7 +56,7 @@ def test_it_needs_an_id_for_each_row(run):
     for games in (None, [1]):
         with pytest.raises(FantomesError, match="one id per row"):
             agent.act(step.observation, step.action_mask, RNG, games=games)
-    assert load_agent(run, hunch=0).probabilities is None  # so `solve` samples whole games
+    assert not load_agent(run, hunch=0).has_probabilities  # so `solve` samples whole games
 
 
 def test_the_ids_that_were_unused_longest_make_room():
@@ -110,14 +111,14 @@ def test_at_the_page_only_its_own_turns_move_its_state_and_it_catches_up_with_a_
     while (now := table.now).mover is not None:
         if now.mover == 0:
             table.advance(now.stamp)
-            states.append(agent.memory.read(np.array([table._first_id])))
+            states.append(agent.memory.read(ids_of(table._game_number, np.array([0]), 2)))
         else:
             table.play(now.stamp, table.hint(now.stamp)[1])
     (curve,) = review(table)["curves"]
     assert len(curve["points"]) == len(states) == 3
-    assert not agent.memory.read(np.array([table._first_id])).any()  # it forgot the game at its end
+    assert not agent.memory.read(ids_of(table._game_number, np.array([0]), 2)).any()  # it forgot the game at its end
     joined = table.play_on(4, [str(run), None])
-    assert (joined.agents[0].memory.read(np.array([joined._first_id])) == states[1]).all()
+    assert (joined.agents[0].memory.read(ids_of(joined._game_number, np.array([0]), 2)) == states[1]).all()
 
 
 def test_it_is_never_read_with_a_blank_memory(run):

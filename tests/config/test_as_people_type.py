@@ -30,7 +30,7 @@ def test_our_names_and_keys_match_in_any_letter_case(tmp_path):
 def test_a_path_comes_before_one_of_our_names_in_another_case(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     train_tiny("Random")
-    assert hasattr(load_agent("Random"), "network")
+    assert load_agent("Random").network
     assert load_config(TINY, {"opponent": "Random"}).opponent == "Random"
 
 

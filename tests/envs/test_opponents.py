@@ -9,8 +9,8 @@ import pytest
 
 import fantomes
 from fantomes import FantomesError, ludicitude_v0, make_game
-from fantomes.agents import as_believer, game_of, is_agent, role_of
 from fantomes.match import play_match
+from fantomes.user_agents import as_agent
 from fantomes_training import load_agent
 
 PACMAN, GHOSTS = "fantomes/Pacman-v0", "fantomes/Ghosts-v0"
@@ -32,7 +32,7 @@ def test_a_folder_is_an_opponent_and_comes_before_a_scripted_name_in_another_cas
     shutil.copytree(CHECKPOINTS / "pacman", tmp_path / "Random")
     monkeypatch.chdir(tmp_path)
     for spec in ("Random", Path("Random")):
-        assert hasattr(ludicitude_v0.parallel_env(spec)._versus.opponent, "network")
+        assert ludicitude_v0.parallel_env(spec)._versus.opponent.network
 
 
 @pytest.mark.parametrize(
@@ -60,9 +60,9 @@ def test_a_wrapper_that_delegates_has_all_that_its_agent_has():
             return action_masks.argmax(axis=1)
 
     wrapped, game = Wrapper(Careful()), Careful.game
-    assert is_agent(wrapped) and as_believer(wrapped) is wrapped
-    assert (game_of(wrapped), role_of(wrapped, game)) == (game, "pacman")
-    play_match(game, wrapped, game.scripted("random"), 1, 10, seed=0)
+    agent = as_agent(wrapped)
+    assert (agent.game, agent.role, agent.has_beliefs) == (game, "pacman", True)
+    play_match(game, agent, game.scripted("random"), 1, 10, seed=0)
     gymnasium.make(GHOSTS, opponent=wrapped).reset()
     with pytest.raises(FantomesError, match="plays only pacman"):
         gymnasium.make(PACMAN, opponent=wrapped)

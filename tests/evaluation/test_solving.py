@@ -11,7 +11,6 @@ from stable_baselines3.common.vec_env import VecNormalize
 from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
-from fantomes.agents import probabilities_of
 from fantomes.geister.endgames import Endgame
 from fantomes.sb3 import make_vec_env
 from fantomes_training import load_agent, solve
@@ -79,11 +78,11 @@ def test_a_stock_models_probabilities_are_those_that_it_draws_from_behind_its_no
     states = game.parse_position(RUN).select(np.zeros(2000, np.intp))
     seen = game.observe(states), game.action_mask(states)
     drawn = np.bincount(agent.act(*seen, np.random.default_rng(0)), minlength=game.num_actions) / 2000
-    assert probabilities_of(agent)(*seen)[0] == pytest.approx(drawn, abs=0.04)
+    assert agent.probabilities(*seen)[0] == pytest.approx(drawn, abs=0.04)
 
 
 def test_an_agent_with_hunches_or_only_moves_is_sampled_and_the_command_says_so():
-    assert probabilities_of(load_agent("geister-wary")) is None
+    assert not load_agent("geister-wary").has_probabilities
     text = command("--position", RUN, "--plies", 3, "--agent", "heuristic", "--games", 500)
     assert "sampled, in 500 games" in text
     assert "sampled" not in command("--position", RUN, "--plies", 3, "--agent", "random")

@@ -7,7 +7,7 @@ from fantomes import FantomesError, make_game
 from fantomes.agents import RandomAgent
 from fantomes.geister.observation import COLOURINGS
 from fantomes.geister.rules import FIRST_SET_UP
-from fantomes.match import for_matches, play_match
+from fantomes.match import play_match
 from fantomes_training import evaluate, load_agent
 from fantomes_training.agents.specs import read_spec
 from running import UPDATE, StopAt, in_process, train_tiny, weights
@@ -66,7 +66,7 @@ def test_it_finds_no_tell_in_random_play():
 
 
 def test_matches_side_by_side_each_learn_their_own_opponent(taught):
-    lose_three_times(agent := for_matches(taught, 2, lambda ids: ids % 2), states := opened(3, 40))
+    lose_three_times(agent := taught.for_matches(2, lambda ids: ids % 2), states := opened(3, 40))
     assert agent.colourings(GAME.observe(states), np.arange(2)).argmax(axis=1).tolist() == [3, 40]
     assert agent.learned() == "the set-up is usually the same"
     assert "set-up" not in taught.learned()
@@ -106,7 +106,7 @@ def test_the_reserve_plays_while_its_form_is_the_better(rewards, player):
 
 
 def test_a_game_keeps_its_network_and_a_match_its_own_form():
-    agent, states = for_matches(load_agent("adaptive:geister"), 2, lambda ids: ids % 2), opened(3)
+    agent, states = load_agent("adaptive:geister").for_matches(2, lambda ids: ids % 2), opened(3)
     agent.act(GAME.observe(states), GAME.action_mask(states), np.random.default_rng(0), [2])
     end_games(agent, [-1] * 3)
     assert players(agent, [0, 1, 2]) == [1, 0, 0]
@@ -114,7 +114,7 @@ def test_a_game_keeps_its_network_and_a_match_its_own_form():
 
 def test_each_game_of_a_batch_is_played_by_its_own_network():
     agent = load_agent("adaptive:geister,geister-classic", temperature=0)
-    end_games(agent := for_matches(agent, 2, lambda ids: ids % 2), [-1] * 3, game=1)
+    end_games(agent := agent.for_matches(2, lambda ids: ids % 2), [-1] * 3, game=1)
     states, rng = opened(*range(40)), np.random.default_rng(0)
     for _ in range(8):
         states = GAME.play(states, RandomAgent().act(GAME.observe(states), GAME.action_mask(states), rng))

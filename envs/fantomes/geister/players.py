@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from fantomes.agents import best_actions, legal_pairs
+from fantomes.actions import best_actions, legal_pairs
+from fantomes.agents import Agent
 from fantomes.geister import bitboards as bits
 from fantomes.geister.observation import COLOURINGS, LAYOUT
 from fantomes.geister.rules import FIRST_SET_UP, IS_ESCAPE, LEFT_EXIT, NUM_ACTIONS, ORIGIN, RIGHT_EXIT, STEPS, TARGET
@@ -42,7 +43,7 @@ _RUNNING = {corner: _worth_of_running(corner) for corner in _EXITS}
 _STRAYING = {corner: _cost_of_straying(corner) for corner in _GUARDED}
 
 
-class Heuristic:
+class Heuristic(Agent):
     """A club player: runs for a free exit, guards its own, shelters its blues and is wary of a fourth red."""
 
     def act(
@@ -99,7 +100,7 @@ def _duties(parts: dict[str, Array], rows: Array, actions: Array) -> Array:
     return captures * worth + 100 * IS_ESCAPE[actions]
 
 
-class Runner:
+class Runner(Agent):
     """Rushes one ghost after another at the exits. Which are blue cannot be told from their way there."""
 
     def act(
@@ -111,7 +112,7 @@ class Runner:
         return best_actions(rows, actions, score, action_masks.shape)
 
 
-class Bluffer:
+class Bluffer(Agent):
     """Sends a front row of reds at the exits, to be captured. Mostly one blue hides among them."""
 
     def act(

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, act_by_row, best_actions, can_finish, finish_by_row, game_of, legal_pairs
+from fantomes.actions import best_actions, legal_pairs
+from fantomes.agents import Agent, AgentGroup
 from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.board import CARDS, members
@@ -21,7 +22,7 @@ from fantomes.ludicitude.rules import (
 )
 
 
-class Heuristic:
+class Heuristic(Agent):
     """Looks one move ahead: Pacman heads for an objective and keeps clear; the ghosts close in and guard."""
 
     def __init__(self, game: Any) -> None:
@@ -84,26 +85,26 @@ def _cell(table: Array, lines: Array, rows: Array, card: Array) -> Array:
     return table.take((lines * table.shape[1]).take(rows) + card)
 
 
-class GhostTeam:
+class GhostTeam(AgentGroup):
     """The three-player game. Two agents as one: each is shown only the turns of its own ghost."""
 
     role = "ghosts"
 
     def __init__(self, ghost_0: Agent, ghost_1: Agent) -> None:
-        self.members = (ghost_0, ghost_1)
-        self.game = game_of(ghost_0) or game_of(ghost_1)
-        if can_finish(*self.members):
-            self.finish = self._finish
+        super().__init__([ghost_0, ghost_1])
+        self.game = ghost_0.game or ghost_1.game
 
-    def act(
-        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
-    ) -> Array:
-        return act_by_row(self.members, self._ghosts(observations), observations, action_masks, rng, games)
+    @property
+    def has_probabilities(self) -> bool:
+        return all(member.has_probabilities for member in self.members)
 
-    def _finish(self, observations: Array, rewards: Array, games: Array) -> None:
-        finish_by_row(self.members, self._ghosts(observations), observations, rewards, games)
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
+        chances = np.zeros(action_masks.shape)
+        for member, rows in self.rows_by_member(observations, None):
+            chances[rows] = member.probabilities(observations[rows], action_masks[rows])
+        return chances
 
-    def _ghosts(self, observations: Array) -> Array:
+    def member_of(self, observations: Array, games: Array | None) -> Array:
         pawns = observations[:, LAYOUT.slices["agent"]].argmax(axis=1)
         if (pawns == PACMAN).any():
             raise FantomesError("a ghost team cannot play Pacman")

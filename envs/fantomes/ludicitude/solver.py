@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 from cachetools import LRUCache
 
-from fantomes.agents import best_actions, legal_pairs
+from fantomes.actions import best_actions, legal_pairs
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.layout import Array, unpack_bits
 from fantomes.ludicitude.board import CARDS, LudicitudeOptions, cards_in, members
@@ -214,11 +215,11 @@ def solver_for(options: LudicitudeOptions) -> Solver:
 _shared_solver = lru_cache(maxsize=2)(Solver)
 
 
-class Perfect:
+class Perfect(Agent):
     """The fastest win, else a random move that keeps the draw, else the longest defence."""
 
     def __init__(self, game: Any) -> None:
-        self.game = game
+        self.game: Any = game
         self.games_at_once = solver_for(game.options).capacity  # more, and it solves deals again and again
 
     def act(

@@ -6,6 +6,7 @@ Importing this registers `fantomes_geister` and `fantomes_ludicitude` with `pysp
 from collections.abc import Sequence
 from inspect import isfunction
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
@@ -17,12 +18,15 @@ except ModuleNotFoundError as error:
         'fantomes.openspiel needs OpenSpiel, which is the extra "openspiel": pip install open_spiel', name="pyspiel"
     ) from error
 
-from fantomes.agents import Agent, can_finish, check_fit, first_game_number, is_agent, role_of
+from fantomes.agents import Agent, check_fit
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
+from fantomes.game import Game
+from fantomes.game_ids import first_game_number, ids_of
 from fantomes.layout import Array
 from fantomes.openspiel.chance import GeisterChance, LudicitudeChance, Turn, recall
 from fantomes.openspiel.game import SpielGame, SpielState, TreeNode, child, register
+from fantomes.user_agents import AgentLike, as_agent, is_agent_like
 
 __all__ = ["AgentBot", "BotAgent"]
 
@@ -37,11 +41,13 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
     and is first shown that player's earlier turns.
     """
 
-    def __init__(self, agent: Agent, seed: int | None = None) -> None:
+    def __init__(self, agent: AgentLike, seed: int | None = None) -> None:
         super().__init__()
-        if not is_agent(agent):
+        if not is_agent_like(agent):
             raise FantomesError(f"AgentBot takes an agent, such as load_agent returns, not {brief(agent)}")
-        self._agent, self._rng, self._number = agent, make_rng(seed), first_game_number()
+        self._agent = as_agent(agent)
+        self._rng = make_rng(seed)
+        self._number = first_game_number()
         self.restart()
 
     def restart(self) -> None:
@@ -71,35 +77,37 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
 
     def inform_action(self, state: SpielState, player: int, action: int) -> None:
         """A bot is never shown a final state, so it looks whether this move, its own or another's, leads to one."""
-        if not (can_finish(self._agent) and self._shown and action in state.node.legal):
+        if not (self._agent.needs_finish and self._shown and action in state.node.legal):
             return
         end, game = child(state.node, action), state.node.chance.game
         if end.state is not None and end.state.ending[0] and end.history()[: len(self._played)] == self._played:
             seats = np.array(sorted(self._shown))
             observations, rewards = np.array([end.observation(seat) for seat in seats]), game.rewards(end.state)[0]
-            self._agent.finish(observations, rewards[seats], self._number * len(game.agents) + seats)  # type: ignore[attr-defined]
+            self._agent.finish(observations, rewards[seats], ids_of(self._number, seats, len(game.agents)))
             self.restart()
 
     def _check_seat(self, node: TreeNode) -> None:
         game = node.chance.game
         check_fit(self._agent, game, "this agent")
-        if (role := role_of(self._agent, game)) and role != game.roles[game.sides[node.player]]:
+        if (role := self._agent.role_in(game)) and role != game.roles[game.sides[node.player]]:
             raise FantomesError(f"this agent plays only {role}, and player {node.player} is {game.agents[node.player]}")
 
     def _act(self, node: TreeNode) -> int:
         game = node.chance.game
-        ids = np.array([self._number * len(game.agents) + node.player])
+        ids = ids_of(self._number, np.array([node.player]), len(game.agents))
         chosen = self._agent.act(game.observe(node.state), game.action_mask(node.state), self._rng, games=ids)
         return int(game.check_actions(chosen, 1)[0])
 
 
-class BotAgent:
+class BotAgent(Agent):
     """An agent that plays as `bots` do, one for each player, in `spiel_game`, which has the rules of the match.
 
     A bot never gets the true state. For each move it is restarted at one drawn from those that agree with what the
     agent has seen.
     """
 
+    game: Game[Any]
+    is_stateless = False  # it follows each game from its start
     games_at_once = 1  # a bot takes one state at a time anyway, and `recall` is fastest on one game
 
     def __init__(self, spiel_game: SpielGame, bots: Sequence[pyspiel.Bot]) -> None:

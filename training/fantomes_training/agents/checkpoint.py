@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Annotated, Any, Self
 
 from pydantic import Field
 
+from fantomes.agents import Agent
 from fantomes.documents import read_text, user_path
 from fantomes.errors import FantomesError
 from fantomes.exported import OnnxAgent, is_exported
-from fantomes.memory import agents_in
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
@@ -159,10 +159,10 @@ def encode_tensors(tensors: "Mapping[str, Tensor]") -> bytes:
     return save({name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()})
 
 
-def weights_in(agent: object, name: str) -> dict[str, str]:
+def weights_in(agent: Agent, name: str) -> dict[str, str]:
     """The hash of each torch network of an agent object: the one that a checkpoint of it would have."""
-    networks = (getattr(each, "network", None) for each in agents_in(agent))
-    files = (encode_tensors(network.state_dict()) for network in networks if hasattr(network, "state_dict"))  # type: ignore[union-attr]
+    networks = (each.network for each in agent.walk())
+    files = (encode_tensors(network.state_dict()) for network in networks if network is not None)
     hashes = dict.fromkeys(hashlib.sha256(file).hexdigest()[:_HASH_DIGITS] for file in files)
     return {f"{name} {number}" if len(hashes) > 1 else name: each for number, each in enumerate(hashes, 1)}
 
@@ -208,7 +208,7 @@ def pinned(name: str, weights: str) -> str:
     """The spec that has these weights today, of a shipped name or a folder that had them: itself, a retired name
     of the same role, or an earlier checkpoint of its run."""
     path, names = user_path(name), shipped.checkpoints(retired=True)
-    if is_exported(name) and OnnxAgent.open(name).hash == weights:
+    if is_exported(name) and OnnxAgent.open(name).weights_hash == weights:
         return name
     runs = [] if name in names else [path, path.parent]  # a run, or one's `latest` or `best`
     roles = {each: Checkpoint.open(folder).manifest.role for each, folder in names.items() if name in names}

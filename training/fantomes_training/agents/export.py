@@ -49,8 +49,8 @@ def export(
                 "a graph holds one network that `fantomes train` made, and no search, team, adaptation or other code; "
                 f"this is a {type(player).__name__}"
             )
-        if getattr(player, "hunch", 0):
-            raise FantomesError(f"a graph cannot hold its hunches; export {source.name}@hunch=0 to play without them")
+        for option in player.per_game_noise():
+            raise FantomesError(f"a graph cannot hold per-game noise; export {source.name}@{option}=0 instead")
         model = _convert(player)
         OnnxAgent(model)  # refuses an operator that ONNX Runtime lacks
     path.parent.mkdir(parents=True, exist_ok=True)

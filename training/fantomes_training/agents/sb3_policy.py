@@ -17,8 +17,9 @@ from stable_baselines3.common.type_aliases import Schedule
 from stable_baselines3.common.vec_env import VecNormalize
 from torch import Tensor, nn
 
+from fantomes.actions import legal_pairs
 from fantomes.adapters import observation_space
-from fantomes.agents import Agent, legal_pairs
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
@@ -106,7 +107,7 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return self._distribution_and_values(obs, None)[1]
 
 
-class StockAgent:
+class StockAgent(Agent):
     def __init__(self, model: MaskablePPO, game: Game[Any], role: str | None, normaliser: VecNormalize | None) -> None:
         self.network, self.game, self.role, self._normaliser = model.policy.eval(), game, role, normaliser
 

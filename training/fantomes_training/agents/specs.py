@@ -11,13 +11,14 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from fantomes.agents import Agent, check_fit, game_of, is_agent, role_of, warn_of_other_rules
+from fantomes.agents import Agent, check_fit, warn_of_other_rules
 from fantomes.documents import parse_yaml, user_path
 from fantomes.errors import FantomesError, brief, errors_of, unknown
 from fantomes.exported import OnnxAgent, is_exported
 from fantomes.game import Game
 from fantomes.registry import GAMES, game_class, make_game, scripted_names
 from fantomes.schema import lower_keys
+from fantomes.user_agents import AgentLike, as_agent, is_agent_like, original_of
 from fantomes_training import shipped
 from fantomes_training.agents.checkpoint import Checkpoint, checkpoint_folder, pinned, weights_in
 from fantomes_training.agents.own_networks import Networks, import_named, read_networks
@@ -49,10 +50,10 @@ class Source:
 
     def load(self, game: Game[Any], choices: Mapping[str, Any] | None = None) -> Agent:
         self.check_game(game.name)
-        return self.make(game, choices or {})
+        return as_agent(self.make(game, choices or {}))
 
 
-Spec: TypeAlias = str | PathLike[str] | Agent | Source
+Spec: TypeAlias = str | PathLike[str] | AgentLike | Source
 
 
 def load_agent(
@@ -78,8 +79,10 @@ def load_agent(
     if idle := [name for name in choices if name not in source.takes]:
         warnings.warn(f"{', '.join(idle)} has no effect on {source.name}", stacklevel=2)
     if game is None and not options and source.agent is not None:
-        return source.agent
-    return source.load(choose_game([source], game, options), choices)
+        agent = source.agent
+    else:
+        agent = source.load(choose_game([source], game, options), choices)
+    return original_of(agent)
 
 
 def list_agents() -> Table:
@@ -108,9 +111,8 @@ def read_spec(
     if isinstance(spec, Source):
         return spec
     if not isinstance(spec, str | PathLike):
-        if not is_agent(spec):
-            raise FantomesError(f"an agent is a name, a path or an object with an `act` method, not {brief(spec)}")
-        return _ready(type(spec).__name__, spec)
+        agent = as_agent(spec)
+        return _ready(agent.class_name, agent)
     text, named = str(spec), isinstance(spec, str)
     if named and text in scripted_names():
         return Source(text, lambda game, _: game.scripted(text), lambda game: text in GAMES[game]().scripted_players())
@@ -180,7 +182,7 @@ def _exported(name: str, agent: OnnxAgent) -> Source:
         check_fit(agent, game, name)
         return deepcopy(agent)  # each with a memory of its own
 
-    return Source(name, make, agent.game.name.__eq__, agent.game.settings(), {name: agent.hash})
+    return Source(name, make, agent.game.name.__eq__, agent.game.settings(), {name: agent.weights_hash})
 
 
 def _ready(name: str, agent: Agent) -> Source:
@@ -190,7 +192,7 @@ def _ready(name: str, agent: Agent) -> Source:
         check_fit(agent, game, name)
         return agent
 
-    own, weights = game_of(agent), weights_in(agent, name)
+    own, weights = agent.game, weights_in(agent, name)
     rules = own.settings() if own else {}
     return Source(name, make, lambda game: own is None or own.name == game, rules, weights, agent=agent)
 
@@ -198,14 +200,14 @@ def _ready(name: str, agent: Agent) -> Source:
 def _import_agent(text: str) -> Agent:
     """An agent, or a class or function that makes one with no arguments."""
     found = import_named(text, "agent")
-    if callable(found) and (isinstance(found, type) or not is_agent(found)):
+    if callable(found) and not is_agent_like(found):
         try:
             found = found()
         except TypeError as error:
             raise FantomesError(f"cannot make the agent {text} with no arguments: {error}") from None
-    if not is_agent(found):
+    if not is_agent_like(found):
         raise FantomesError(f"{text} is not an agent: it has no method act(observations, action_masks, rng, games)")
-    return found
+    return as_agent(found)
 
 
 def _compound(text: str, read: Callable[[str], Source]) -> Source | None:
@@ -265,7 +267,8 @@ def choose_game(
 def side_of(game: Game[Any], role: str | None, agent: Agent | None, opponent: Agent | None) -> int | None:
     """The side that `agent` takes against `opponent`; None if it takes both in turn."""
     role = None if role is None else game.role(role)
-    own, theirs = role_of(agent, game), role_of(opponent, game)
+    own = agent.role_in(game) if agent else None
+    theirs = opponent.role_in(game) if opponent else None
     if role and own and role != own:
         raise FantomesError(f"this agent plays only {own}, not {role}")
     role = role or own

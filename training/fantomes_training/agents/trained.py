@@ -77,7 +77,7 @@ def save_agent(agent: Any, out: str | PathLike[str]) -> Path:
     weights, game = agent.network.state_dict(), agent.game
     if agent.manifest.network:
         load_weights(build_network(game, agent.manifest.network, None), weights, "a network whose shape was changed")
-    changes = {key: getattr(agent, key) for key in ("role", *Play.model_fields) if hasattr(agent, key)}
+    changes = {"role": agent.role, **agent.options()}
     changes |= {"format_version": CHECKPOINT_FORMAT, "score": None, "weights_in": None}
     manifest = Manifest.parse(agent.manifest.model_dump() | changes, "the agent")
     write_folder(folder.resolve(), encode(manifest, {WEIGHTS: encode_tensors(weights)}))

@@ -84,7 +84,6 @@ def connect(
     networks: options.Networks = None,
 ) -> None:
     """Play Geister on a tournament server."""
-    from fantomes.memory import lesson_of
     from fantomes_training.agents.specs import load_for
     from fantomes_training.games.geister.client import connect
 
@@ -100,5 +99,5 @@ def connect(
     finally:
         if results:
             print(f"won {results.count('win')}, drew {results.count('draw')}, lost {results.count('loss')}")
-            if words := lesson_of(player):
+            if words := player.learned():
                 print(f"learned of its opponent: {words}")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fantomes.agents import Agent, role_of
+from fantomes.agents import Agent
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, brief, check_count
 from fantomes.game import Game
@@ -99,7 +99,7 @@ def _load_players(sources: Sequence[specs.Source], game: Game[Any]) -> list[_Pla
     players = []
     for name, source in zip(_numbered([source.name for source in sources]), sources, strict=True):
         agent = source.load(game)
-        own_role = role_of(agent, game)
+        own_role = agent.role_in(game)
         roles = [own_role] if own_role else game.roles
         players += [_Player(name, agent, role) for role in roles] or [_Player(name, agent, None)]
     return players

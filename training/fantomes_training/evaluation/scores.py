@@ -8,7 +8,6 @@ from fantomes.agents import Agent
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game
 from fantomes.match import Watcher, play_match
-from fantomes.memory import learns
 from fantomes.records import Records
 from fantomes_training.agents import specs
 from fantomes_training.agents.own_networks import Networks
@@ -120,6 +119,6 @@ def play(
     match_length: int | None,
 ) -> Records:
     """`play_match`, in matches of the default length if an agent learns and no length is given."""
-    if match_length is None and (learns(agent) or learns(opponent)):
+    if match_length is None and (agent.learns or opponent.learns):
         match_length = MATCH_LENGTH
     return play_match(game, agent, opponent, side, games, seed, watchers, match_length)

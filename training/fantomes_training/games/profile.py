@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
@@ -53,14 +54,19 @@ Figures: TypeAlias = dict[str, float]  # for the run's metrics, by column
 Predict: TypeAlias = Callable[[Array, Array], "Prediction"]  # the learner's network, on observations and action masks
 
 
-class League(Agent, Protocol):
+class League(Agent, ABC):
     """A game's own opponent in the pool, which changes as the run goes on."""
 
+    is_stateless = False
+
+    @abstractmethod
     def before_rollout(self, steps: int, rng: np.random.Generator) -> Figures: ...
 
+    @abstractmethod
     def state(self) -> dict[str, Array]:
         """All that `restore` needs for the run to go on exactly."""
 
+    @abstractmethod
     def restore(self, state: Mapping[str, Array]) -> None: ...
 
 

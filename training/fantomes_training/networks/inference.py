@@ -2,17 +2,17 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fantomes.agents import Policy, legal_pairs
+from fantomes.actions import legal_pairs
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
-from fantomes.match import MatchOf
 from fantomes.memory import Memory
 from fantomes_training.networks.arrays import (
     Numbers,
@@ -31,7 +31,7 @@ from fantomes_training.networks.network import Network, Recall, memory_size
 class LegalPolicy:
     """A policy over the legal actions alone. Where a tenth of them are legal, a masked softmax is mostly waste.
 
-    It has one entry per legal action of each row, row by row, as `fantomes.agents.legal_pairs` lists them.
+    It has one entry per legal action of each row, row by row, as `fantomes.actions.legal_pairs` lists them.
     """
 
     def __init__(self, rows: Numbers, actions: Numbers, logits: Tensor, shape: tuple[int, ...]) -> None:
@@ -129,7 +129,8 @@ def run_network(
 
 def _run_own(network: nn.Module, observations: Numbers, recall: Recall | None) -> list[Tensor]:
     seen = observations if recall is None or recall.observations is None else recall.observations
-    inputs = seen.float() if isinstance(seen, Tensor) else torch.tensor(seen).float()
+    inputs = seen if isinstance(seen, Tensor) else torch.tensor(seen)
+    inputs = inputs.to(next(network.parameters()).device).float()
     if not (size := memory_size(network)):
         return list(network(inputs))
     return (recall or Recall(torch.zeros(len(observations), size))).unroll(network, inputs)
@@ -149,25 +150,37 @@ def tempered(logits: Tensor, masks: Tensor, secret_actions: range, temperature: 
 
 def fast_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return bool(torch.cuda.is_bf16_supported())
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
-class NetworkAgent:
+class NetworkAgent(Agent):
     """`network` is a plain `torch.nn.Module`: observations in, unmasked logits and values out."""
 
-    has_beliefs = False
+    game: Game[Any]
+    memory: Memory
+    network: nn.Module
     manifest: Any = None  # of the checkpoint that it was loaded from
 
     def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
-        self.network, self.game, self.role, self.temperature = network, game, role, temperature
-        self.bf16, self.memory = fast_bf16(next(network.parameters()).device), Memory(memory_size(network))
-        if self.memory.size:
-            self.finish = self.memory.finish
+        self.network = network
+        self.game = game
+        self.role = role
+        self.temperature = temperature
+        self.bf16 = fast_bf16(next(network.parameters()).device)
+        self.memory = Memory(memory_size(network))
 
-    def for_matches(self, count: int, match_of: MatchOf) -> Self:
-        """It keeps nothing from one game to the next, so it needs no copies."""
-        return self
+    def options(self) -> dict[str, float]:
+        """The options of a spec, with the values that it plays by now."""
+        return {"temperature": self.temperature}
+
+    def per_game_noise(self) -> list[str]:
+        """The options that make it play differently in each game, among those that are on."""
+        return []
+
+    @property
+    def is_stateless(self) -> bool:
+        return super().is_stateless and not self.per_game_noise()
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
@@ -190,12 +203,12 @@ class NetworkAgent:
         return policy.dense(policy.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
 
     @property
-    def probabilities(self) -> Policy | None:
-        """What gives the chances that `act` draws from. None if they depend on which game it is playing."""
-        is_plain = type(self).act is NetworkAgent.act and not self.memory.size and not getattr(self, "hunch", 0)
-        return self._probabilities if is_plain else None
+    def has_probabilities(self) -> bool:
+        return super().has_probabilities and self.is_stateless
 
-    def _probabilities(self, observations: Array, action_masks: Array) -> Array:
+    def probabilities(self, observations: Array, action_masks: Array) -> Array:
+        if not self.is_stateless:
+            raise FantomesError("this agent has memory or per-game noise, so its probabilities depend on the game")
         policy = self._run(self._checked(observations), action_masks, None).policy
         logits = policy.dense(policy.logits, -np.inf).cpu().double()
         return tempered(logits, torch.tensor(action_masks), self.game.secret_actions, self.temperature).numpy()

@@ -9,8 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from fantomes.agents import Agent, act_by_row, can_finish, finish_by_row, game_numbers, role_of
+from fantomes.agents import Agent, AgentGroup
 from fantomes.errors import FantomesError
+from fantomes.game_ids import game_numbers, numbers_of, seats_of
 from fantomes.layout import Array
 from fantomes.memory import Memory
 from fantomes.versus import Versus
@@ -29,15 +30,15 @@ class Abandoned(Exception):
     """A practice that was given up for a signal, with the run's state as it was."""
 
 
-class Rival:
+class Rival(Agent):
     """It keeps its decisions for one rollout only, so a checkpoint needs none of them."""
+
+    memory: Memory
 
     def __init__(self, learner: Learner, fresh_network: Callable[[], nn.Module]) -> None:
         self.learner, self._fresh_network = learner, fresh_network
         self.memory = Memory(memory_size(learner.network))
         self._decisions: list[tuple[Array, ...]] = []
-        if self.memory.size:
-            self.finish = self.memory.finish
 
     @torch.no_grad()
     def act(
@@ -61,7 +62,7 @@ class Rival:
         if not self._decisions:
             return None
         ids, *others, values = map(np.concatenate, zip(*self._decisions, strict=True))
-        config, numbers = self.learner.config, ids // len(self.learner.game.agents)
+        config, numbers = self.learner.config, numbers_of(ids, len(self.learner.game.agents))
         rows, advantages = advantages_per_game(numbers, values, *results, config.gamma, config.gae_lambda)
         if len(rows) > 1:
             fields = *(field[rows] for field in (ids, *others, values)), advantages, advantages + values[rows]
@@ -103,7 +104,7 @@ def from_under(prefix: str, tensors: Tensors) -> Tensors:
     return {name.removeprefix(f"{prefix}/"): each for name, each in tensors.items() if name.startswith(f"{prefix}/")}
 
 
-class Pool:
+class Pool(AgentGroup):
     """A game's number picks its member, which it keeps to its end.
 
     The past selves are one member. One of them, drawn evenly, plays for a whole rollout, since a single batch is much
@@ -121,7 +122,7 @@ class Pool:
         self._league = profile.league(game, self._current, config.pool)
         regulars = [self._past_self, *agents]
         self._regulars_of_side = [
-            np.flatnonzero([role_of(agent, game) in (None, role) for agent in regulars])
+            np.flatnonzero([agent.role_in(game) in (None, role) for agent in regulars])
             for role in game.roles or (None, None)
         ]
         if config.role:  # a past self has not learned the other side
@@ -130,23 +131,15 @@ class Pool:
                 raise FantomesError(f"pool.agents: one of them plays only {config.role}, which is the learner's role")
             self._regulars_of_side = [others, others]
         self._first_rival = len(regulars)
-        self.members = [*(profile.pool_member(agent, config.pool) for agent in regulars), *rivals]
-        self.members += [self._league] if self._league else []
-        if can_finish(*self.members):
-            self.finish = self._finish
+        members = [*(profile.pool_member(agent, config.pool) for agent in regulars), *rivals]
+        super().__init__([*members, self._league] if self._league else members)
 
-    def act(
-        self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
-    ) -> Array:
-        assert games is not None
-        return act_by_row(self.members, self.choose(games), observations, action_masks, rng, games)
-
-    def _finish(self, observations: Array, rewards: Array, games: Array) -> None:
-        finish_by_row(self.members, self.choose(games), observations, rewards, games)
+    def member_of(self, observations: Array, games: Array | None) -> Array:
+        return self.choose(np.asarray(games))
 
     def choose(self, ids: Array) -> Array:
         """The regulars that can play the side take games in turn. Rivals take every other game, in turn too."""
-        numbers, seats = game_numbers(ids, len(self._game.agents)), ids % len(self._game.agents)
+        numbers, seats = game_numbers(ids, len(self._game.agents)), seats_of(ids, len(self._game.agents))
         turns = numbers // 2 if self._rivals else numbers
         choice = np.choose(self._game.sides[seats], [each[turns % len(each)] for each in self._regulars_of_side])
         if self._rivals:

@@ -16,6 +16,7 @@ from pydantic import Field
 from fantomes.documents import read_text
 from fantomes.errors import FantomesError, errors_of
 from fantomes.schema import Schema, Whole, readable_up_to
+from fantomes.user_agents import original_of
 from fantomes_training import migrations, shipped
 from fantomes_training.agents.checkpoint import Checkpoint, stage_folders
 from fantomes_training.agents.own_networks import BUILT_IN, OwnNetwork, flag_for
@@ -121,7 +122,10 @@ def continued(run: Path, then: Origin, now: Origin, given: Given) -> Origin:
 
 def _ingredient(value: Any) -> Ingredient:
     if isinstance(value, Source):
-        name, parts = value.name, [*value.weights.values(), *(_code_and_settings(value.agent) if value.agent else ())]
+        name, parts = (
+            value.name,
+            [*value.weights.values(), *(_code_and_settings(original_of(value.agent)) if value.agent else ())],
+        )
     else:
         value = value.factory if isinstance(value, OwnNetwork) else value
         name, parts = getattr(value, "__name__", type(value).__name__), _code_and_settings(value)

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fantomes.agents import Agent, as_believer
+from fantomes.agents import Agent
 from fantomes.game import PLAYING, States
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
@@ -119,7 +119,7 @@ class GeisterPresenter(Presenter):
         return {"from": action % 36, **ending, "words": words}
 
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
-        return "beliefs" if self.hides and any(map(as_believer, agents.values())) else None
+        return "beliefs" if self.hides and any(agent.has_beliefs for agent in agents.values()) else None
 
     def beliefs(self, state: States, agents: Mapping[int, Agent], viewer: Sight) -> Json:
         if state.ending[0] != PLAYING:
@@ -129,7 +129,7 @@ class GeisterPresenter(Presenter):
         tags = []
         for seat, agent in agents.items():
             judged = Sight(self.game, state, 1 - seat, viewer.revealed)
-            if as_believer(agent):
+            if agent.has_beliefs:
                 tags += [
                     {"square": 35 - square if seat == viewer.seat else square, "blue": round(blue, 2), "by": seat}
                     for square, blue in zip(_squares(judged, "own"), self._odds(agent, judged).tolist(), strict=True)

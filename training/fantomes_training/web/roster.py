@@ -6,11 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from fantomes.agents import Agent, role_of
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError, unknown
 from fantomes.game import Game
 from fantomes.ludicitude.game import Ludicitude
-from fantomes.memory import learns
 from fantomes.registry import GAMES, make_game
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
@@ -28,7 +27,7 @@ class Judge(NamedTuple):
     """An agent that reviews one seat's play."""
 
     name: str
-    agent: Any
+    agent: Agent
     stands_in: bool = False  # whether somebody else played
 
 
@@ -94,7 +93,8 @@ class Roster:
         own, inner = self.find(game, seat, player), self.find(game, seat, _WRAPPERS.sub("", player or ""))
         fitting = [offer.name for offer in self.offers(game, seat) if offer.source != "scripted" and offer.fits(game)]
         for name in filter(None, (own, inner, *fitting)):
-            if hasattr(agent := self.load(name, game, seat), "predict") and not learns(agent):  # its lessons are gone
+            agent = self.load(name, game, seat)
+            if agent.has_values and not agent.learns:  # its lessons are gone
                 return Judge(name if name == own else f"{name}, standing in for {player or PERSON}", agent, name != own)
         return None
 
@@ -120,7 +120,7 @@ def _own(spec: Spec, name: str | None, networks: Networks) -> Iterator[Offer]:
     for each in [name] if name and len(names) > 1 else names:
         game = choose_game([source], each, None)
         made_for = game.settings() if len(names) == 1 or source.rules else None
-        yield Offer(source.name, spec, each, "yours", role_of(source.load(game), game), made_for)
+        yield Offer(source.name, spec, each, "yours", source.load(game).role_in(game), made_for)
 
 
 def _shipped() -> Iterator[Offer]:

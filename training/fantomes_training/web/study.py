@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import first_game_number
 from fantomes.documents import decode
 from fantomes.errors import FantomesError, brief
+from fantomes.game_ids import first_game_number, ids_of
 from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import shipped_endgames
 from fantomes.geister.position import name_move, name_square
 from fantomes.ludicitude.board import BOARDS
-from fantomes.memory import memories_in
 from fantomes.replay import Replay, loads
 from fantomes.schema import lower_keys
 from fantomes_training.web.menu import present
@@ -118,12 +117,13 @@ def review(table: Table) -> Json:
 
 def _judges_curves(table: Table, side: int) -> list[Json]:
     """A judge values its seat's turns in order, under new ids. One that has both seats of a side has one curve."""
-    game, first_id = table.game, first_game_number() * len(table.players)
+    game = table.game
+    number = first_game_number()
     curves: dict[tuple[int, str], list[list[float]]] = {}
     for at, state in enumerate(table.now.states[:-1]):
         if judge := table.judges.get(seat := int(state.player[0])):
-            ids = {"games": np.array([first_id + seat])} if memories_in(judge.agent) else {}
-            value = float(judge.agent.predict(game.observe(state), game.action_mask(state), **ids)[1][0])
+            ids = ids_of(number, state.player, len(table.players))
+            value = float(judge.agent.predict(game.observe(state), game.action_mask(state), ids)[1][0])
             own = int(game.sides[seat])
             curves.setdefault((own, judge.name), []).append([at, round(value if own == side else -value, 2)])
     sides = table.presenter.sides

@@ -9,14 +9,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, TypeAlias, cast
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fantomes.agents import Agent, as_believer, can_finish, first_game_number
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import ILLEGAL_MOVE, NOBODY, PLAYING, States
-from fantomes.memory import learns, lesson_of, memories_in
+from fantomes.game_ids import first_game_number, ids_of
 from fantomes.replay import Replay
 from fantomes_training.web.presenter import Json, Presenter, Sight
 from fantomes_training.web.roster import PERSON, Judge, Roster
@@ -69,7 +69,8 @@ class Table:
             raise FantomesError(f"{presenter.title} has {len(presenter.seats)} seats, not {len(players)}")
         self.people = [seat for seat, name in enumerate(players) if name is None]
         self._past, self._hint_seed = past, secrets.randbits(32)
-        self._rng, self._first_id = np.random.default_rng(), first_game_number() * len(players)
+        self._rng = np.random.default_rng()
+        self._game_number = first_game_number()
         states = past.states() if past else [self.game.deal(1, self._rng.spawn(1)[0])]
         mover = int(states[-1].player[0])
         holder = mover if mover in self.people else min(self.people, default=0)
@@ -140,7 +141,7 @@ class Table:
         """By seat, the agents that review the game: those that played, or else stand-ins."""
         if self.now.mover is not None:  # what they say depends on their own secrets
             raise OutOfTurnError("a game can be reviewed only once it is over")
-        own = {s: Judge(str(self.players[s]), agent) for s, agent in self.agents.items() if hasattr(agent, "predict")}
+        own = {s: Judge(str(self.players[s]), agent) for s, agent in self.agents.items() if agent.has_values}
         found = ((s, self.roster.judge(self.game, s, self.players[s])) for s in self.agents or range(len(self.players)))
         return own or {seat: judge for seat, judge in found if judge}
 
@@ -165,7 +166,7 @@ class Table:
     def _join(self, name: str, seat: int) -> Agent:
         """Loads an agent. One with memory is shown what its seat saw on each earlier turn."""
         agent = self._veterans.get(seat) or self.roster.load(name, self.game, seat)
-        for state in self.now.states[:-1] if memories_in(agent) else ():
+        for state in self.now.states[:-1] if agent.memories() else ():
             if state.player[0] == seat:
                 self._ask(agent, state, np.random.default_rng(0))
         return agent
@@ -187,7 +188,7 @@ class Table:
     def _ask(self, agent: Agent, state: States, rng: np.random.Generator) -> int:
         observation, mask = self.game.observe(state), self.game.action_mask(state)
         try:
-            chosen = agent.act(observation, mask, rng, games=self._first_id + state.player.astype(np.int64))
+            chosen = agent.act(observation, mask, rng, games=ids_of(self._game_number, state.player, len(self.players)))
             return int(self.game.check_actions(chosen, 1)[0])
         except Exception as error:
             logging.getLogger(__name__).exception("an agent failed to move")
@@ -199,16 +200,15 @@ class Table:
         return replace(after, holder=after.mover) if after.mover is not None and after.mover in self.people else after
 
     def _finish(self, final: States) -> None:
-        self._veterans = {seat: agent for seat, agent in self.agents.items() if can_finish(agent)}
-        for seat, agent in cast(dict[int, Any], self._veterans).items():
+        self._veterans = {seat: agent for seat, agent in self.agents.items() if agent.learns or agent.needs_finish}
+        for seat, agent in self._veterans.items():
             seats = np.array([seat])
             try:
-                if learns(agent) and as_believer(agent):  # a review shows what it believed then, not with hindsight
+                if agent.learns and agent.has_beliefs:  # a review shows what it believed then, not with hindsight
                     self.agents[seat] = copy.deepcopy(agent)
-                agent.finish(
-                    self.game.observe(final, seats), self.game.rewards(final)[0, seats], self._first_id + seats
-                )
-                if words := lesson_of(agent):
+                ids = ids_of(self._game_number, seats, len(self.players))
+                agent.finish(self.game.observe(final, seats), self.game.rewards(final)[0, seats], ids)
+                if words := agent.learned():
                     self.learned[seat] = words
             except Exception:  # the result stands
                 logging.getLogger(__name__).exception("an agent failed to finish its game")

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from fantomes.agents import Agent, probabilities_of
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.geister.endgames import DEFAULT_GAMES, Endgame
@@ -86,4 +86,4 @@ class GeisterProfile(Profile):
             warnings.warn(f"there is no exploitability, since {error}", stacklevel=1)
             return {}
         figure = round(endgame.exploitability(agent, DEFAULT_GAMES, seed), 6)
-        return {"exploitability": figure, "sampled_games": None if probabilities_of(agent) else DEFAULT_GAMES}
+        return {"exploitability": figure, "sampled_games": None if agent.has_probabilities else DEFAULT_GAMES}

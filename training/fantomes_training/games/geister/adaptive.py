@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import logit
 
-from fantomes.agents import Agent
+from fantomes.agents import Agent, MatchOf
 from fantomes.errors import FantomesError
 from fantomes.geister.observation import COLOURINGS, LAYOUT, possible_colourings
 from fantomes.geister.rules import FIRST_SET_UP, TARGET
 from fantomes.layout import Array, pack_bits
-from fantomes.match import MatchOf
 from fantomes.memory import Memory
 from fantomes_training.games.geister.agent import GeisterAgent
 from fantomes_training.games.geister.tells import KEPT, SIGHT, Tells, chances, plain_logits, sights_of
@@ -24,10 +23,13 @@ _SURE = 0.97  # beyond this, being surer of a colour changes nothing
 _HEAD_START, _DRAWS = 2.5, np.array([2.0, 20.0])
 
 
-class AdaptiveAgent:
+class AdaptiveAgent(Agent):
     """One object learns one opponent. Its first game is the first network's own. A second one is the reserve."""
 
-    learns = has_beliefs = True
+    members: list[GeisterAgent]
+    memory: Memory
+    learns = True
+    has_beliefs = True
 
     def __init__(self, members: Sequence[Agent], matches: int = 1, match_of: MatchOf = np.zeros_like) -> None:
         self.members = [each for each in members if isinstance(each, GeisterAgent) and each.has_beliefs]

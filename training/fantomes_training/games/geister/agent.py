@@ -10,9 +10,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from fantomes.agents import best_actions, game_numbers, legal_pairs, pass_on_finish
+from fantomes.actions import best_actions, legal_pairs
+from fantomes.agents import AgentWrapper
 from fantomes.errors import FantomesError
 from fantomes.game import Game
+from fantomes.game_ids import game_numbers
 from fantomes.geister import bitboards as bits
 from fantomes.geister.observation import COLOURINGS, LAYOUT
 from fantomes.geister.rules import FIRST_SET_UP, ORIGIN, TARGET
@@ -34,12 +36,15 @@ _BY_REDS_TAKEN = np.array([1.3, 1.1, 0.5, 0.3, 0], np.float32)  # a wrong guess 
 _OWN_NOISE, _EAGER = 0.25, 0.35  # in logits: enough to tip only the moves that are nearly as good as the best
 
 
-class NoisyOpponent:
+class NoisyOpponent(AgentWrapper):
     """`agent`, with `strength` times each game's logit noise added to its logits."""
 
+    agent: NetworkAgent
+    is_stateless = False
+
     def __init__(self, agent: NetworkAgent, strength: float) -> None:
-        self.agent, self.strength = agent, strength
-        pass_on_finish(self, agent)
+        super().__init__(agent)
+        self.strength = strength
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
@@ -97,6 +102,13 @@ class GeisterAgent(NetworkAgent):
         super().__init__(network, game, None, temperature)
         self.hunch = hunch
         self.has_beliefs = isinstance(network, GeisterNetwork) and not self.memory.size  # from one observation alone
+        self.beliefs_are_pure = type(self).beliefs is GeisterAgent.beliefs
+
+    def options(self) -> dict[str, float]:
+        return super().options() | {"hunch": self.hunch}
+
+    def per_game_noise(self) -> list[str]:
+        return ["hunch"] if self.hunch else []
 
     @torch.no_grad()
     def colourings(self, observations: Array, games: Array | None = None) -> Array:

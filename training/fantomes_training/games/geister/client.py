@@ -6,19 +6,20 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from os import PathLike
-from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, can_finish, first_game_number
+from fantomes.agents import Agent
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief, check_count
+from fantomes.game_ids import first_game_number, ids_of
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.rules import BLUE, FIRST_SET_UP, GeisterStates, ghost_squares
 from fantomes.layout import Array
 from fantomes.replay import Replay, dumps
+from fantomes.user_agents import AgentLike, as_agent
 from fantomes_training.output import replay_path, write_atomically
 
 LETTERS = "EFGHABCD"  # by ghost: the protocol names the front row first
@@ -134,7 +135,7 @@ def _matches(states: GeisterStates, squares: Array, blue: Array) -> Array:
 
 
 def connect(
-    agent: Any,
+    agent: AgentLike,
     port: int,
     host: str = "127.0.0.1",
     *,
@@ -154,20 +155,21 @@ def connect(
     """
     if (timeout is not None and not 0 < timeout <= 86_400) or not 0 < port < 2**16:
         raise FantomesError("the timeout should be above 0 and at most a day, and the port from 1 to 65535")
+    player = as_agent(agent)
     game, rng, first = Geister(), make_rng(seed), first_game_number()
     games, start = check_count("games", games), game.position(game.deal(1, rng))
     path, played = None if replays is None else replay_path(replays, games), []
     for number in range(games):
         patience = timeout or _LONGEST_MOVE
+        ids = ids_of(first + number, np.zeros(1, np.int64), 2)
         follower = Follower(game, port % 2 if seat is None else seat)
         with _join(host, port, timeout, patience if number else min(patience, _FIRST_PATIENCE)) as link:
             try:
-                result, board = _play(link, follower, agent, rng, 2 * (first + number))
+                result, board = _play(link, follower, player, rng, ids)
             except (ConnectionError, TimeoutError) as error:
                 raise FantomesError(f"the server dropped the connection before the game was over: {error}") from None
         last = follower.conclude(board)
-        if can_finish(agent):
-            agent.finish(last, np.array([_REWARDS[result]], np.float32), np.array([2 * (first + number)]))
+        player.finish(last, np.array([_REWARDS[result]], np.float32), ids)
         if path:
             played.append(Replay(game, start, follower.actions, [name, "opponent"][:: -1 if follower.seat else 1]))
             write_atomically(path, dumps(played).encode())
@@ -210,12 +212,12 @@ def _read(link: socket.socket) -> str:
 
 
 def _play(
-    link: socket.socket, follower: Follower, agent: Agent, rng: np.random.Generator, number: int
+    link: socket.socket, follower: Follower, agent: Agent, rng: np.random.Generator, ids: Array
 ) -> tuple[str, str]:
     """The result, and the final board."""
     while True:
         observation, mask = follower.view()
-        action = int(np.asarray(agent.act(observation, mask, rng, games=np.array([number])))[0])
+        action = int(np.asarray(agent.act(observation, mask, rng, games=ids))[0])
         if action not in np.flatnonzero(mask):
             raise FantomesError(f"the agent chose the illegal action {action}")
         command = follower.command(action)

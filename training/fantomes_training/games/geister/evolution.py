@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fantomes.agents import BLOCK, Agent, game_numbers
+from fantomes.agents import Agent
 from fantomes.game import Game
+from fantomes.game_ids import BLOCK, game_numbers
 from fantomes.layout import Array
 from fantomes.match import play_match
 from fantomes.registry import make_game
 from fantomes_training.games.geister.styles import SET_UP, Styles, choose, crossed, describe, mutated, random_styles
-from fantomes_training.games.profile import Figures
+from fantomes_training.games.profile import Figures, League
 
 _HEAT_PLIES = 100  # heats are cut short, since a few long games would take most of the time
 _HEAT_POINTS = np.array([0, 0.25, 1])  # for a loss, a game cut short and a win: stalling until the cut earns little
@@ -82,8 +83,10 @@ _LINE_UP = _LATEST + _EARLIER + _RANDOM
 _LINE_UP_MUTATION = 0.1
 
 
-class StyleLeague:
+class StyleLeague(League):
     """Each search brings a new line-up of styles for the games that begin after it."""
+
+    game: Game[Any]
 
     def __init__(self, game: Game[Any], learner: Agent, share: float) -> None:
         """`share` is that of all the learner's games."""

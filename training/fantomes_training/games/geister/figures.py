@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, Believer, as_believer
+from fantomes.agents import Agent
 from fantomes.geister.bitboards import from_lanes
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings
@@ -13,17 +13,20 @@ from fantomes.geister.position import name_square
 from fantomes.geister.rules import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
 from fantomes.layout import Array
 from fantomes.match import Match, Watcher
-from fantomes.memory import learns
 from fantomes_training.games.profile import Curves, Grid
 
 _GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled
 
 
 class Bluff(Watcher):
-    """Figures for the first agent. If it has beliefs, they measure the guessing in both directions."""
+    """Figures for the first agent, and for its beliefs if it has any.
+
+    Only a built-in network is asked from the opponent's seat, since any other agent might keep what it sees there.
+    """
 
     def __init__(self, game: Geister, agent: Agent) -> None:
-        self._game, self._reader = game, None if learns(agent) else as_believer(agent)
+        self._game = game
+        self._reader = agent if agent.has_beliefs and not agent.learns else None
         self._set_ups = np.zeros(len(COLOURINGS))
         self._sums: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
@@ -44,8 +47,13 @@ class Bluff(Watcher):
         if self._reader is not None and ply % _GUESS_EVERY == 0:
             self._guess(self._reader, states, by_first)
 
-    def _guess(self, reader: Believer, states: GeisterStates, by_first: Array) -> None:
+    def _guess(self, reader: Agent, states: GeisterStates, by_first: Array) -> None:
         """The log-loss per hidden ghost, in nats, of the beliefs and of counting captures alone."""
+        if not reader.beliefs_are_pure:
+            states = states.select(by_first)
+            by_first = by_first[by_first]
+        if not len(states):
+            return
         observations = self._game.observe(states)
         possible = possible_colourings(observations)
         counted = possible @ COLOURINGS.astype(np.float32) / possible.sum(axis=1, keepdims=True)

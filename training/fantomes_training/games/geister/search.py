@@ -4,15 +4,15 @@ from typing import Any
 
 import numpy as np
 
-from fantomes.agents import Agent, as_believer, legal_pairs, pass_on_finish
-from fantomes.errors import FantomesError, check_count
+from fantomes.actions import legal_pairs
+from fantomes.agents import Agent, AgentWrapper
+from fantomes.errors import check_count
 from fantomes.game import Game
 from fantomes.geister.game import MOST_PLIES, Geister
 from fantomes.geister.observation import possible_colourings, sample_states
 from fantomes.geister.rules import FIRST_SET_UP, GeisterStates
 from fantomes.geister.tactics import sound_moves
 from fantomes.layout import Array
-from fantomes.match import MatchOf, for_matches
 from fantomes_training.games.geister.adaptive import AdaptiveAgent
 from fantomes_training.games.geister.agent import GeisterAgent
 
@@ -78,29 +78,18 @@ def roll_out(
     return values
 
 
-class GeisterSearch:
+class GeisterSearch(AgentWrapper):
     """`budget` is the most positions that the network looks at for each move.
 
     It is tactics alone without a network, or with one that has memory, since the opponent's cannot be known.
     """
 
     def __init__(self, agent: Agent, game: Game[Any], budget: int = DEFAULT_BUDGET) -> None:
-        self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
+        super().__init__(agent)
+        self.game = game
+        self.budget = check_count("budget", budget, least=0)
         # Looking ahead under the longest limit serves any: the plies left come from the observation.
         self._rules = Geister(**game.settings() | {"max_plies": MOST_PLIES})
-        self.has_beliefs = as_believer(agent) is not None
-        pass_on_finish(self, agent)
-
-    def for_matches(self, count: int, match_of: MatchOf) -> "GeisterSearch":
-        return GeisterSearch(for_matches(self.agent, count, match_of), self.game, self.budget)
-
-    def learned(self) -> str | None:
-        return self.agent.learned() if isinstance(self.agent, AdaptiveAgent) else None
-
-    def beliefs(self, observations: Array) -> Array:
-        if (believer := as_believer(self.agent)) is None:
-            raise FantomesError("a search has beliefs only from the built-in Geister network, without memory")
-        return believer.beliefs(observations)
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None

@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fantomes.agents import best_actions, game_numbers, legal_pairs
+from fantomes.actions import best_actions, legal_pairs
+from fantomes.agents import Agent
+from fantomes.game_ids import game_numbers
 from fantomes.geister.observation import COLOURINGS, LAYOUT
 from fantomes.geister.position import name_square
 from fantomes.geister.rules import FIRST_SET_UP, HOME, IS_ESCAPE, LEFT_EXIT, ORIGIN, RIGHT_EXIT, STEPS, TARGET
@@ -145,11 +147,15 @@ _ROLE_WEIGHTS = np.array([[role.get(feature.name, 0) for feature in FEATURES] fo
 _GENE = np.concatenate([np.tile(np.arange(len(FEATURES)), 4), np.full(len(HOME), len(FEATURES)), [len(FEATURES) + 1]])
 
 
-class Styles:
+class Styles(Agent):
     """A population as one agent. Games 0 and 1 get the first style, 2 and 3 the second, and so on round."""
 
     def __init__(self, styles: Array) -> None:
         self.styles = np.atleast_2d(styles)
+
+    @property
+    def is_stateless(self) -> bool:
+        return len(self.styles) == 1
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fantomes.agents import Agent, legal_pairs, pass_on_finish, role_of
+from fantomes.actions import legal_pairs
+from fantomes.agents import Agent, AgentWrapper
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import NOBODY
 from fantomes.layout import Array
@@ -102,7 +103,7 @@ def _codes(states: LudicitudeStates) -> Array:
     return codes << 6 | states.key << 2 | states.jumps
 
 
-class LudicitudeSearch:
+class LudicitudeSearch(AgentWrapper):
     """Narrows the moves from which `agent` chooses. `budget` is the most moves that it tries for each of its own."""
 
     def __init__(self, agent: Agent, game: Ludicitude, budget: int = DEFAULT_BUDGET) -> None:
@@ -110,9 +111,9 @@ class LudicitudeSearch:
             raise FantomesError(
                 "search needs every pawn and objective visible; leave out view_radius and hidden_objectives"
             )
-        self.agent, self.game, self.budget = agent, game, check_count("budget", budget, least=0)
-        self.role = role_of(agent, game)
-        pass_on_finish(self, agent)
+        super().__init__(agent)
+        self.game = game
+        self.budget = check_count("budget", budget, least=0)
         # Looking ahead under the longest limit serves any: the rounds left come from the observation.
         self._rules = Ludicitude(**game.settings() | {"max_rounds": MOST_ROUNDS})
 
