@@ -11,11 +11,12 @@ if TYPE_CHECKING:
     from fantomes_training.evaluation.scores import evaluate, solve
     from fantomes_training.runs.exploit import exploit
     from fantomes_training.runs.metrics import read_metrics
+    from fantomes_training.runs.recording import record
     from fantomes_training.runs.training import train
     from fantomes_training.sweeps import sweep
 
 __all__ = ["evaluate", "exploit", "solve", "sweep", "tournament", "train"]
-__all__ += ["export", "list_agents", "load_agent", "read_metrics", "save_agent"]
+__all__ += ["export", "list_agents", "load_agent", "read_metrics", "record", "save_agent"]
 
 # Imported on first use, because torch takes seconds to load and `fantomes --help` should not.
 _HOMES = {
@@ -29,6 +30,7 @@ _HOMES = {
     "list_agents": "agents.specs",
     "save_agent": "agents.trained",
     "read_metrics": "runs.metrics",
+    "record": "runs.recording",
     "train": "runs.training",
 }
 
