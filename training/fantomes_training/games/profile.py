@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from fantomes.agents import Agent
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.match import Watcher
+from fantomes.replay import Replay
 from fantomes_training.config import Config, NetworkConfig, Play, PoolConfig, PPOConfig
 
 if TYPE_CHECKING:
@@ -105,12 +106,27 @@ ScriptSearch: TypeAlias = Callable[
 ]
 
 
+class ExactResponse(NamedTuple):
+    """What an exact best response to an agent finds."""
+
+    figures: dict[str, Any]
+    replays: list[Replay]  # the games that show the agent's mistakes; the caller names their players
+
+
+# Computes that from a game, an agent, its side, a number of deals or None, a seed, and what is told the progress.
+ExactSearch: TypeAlias = Callable[[Any, Agent, int, int | None, int, Callable[[float], None]], ExactResponse]
+
+
 class Profile:
     """These defaults serve any game."""
 
     compounds: ClassVar[Mapping[str, Compound]] = {}  # by prefix
     exploits: ClassVar[Mapping[str, ScriptSearch]] = {}  # what `exploit --with` offers besides PPO
+    exact_exploits: ClassVar[Mapping[str, ExactSearch]] = {}  # its exact ones
     charts: ClassVar[tuple[Chart, ...]] = ()  # its own plots in a report
+
+    def check_config(self, game: Any, config: Config) -> None:
+        """Refuse keys that this game cannot train with under the config's rules."""
 
     def network(self, game: Game[Any], config: NetworkConfig) -> Network:
         from fantomes_training.networks.network import Network

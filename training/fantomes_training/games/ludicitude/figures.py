@@ -37,18 +37,22 @@ class ValueKept(Watcher):
         values = np.array([self._values[index] for index in range(len(records))])
         best_for_pacman = np.sign(within_round_limit(values, records.deals, self._options.max_rounds))
         best = np.where(records.sides == PACMAN_SIDE, best_for_pacman, -best_for_pacman)
-        kept = records.results >= best
+        return value_kept(best, records.results >= best)
 
-        def share_kept(deals: Array) -> float | None:
-            return float(kept[deals].mean()) if deals.any() else None
 
-        return {
-            "value_kept": share_kept(best >= 0),
-            "won_deals": int((best > 0).sum()),
-            "won_converted": share_kept(best > 0),
-            "drawn_deals": int((best == 0).sum()),
-            "drawn_held": share_kept(best == 0),
-        }
+def value_kept(due: Array, kept: Array) -> dict[str, Any]:
+    """From each deal's result under best play, and whether the agent got at least that. Lost deals do not count."""
+
+    def share_kept(deals: Array) -> float | None:
+        return float(kept[deals].mean()) if deals.any() else None
+
+    return {
+        "value_kept": share_kept(due >= 0),
+        "won_deals": int((due > 0).sum()),
+        "won_converted": share_kept(due > 0),
+        "drawn_deals": int((due == 0).sum()),
+        "drawn_held": share_kept(due == 0),
+    }
 
 
 _SHARES = {
