@@ -119,6 +119,19 @@ def test_own_network_learns_from_its_reward_and_logs_through_its_callback(run, t
         assert any(float(row["own/pacman_pay"]) for row in csv.DictReader(metrics))
 
 
+def test_fictitious_play_nears_an_equilibrium(run):
+    assert figure(run("fictitious_play", "--rounds", 1000), "round 1000") < 0.1
+
+
+def test_mirror_descent_nears_an_equilibrium(run):
+    assert figure(run("mirror_descent", "--rounds", 400), "round 400") < 0.01
+
+
+def test_q_learning_beats_the_heuristic_without_torch():
+    code = "import runpy, sys; runpy.run_path(sys.argv.pop(1), run_name='__main__'); assert 'torch' not in sys.modules"
+    assert gain(python("-c", code, "examples/q_learning.py", "--games", 600)) > 0.3
+
+
 def test_shaped_reward_pays_pacman_for_a_die():
     from own_network import Transition, pay_for_dice
 

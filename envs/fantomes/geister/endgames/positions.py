@@ -12,7 +12,8 @@ from fantomes.geister.rules import BLUES, COLUMN, ROW, GeisterStates
 from fantomes.layout import Array, unpack_bits
 
 MAX_SIZE = 40_000_000  # the tree's moves, times the colourings of the side that has more
-_WALKS, _COUNTLESS = 500, 1e15
+_WALKS = 500  # random walks that estimate a tree's size
+_LARGEST_ESTIMATE = 1e15  # the walks stop here
 
 
 @dataclass(frozen=True)
@@ -31,15 +32,19 @@ class Positions:
 
     @classmethod
     def start(cls, deals: Deals, copies: int = 1) -> Self:
+        """The endgame's first position, `copies` times."""
         games = np.tile(np.arange(max(deals.counts)), copies)
-        own, enemy = (np.ones((copies, count), bool) for count in deals.counts)
-        return cls(deals.game, deals.states(games % deals.counts[0], games % deals.counts[1]), own, enemy)
+        states = deals.states(games % deals.counts[0], games % deals.counts[1])
+        own = np.ones((copies, deals.counts[0]), bool)
+        enemy = np.ones((copies, deals.counts[1]), bool)
+        return cls(deals.game, states, own, enemy)
 
     def __len__(self) -> int:
         return len(self.own)
 
     @property
     def width(self) -> int:
+        """The number of games that each position holds."""
         return int(max(self.own.shape[1], self.enemy.shape[1]))
 
     def select(self, rows: Array) -> Self:
@@ -55,7 +60,8 @@ class Positions:
 
     def play(self, actions: Array) -> "Outcomes":
         """One move in each position."""
-        before, after = self.states, self.game.step(self.states, actions.repeat(self.width))
+        before = self.states
+        after = self.game.step(before, actions.repeat(self.width))
         results = self.game.rewards(after)[np.arange(len(after)), before.player].astype(np.int8)
         goes_on = self._by_enemy(after.ending == PLAYING)
         took_blue = self._by_enemy(after.mover[BLUES] != before.waiter[BLUES])
@@ -75,7 +81,7 @@ class Positions:
 
 @dataclass(frozen=True)
 class Outcomes:
-    """A capture shows a colour, so a move has two branches: it took no blue, or it took one."""
+    """What some moves lead to. A capture shows a colour, so a move has two branches: it took no blue, or one."""
 
     before: Positions
     after: GeisterStates
@@ -91,30 +97,38 @@ class Outcomes:
 
 def check_size(deals: Deals, plies: int) -> None:
     """Refuse an endgame whose tree would not fit, before any of it is built."""
-    sizes, most = estimate_moves(deals), MAX_SIZE // max(deals.counts)
-    if sizes[-1] > most:
-        fitting = sum(size <= most for size in sizes)
-        raise FantomesError(
-            f"this endgame is too large: {plies} plies make {'about' if len(sizes) == plies else 'more than'} "
-            f"{_rounded(sizes[-1])} moves, and the limit with these ghosts is {most:,}; "
-            f"{fitting} plies would fit, with about {_rounded(sizes[fitting - 1])}"
-        )
+    sizes = estimate_moves(deals)
+    limit = MAX_SIZE // max(deals.counts)
+    if sizes[-1] <= limit:
+        return
+    fitting_plies = sum(size <= limit for size in sizes)
+    about = "about" if len(sizes) == plies else "more than"
+    raise FantomesError(
+        f"this endgame is too large: {plies} plies make {about} {_rounded(sizes[-1])} moves, "
+        f"and the limit with these ghosts is {limit:,}; "
+        f"{fitting_plies} plies would fit, with about {_rounded(sizes[fitting_plies - 1])}"
+    )
 
 
 def estimate_moves(deals: Deals) -> list[float]:
     """The moves in the tree of 1 ply, of 2 and so on, by Knuth's method: a random walk stands for all its siblings."""
-    rng, positions = np.random.default_rng(0), Positions.start(deals, _WALKS)
-    lines, sizes = np.full(_WALKS, 1 / _WALKS), [0.0]  # how many lines of play each walk stands for
-    while len(positions) and sizes[-1] < _COUNTLESS:
+    rng = np.random.default_rng(0)
+    positions = Positions.start(deals, _WALKS)
+    lines = np.full(_WALKS, 1 / _WALKS)  # how many lines of play each walk stands for
+    sizes = [0.0]
+    while len(positions) and sizes[-1] < _LARGEST_ESTIMATE:
         rows, actions, _ = positions.moves()
         choices = np.bincount(rows)
         lines = lines * choices
         sizes.append(sizes[-1] + lines.sum())
-        outcomes = positions.play(actions[choices.cumsum() - choices + rng.integers(choices)])
+        first_moves = choices.cumsum() - choices
+        outcomes = positions.play(actions[first_moves + rng.integers(choices)])
         walks, branches = np.nonzero(outcomes.branches.any(axis=2))
-        positions, lines = outcomes.positions(walks, branches), lines[walks]
+        positions = outcomes.positions(walks, branches)
+        lines = lines[walks]
     return sizes[1:]
 
 
 def _rounded(size: float) -> str:
-    return f"{float(f'{size:.2g}'):,.0f}"
+    two_digits = float(f"{size:.2g}")
+    return f"{two_digits:,.0f}"

@@ -1,11 +1,20 @@
 """The tree of public moves. One tree serves every deal: an information set is a node and one of the mover's colourings.
 
-Each side numbers its moves in the tree from 1, level after level. Such a number names a *sequence*: that move and all
-of the side's moves before it. Sequence 0 is the empty one.
+It is built in two steps. First come the *layers*: for each ply, the distinct positions and their moves. Many lines of
+play lead to one position, so the rules are applied only there. Then the layers are unfolded into *levels*: for each
+ply, a node for every line of play, and an edge for each of its moves.
+
+Each side numbers its edges from 1, level after level. Such a number names a *sequence*: that move and all of the
+side's moves before it. Sequence 0 is the empty one.
+
+A move is *quiet* if nobody can win in time after it. The quiet moves of a position share one edge, and the tree ends
+there. This changes no result, since whatever is played after a quiet move, the game is drawn.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,9 +23,17 @@ from fantomes.geister.endgames.positions import Positions
 from fantomes.geister.rules import NUM_ACTIONS
 from fantomes.layout import Array
 
-QUIET = NUM_ACTIONS - 1  # one move that stands for all those after which nobody can win in time; it sorts last
-NOWHERE = -1
+QUIET = NUM_ACTIONS - 1  # the action of the move that stands for all quiet ones; it sorts last
+NOWHERE = -1  # in place of a position or a node, once the game is over or a certain draw
 _GAMES_AT_ONCE = 16_384
+
+
+class Moves(NamedTuple):
+    """The moves of a layer, in order of position and then of action."""
+
+    source: Array  # (moves,) the position that the move is made in
+    action: Array  # (moves,)
+    legal: Array  # (moves, the mover's colourings) bool
 
 
 @dataclass(frozen=True)
@@ -30,28 +47,35 @@ class Layer:
     legal: Array  # (moves, the mover's colourings) bool
     result: Array  # (moves, the enemy's colourings) what the mover wins at once
     targets: Array  # (moves, 2) by branch, a position of the next layer or NOWHERE
+    unmerged: Moves  # the same moves, with each quiet one listed by itself
 
     @cached_property
     def bounds(self) -> Array:
         """(positions + 1,): where each position's moves begin."""
         return self.source.searchsorted(np.arange(len(self.own) + 1))
 
+    @cached_property
+    def _keys(self) -> Array:
+        return self.source * NUM_ACTIONS + self.action
+
     def find(self, positions: Array, actions: Array) -> Array:
         """For legal actions, the number of each one's move among those of its position."""
-        keys, wanted = self.source * NUM_ACTIONS + self.action, positions * NUM_ACTIONS + actions
-        found = keys.searchsorted(wanted).clip(max=len(keys) - 1)
-        return np.where(keys[found] == wanted, found, self.bounds[positions + 1] - 1) - self.bounds[positions]
+        wanted = positions * NUM_ACTIONS + actions
+        found = self._keys.searchsorted(wanted).clip(max=len(self._keys) - 1)
+        quiet_moves = self.bounds[positions + 1] - 1
+        moves = np.where(self._keys[found] == wanted, found, quiet_moves)
+        return moves - self.bounds[positions]
 
 
-def build_graph(deals: Deals) -> list[Layer]:
-    """The distinct positions, ply by ply. Many lines of play share each, so the rules are asked few questions."""
-    layers, positions = [], Positions.start(deals)
+def build_layers(deals: Deals) -> list[Layer]:
+    layers = []
+    positions = Positions.start(deals)
     while len(positions):
         layer, positions = _expand(positions)
         layers.append(layer)
-    open_ended = np.zeros(0, bool)
+    winnable = np.zeros(0, bool)
     for ply in reversed(range(len(layers))):
-        layers[ply], open_ended = _merge_quiet_moves(layers[ply], open_ended)
+        layers[ply], winnable = _merge_quiet_moves(layers[ply], winnable)
     return layers
 
 
@@ -59,30 +83,38 @@ def _expand(positions: Positions) -> tuple[Layer, Positions]:
     """The layer of `positions`, and the distinct positions that follow them."""
     source, action, legal = positions.moves()
     results, goes_on, keys = [], [], []
-    for moves in np.array_split(np.arange(len(source)), 1 + len(source) * positions.width // _GAMES_AT_ONCE):
+    batches = 1 + len(source) * positions.width // _GAMES_AT_ONCE
+    for moves in np.array_split(np.arange(len(source)), batches):
         outcomes = positions.select(source[moves]).play(action[moves])
         results.append(outcomes.results)
         goes_on.append(outcomes.branches.any(axis=2))
         keys.append(outcomes.positions(*np.nonzero(goes_on[-1])).keys())
+
     moves, branches = np.nonzero(np.concatenate(goes_on))
-    rows = np.concatenate(keys)
-    _, first, numbers = np.unique(rows.view(f"V{rows.shape[1]}")[:, 0], return_index=True, return_inverse=True)
+    first, numbers = _distinct_rows(np.concatenate(keys))
     targets = np.full((len(source), 2), NOWHERE)
     targets[moves, branches] = numbers
+    unmerged = Moves(source, action, legal)
+    layer = Layer(positions.own, positions.enemy, source, action, legal, np.concatenate(results), targets, unmerged)
+
     outcomes = positions.select(source[moves[first]]).play(action[moves[first]])
-    layer = Layer(positions.own, positions.enemy, source, action, legal, np.concatenate(results), targets)
     return layer, outcomes.positions(np.arange(len(first)), branches[first])
 
 
-def _merge_quiet_moves(layer: Layer, next_open_ended: Array) -> tuple[Layer, Array]:
-    """The layer without its certain draws, and which of its positions somebody can still win from.
+def _distinct_rows(rows: Array) -> tuple[Array, Array]:
+    """For a table of bytes: where each distinct row first stands, and for each row, the number of its distinct one."""
+    as_items = rows.view(f"V{rows.shape[1]}")[:, 0]
+    _, first, numbers = np.unique(as_items, return_index=True, return_inverse=True)
+    return first, numbers
 
-    This loses nothing, for any strategy: whatever is played after a quiet move, the result is 0.
-    """
-    targets = np.where(np.append(next_open_ended, False)[layer.targets], layer.targets, NOWHERE)
-    matters = layer.result.any(axis=1) | (targets != NOWHERE).any(axis=1)
+
+def _merge_quiet_moves(layer: Layer, next_winnable: Array) -> tuple[Layer, Array]:
+    """The layer with one move for each position's quiet ones, and which of its positions somebody can win from."""
+    target_is_winnable = np.append(next_winnable, False)[layer.targets]  # NOWHERE reads the appended entry
+    targets = np.where(target_is_winnable, layer.targets, NOWHERE)
+    matters = layer.result.any(axis=1) | target_is_winnable.any(axis=1)
     action = np.where(matters, layer.action, QUIET)
-    kept = np.unique(layer.source * NUM_ACTIONS + action, return_index=True)[1]
+    _, kept = np.unique(layer.source * NUM_ACTIONS + action, return_index=True)
     merged = replace(
         layer,
         source=layer.source[kept],
@@ -102,6 +134,7 @@ class Level:
     position: Array  # (nodes,) in the layer
     parent: Array  # (nodes,) the edge of the level before that leads here
     previous: Array  # (nodes,) the mover's sequence so far
+    enemy_previous: Array  # (nodes,) the enemy's sequence so far
     first: Array  # (nodes,) the node's first edge
     node: Array  # (edges,)
     legal: Array  # (the mover's colourings, edges) bool
@@ -110,15 +143,20 @@ class Level:
     def edges(self, nodes: Array, actions: Array) -> Array:
         return self.first[nodes] + self.layer.find(self.position[nodes], actions)
 
-    def actions(self, edges: Array) -> Array:
+    def moves(self, edges: Array) -> Array:
+        """The layer's move for each edge."""
         nodes = self.node[edges]
-        return self.layer.action[self.layer.bounds[self.position[nodes]] + edges - self.first[nodes]]
+        return self.layer.bounds[self.position[nodes]] + edges - self.first[nodes]
+
+    def actions(self, edges: Array) -> Array:
+        return self.layer.action[self.moves(edges)]
 
     def nodes_after(self, edges: Array, colourings: Array) -> Array:
         """The nodes that edges of the level before lead to, when this level's mover has `colourings`; or NOWHERE."""
         found = np.full(len(edges), NOWHERE)
+        first_children = self.parent.searchsorted(edges)
         for branch in range(2):
-            nodes = (self.parent.searchsorted(edges) + branch).clip(max=len(self.parent) - 1)
+            nodes = (first_children + branch).clip(max=len(self.parent) - 1)
             fits = (self.parent[nodes] == edges) & self.layer.own[self.position[nodes], colourings]
             found[fits] = nodes[fits]
         return found
@@ -136,41 +174,69 @@ class Endings:
 class Tree:
     def __init__(self, deals: Deals) -> None:
         self.deals = deals
+        self.deal_chance = 1 / (deals.counts[0] * deals.counts[1])
         self.levels: list[Level] = []
         self.endings: list[Endings] = []
-        self.sizes = [1, 1]  # each side's sequences
+        self.sizes = [1, 1]  # the number of each side's sequences
         position = parent = previous = enemy_previous = np.zeros(1, np.intp)
-        for ply, layer in enumerate(build_graph(deals)):
+        for ply, layer in enumerate(build_layers(deals)):
             if not len(position):
                 break
-            side, choices = ply % 2, np.diff(layer.bounds)[position]
-            node, first = np.arange(len(position)).repeat(choices), choices.cumsum() - choices
+            side = ply % 2
+            choices = np.diff(layer.bounds)[position]
+            first = choices.cumsum() - choices
+            node = np.arange(len(position)).repeat(choices)
             move = np.arange(len(node)) + (layer.bounds[position] - first)[node]
             sequences = slice(self.sizes[side], self.sizes[side] + len(node))
             self.sizes[side] = sequences.stop
             legal = layer.legal.T.take(move, axis=1)
-            self.levels.append(Level(layer, position, parent, previous, first, node, legal, sequences))
-
-            ends = np.flatnonzero(np.count_nonzero(layer.result, axis=1)[move])
-            played = {side: sequences.start + ends, 1 - side: enemy_previous[node[ends]]}
-            weights = {side: layer.legal & layer.own[layer.source], 1 - side: layer.result}
-            self.endings.append(Endings(side, played, {s: w.T.take(move[ends], axis=1) for s, w in weights.items()}))
+            level = Level(layer, position, parent, previous, enemy_previous, first, node, legal, sequences)
+            self.levels.append(level)
+            self.endings.append(_endings(level, side, move))
 
             parent, branch = np.nonzero((layer.targets != NOWHERE)[move])
             position = layer.targets[move[parent], branch]
-            previous, enemy_previous = enemy_previous[node[parent]], sequences.start + parent
+            previous = enemy_previous[node[parent]]
+            enemy_previous = sequences.start + parent
 
     def turns(self, side: int) -> list[Level]:
+        """The levels in which `side` moves."""
         return self.levels[side::2]
-
-    def information_sets(self, side: int) -> int:
-        return sum(int(np.count_nonzero(level.layer.own[level.position])) for level in self.turns(side))
 
     def lines(self, ply: int, nodes: Array) -> list[Array]:
         """The actions that lead to nodes of one level, ply by ply."""
         actions = []
         for later in range(ply, 0, -1):
-            edges, level = self.levels[later].parent[nodes], self.levels[later - 1]
+            edges = self.levels[later].parent[nodes]
+            level = self.levels[later - 1]
             actions.append(level.actions(edges))
             nodes = level.node[edges]
         return actions[::-1]
+
+    def follow(self, colourings: Array, lines: Sequence[Array]) -> Array:
+        """The node that each game has reached, or NOWHERE. It is the inverse of `lines`.
+
+        `colourings` is (2, games), and `lines` has the legal actions of the games, ply by ply.
+        """
+        found = np.full(colourings.shape[1], NOWHERE)
+        if len(lines) >= len(self.levels):
+            return found
+        games = np.arange(len(found))
+        nodes = np.zeros(len(found), np.intp)
+        for ply, actions in enumerate(lines):
+            edges = self.levels[ply].edges(nodes, actions[games])
+            nodes = self.levels[ply + 1].nodes_after(edges, colourings[1 - ply % 2, games])
+            games = games[nodes != NOWHERE]
+            nodes = nodes[nodes != NOWHERE]
+        found[games] = nodes
+        return found
+
+
+def _endings(level: Level, mover: int, move: Array) -> Endings:
+    """`move` has the layer's move for each edge of the level."""
+    layer = level.layer
+    edges = np.flatnonzero(np.count_nonzero(layer.result, axis=1)[move])
+    can_play = layer.legal & layer.own[layer.source]
+    sequences = {mover: level.sequences.start + edges, 1 - mover: level.enemy_previous[level.node[edges]]}
+    weights = {mover: can_play.T.take(move[edges], axis=1), 1 - mover: layer.result.T.take(move[edges], axis=1)}
+    return Endings(mover, sequences, weights)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import Game
-from fantomes.geister.endgames import DEFAULT_GAMES, Endgame
+from fantomes.geister.endgames import DEFAULT_GAMES, Endgame, is_exact
 from fantomes.geister.game import Geister
 from fantomes.match import Watcher
 from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
@@ -86,4 +86,4 @@ class GeisterProfile(Profile):
             warnings.warn(f"there is no exploitability, since {error}", stacklevel=1)
             return {}
         figure = round(endgame.exploitability(agent, DEFAULT_GAMES, seed), 6)
-        return {"exploitability": figure, "sampled_games": None if agent.has_probabilities else DEFAULT_GAMES}
+        return {"exploitability": figure, "sampled_games": None if is_exact(agent) else DEFAULT_GAMES}
