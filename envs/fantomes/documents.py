@@ -1,7 +1,9 @@
 """Reading text and YAML files as people really save them. Nothing in a file is ever evaluated."""
 
+import codecs
 import os
 import re
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,7 +16,17 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000  # counted with every alias expanded
 
-_UNMARKED_UTF_16 = {0: ["utf-16-be"], 1: ["utf-16-le"]}  # by the place of the first zero byte; it is valid UTF-8 too
+_BYTE_ORDER_MARKS = {  # UTF-32 is first, since one of its marks starts with one of UTF-16's
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+    codecs.BOM_UTF8: "utf-8-sig",
+}
+_UNMARKED_UTF_16 = {0: "utf-16-be", 1: "utf-16-le"}  # by the place of the first zero byte
+
+_UNTAGGED = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
+_TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
 _WORDS = {"": None, "~": None, "null": None, "none": None, "true": True, "false": False}
 _WHOLE = re.compile(r"[-+]?\d(_?\d){0,30}", re.ASCII)
 _REAL = re.compile(r"[-+]?(\d(_?\d){0,30}\.?\d{0,30}|\.\d{1,30})([eE][-+]?\d{1,2})?", re.ASCII)
@@ -22,15 +34,17 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 
 
 def user_path(name: str | PathLike[str]) -> Path:
-    """A path as a user gave it, with `~` for the home folder, unless only a folder that is really named so has it."""
+    """A path as a user gave it. `~` is the home folder, unless the path exists only with a folder really named `~`."""
     if not isinstance(name, str | PathLike) or "\0" in str(name):
         raise FantomesError(f"expected the name of a file or a folder, not {brief(name)}")
     at_home = os.path.expanduser(name)  # noqa: PTH111 (Path raises on `~name`)
-    return Path(name if os.path.lexists(name) and not os.path.lexists(at_home) else at_home)
+    is_literal = os.path.lexists(name) and not os.path.lexists(at_home)
+    return Path(name if is_literal else at_home)
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    with errors_of(path := user_path(path)):
+    path = user_path(path)
+    with errors_of(path):
         try:
             if not path.is_file():
                 raise FantomesError("not a file" if path.exists() else "no such file")
@@ -44,14 +58,23 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings."""
-    from bs4 import UnicodeDammit  # slow to import, and most environments read no file
+    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings. Any other bytes are refused."""
+    for encoding in _possible_encodings(data):
+        with suppress(UnicodeDecodeError):
+            text = data.decode(encoding)
+            if "\0" not in text:
+                return re.sub(r"\r+\n?", "\n", text)
+    raise FantomesError("not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
 
-    encodings = [*_UNMARKED_UTF_16.get(data.find(0), []), "utf-8", "windows-1252"]
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""  # it logs a warning on b""
-    if text is None or "\0" in text:
-        raise FantomesError("not a text file; save it as UTF-8")
-    return re.sub(r"\r+\n?", "\n", text)
+
+def _possible_encodings(data: bytes) -> list[str]:
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if data.startswith(mark):
+            return [encoding]
+    first_zero = data.find(0)
+    if first_zero in _UNMARKED_UTF_16:
+        return [_UNMARKED_UTF_16[first_zero]]
+    return ["utf-8", "windows-1252"]
 
 
 def read_yaml(path: Path) -> Any:
@@ -59,27 +82,40 @@ def read_yaml(path: Path) -> Any:
 
 
 def parse_yaml(text: str, source: str, whole_file: bool = False) -> Any:
-    """Plain data from YAML. Numbers read as Python writes them: `1e-3`, `10_000`, and `010` is ten."""
-    text = "\n".join(line.rstrip(" \t") for line in text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a").split("\n"))
+    """Plain data from YAML. Numbers read as Python writes them: `1e-3`, `10_000`, and `010` is ten.
+
+    An error starts with `source`. A `whole_file` is expected to have `key: value` lines, and its errors say so.
+    """
+    text = text.replace("\N{NO-BREAK SPACE}", " ").rstrip("\x1a")  # old editors end a file with Ctrl-Z
+    lines = [line.rstrip(" \t") for line in text.split("\n")]
     with errors_of(source):
         try:
-            loader = _Loader(text)
-            root = loader.get_single_node()
+            root = yaml.compose("\n".join(lines), yaml.BaseLoader)
         except yaml.MarkedYAMLError as error:
-            number = error.problem_mark.line if error.problem_mark else 0
-            line = [*text.splitlines(), "", ""][number]
-            cause = "has a tab; YAML takes spaces only" if "\t" in line else f"is not valid YAML: {error.problem}"
-            fault = _loose_line(text.splitlines()[: number + 1]) if whole_file and "\t" not in line else None
-            raise FantomesError(fault or f"line {number + 1}, {brief(line.strip())}, {cause}") from None
+            raise FantomesError(_explain(error, lines, whole_file)) from None
+        except RecursionError:
+            raise FantomesError(_TOO_DEEP) from None
         except (yaml.YAMLError, ValueError, OverflowError) as error:
             raise FantomesError(f"cannot be read as YAML: {str(error).splitlines()[0]}") from None
-        if isinstance(root, yaml.ScalarNode) and whole_file and (fault := _loose_line(text.splitlines())):
-            raise FantomesError(fault)
-        return None if root is None else loader.build(root, ())
+        if root is None:
+            return None
+        if whole_file and isinstance(root, yaml.ScalarNode) and (slip := _first_slip(lines)):
+            raise FantomesError(slip)
+        return _Converter().convert(root, ())
 
 
-def _loose_line(lines: list[str]) -> str | None:
-    """What is wrong with the first line that is not `key: value`. YAML itself blames a later one."""
+def _explain(error: yaml.MarkedYAMLError, lines: list[str], whole_file: bool) -> str:
+    number = error.problem_mark.line + 1 if error.problem_mark else 1
+    line = lines[number - 1] if number <= len(lines) else ""
+    if "\t" in line:
+        return f"line {number}, {brief(line.strip())}, has a tab; YAML takes spaces only"
+    if whole_file and (slip := _first_slip(lines[:number])):
+        return slip
+    return f"line {number}, {brief(line.strip())}, is not valid YAML: {error.problem}"
+
+
+def _first_slip(lines: list[str]) -> str | None:
+    """What is wrong with the first line that is not `key: value`. YAML's own error names a later line."""
     for number, line in enumerate(lines, 1):
         if re.match(r" *[\w.]+ *(:[^\s]|=)", line):
             return f"line {number}, {brief(line.strip())}, should be `key: value`, with a colon and then a space"
@@ -88,47 +124,48 @@ def _loose_line(lines: list[str]) -> str | None:
     return None
 
 
-def _check_limits(depth: int, values: int) -> None:
-    if depth > MAX_DEPTH:
-        raise FantomesError(f"nested deeper than the limit of {MAX_DEPTH} levels")
-    if values > MAX_VALUES:
-        raise FantomesError(f"more than the limit of {MAX_VALUES:,} values, aliases expanded")
+class _Converter:
+    """Turns PyYAML's nodes into plain data.
 
+    PyYAML's own loaders keep the last of two equal keys, read `1e-3` as text and `010` as eight, and put no limit on
+    how far aliases expand.
+    """
 
-class _Loader(yaml.BaseLoader):
-    """The limits are checked twice: as the text is read, and again as its aliases are expanded."""
+    def __init__(self) -> None:
+        self._values = 0
+        self._characters = 0
 
-    depth = nodes = values = characters = 0
-
-    def compose_node(self, parent: Any, index: Any) -> Any:
-        if tag := getattr(self.peek_event(), "tag", None):  # type: ignore[no-untyped-call]
-            raise FantomesError(f"the YAML tag {brief(tag)} is not allowed; write plain values")
-        _check_limits(self.depth, self.nodes)
-        self.depth, self.nodes = self.depth + 1, self.nodes + 1
-        node = super().compose_node(parent, index)
-        self.depth -= 1
-        return node
-
-    def build(self, node: yaml.Node, keys: tuple[str, ...]) -> Any:
-        self.values += 1
-        _check_limits(len(keys), self.values)
+    def convert(self, node: yaml.Node, keys: tuple[str, ...]) -> Any:
+        """`keys` lead from the root to `node`."""
+        self._values += 1
+        if self._values > MAX_VALUES:
+            raise FantomesError(f"more than the limit of {MAX_VALUES:,} values, aliases expanded")
+        if len(keys) > MAX_DEPTH:
+            raise FantomesError(_TOO_DEEP)
+        if node.tag not in _UNTAGGED:
+            raise FantomesError(f"the YAML tag {brief(node.tag)} is not allowed; write plain values")
         if isinstance(node, yaml.ScalarNode):
-            return self._text(node) if node.style else _scalar(self._text(node))
+            is_quoted = bool(node.style)
+            return self._text(node) if is_quoted else _scalar(self._text(node))
         if isinstance(node, yaml.SequenceNode):
-            return [self.build(item, (*keys, str(index))) for index, item in enumerate(node.value)]
+            return [self.convert(item, (*keys, str(index))) for index, item in enumerate(node.value)]
+        return self._mapping(node, keys)
+
+    def _mapping(self, node: yaml.Node, keys: tuple[str, ...]) -> dict[str, Any]:
         mapping = {}
         for key, value in node.value:
             line = key.start_mark.line + 1
-            if not isinstance(key, yaml.ScalarNode):
+            if not isinstance(key, yaml.ScalarNode) or key.tag not in _UNTAGGED:
                 raise FantomesError(f"line {line}: a key must be a plain word")
+            path = (*keys, self._text(key))
             if key.value in mapping:
-                raise FantomesError(f"line {line}: duplicate key {brief('.'.join((*keys, key.value)))}; keep one")
-            mapping[key.value] = self.build(value, (*keys, self._text(key)))
+                raise FantomesError(f"line {line}: duplicate key {brief('.'.join(path))}; keep one")
+            mapping[key.value] = self.convert(value, path)
         return mapping
 
     def _text(self, node: yaml.ScalarNode) -> str:
-        self.characters += len(node.value)
-        if self.characters > MAX_BYTES:
+        self._characters += len(node.value)
+        if self._characters > MAX_BYTES:
             raise FantomesError(f"larger than the limit of {MAX_BYTES // 1024} KiB, aliases expanded")
         return str(node.value)
 

@@ -23,6 +23,8 @@ MAX_BYTES = 32 * 1024 * 1024
 
 @dataclass
 class Replay:
+    """One recorded game."""
+
     game: Game[Any]
     start: str  # position text, with nothing hidden
     actions: list[int]
@@ -85,7 +87,7 @@ def read_replays(path: str | PathLike[str]) -> list[Replay]:
 
 
 def loads(text: str, check_options: Callable[[dict[str, Any]], None] | None = None) -> list[Replay]:
-    """The same from a file's text. An option may name another file, unless `check_options` raises first."""
+    """The games in a replay file's text. Its options may name a board file, which `check_options` can refuse."""
     try:
         data = json.loads(text)
     except RecursionError:
@@ -117,10 +119,13 @@ def _check_moves(game: Game[Any], replays: Sequence[Replay]) -> None:
             states.assign(np.array([row]), game.parse_position(replay.start))
             if not all(0 <= action < game.num_actions for action in replay.actions):
                 raise FantomesError(f"an action is outside the action space, 0 to {game.num_actions - 1}")
-    lengths, rows = np.array([len(replay.actions) for replay in replays]), np.arange(len(replays))
+    lengths = np.array([len(replay.actions) for replay in replays])
+    rows = np.arange(len(replays))
     for move in range(lengths.max()):
         going_on = lengths[rows] > move
-        states, rows = states.select(going_on), rows[going_on]
-        if len(over := rows[states.ending != PLAYING]):
+        states = states.select(going_on)
+        rows = rows[going_on]
+        over = rows[states.ending != PLAYING]
+        if len(over):
             raise FantomesError(f"game {over[0] + 1} is over after {move} actions, but has {lengths[over[0]]}")
         states = game.play(states, [replays[row].actions[move] for row in rows.tolist()])

@@ -28,7 +28,9 @@ def _no_thousands_point(value: object) -> object:
 
 
 def _as_written(value: object) -> object:
-    return value.text if isinstance(value, Written) else fspath(value) if isinstance(value, PathLike) else value
+    if isinstance(value, Written):
+        return value.text
+    return fspath(value) if isinstance(value, PathLike) else value
 
 
 Name = Annotated[str, BeforeValidator(_as_written)]  # of an agent, a run or a file
@@ -55,7 +57,8 @@ def lower_keys(data: Any, name: str) -> dict[str, Any]:
         raise FantomesError(f"{name} should be a mapping, such as {{'key': value}}; not {brief(data)}")
     lowered: dict[str, Any] = {}
     for key, value in data.items():
-        if (lower := str(key).lower()) in lowered:
+        lower = str(key).lower()
+        if lower in lowered:
             raise FantomesError(f"duplicate key {brief(lower)}; keep one")
         lowered[lower] = value
     return lowered
@@ -72,6 +75,13 @@ def flatten(data: Mapping[str, Any], separator: str = ".") -> dict[str, Any]:
     return flat
 
 
+def _priority(error: "ErrorDetails") -> int:
+    """The lowest is the likeliest cause. A newer format also has unknown keys, and a misspelt key is also missing."""
+    if error["loc"] == ("format_version",):
+        return 0
+    return 1 if error["type"] == "extra_forbidden" else 2
+
+
 class Schema(BaseModel):
     """Immutable settings that refuse unknown keys. A field's docstring is its entry in the manual."""
 
@@ -85,7 +95,8 @@ class Schema(BaseModel):
         data = lower_keys(data, "settings")
         for name, field in cls.model_fields.items():
             choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-            if isinstance(value := data.get(name), str) and value.lower() in choices:
+            value = data.get(name)
+            if isinstance(value, str) and value.lower() in choices:
                 data[name] = value.lower()
         return data
 
@@ -95,8 +106,7 @@ class Schema(BaseModel):
         try:
             return cls.model_validate(data)
         except ValidationError as error:
-            # A misspelt key also shows up as a missing one, and a newer format as unknown keys.
-            first = min(error.errors(), key=lambda e: (e["loc"] != ("format_version",), e["type"] != "extra_forbidden"))
+            first = min(error.errors(), key=_priority)
             raise FantomesError(f"{source}: {cls._explain(first)}") from None
 
     @classmethod
@@ -108,7 +118,8 @@ class Schema(BaseModel):
 
     @classmethod
     def _explain(cls, error: "ErrorDetails") -> str:
-        key, value = ".".join(map(str, error["loc"])), error["input"]
+        key = ".".join(map(str, error["loc"]))
+        value = error["input"]
         if error["type"] == "extra_forbidden":
             if value is None and key.rpartition(".")[2].isdigit():
                 return f"{key}: a decimal comma splits this value in two; write 0.5, not 0,5"

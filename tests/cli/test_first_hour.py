@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import tomllib
-from importlib.metadata import version
 from pathlib import Path
 
 import nbformat
@@ -21,7 +20,7 @@ import yaml
 from nbclient import NotebookClient
 from typer.main import get_command
 
-from fantomes import FantomesError, geister_v0, make_batch
+from fantomes import FantomesError, __version__, geister_v0, make_batch
 from fantomes_training import evaluate, load_agent, output, read_metrics, save_agent, solve, train
 from fantomes_training.cli import app
 from fantomes_training.cli.options import with_flags
@@ -44,7 +43,7 @@ def in_one_process(lines, cwd, after="", **environment):
 def test_help_version_and_lists_load_no_torch(tmp_path):
     lines = ["--help", "-h", "--version", "agents", "config", "config demo"]
     printed = in_one_process(lines, tmp_path, "assert 'torch' not in sys.modules").decode()
-    assert f"fantomes {version('fantomes')}\n" in printed
+    assert f"fantomes {__version__}\n" in printed
     assert re.search(r"ghosts-teleport +trained +ludicitude +ghosts +target=3, teleport=true", printed)
     assert re.search(r"bluffer +scripted +geister", printed) and "classic" not in printed
 
@@ -67,9 +66,16 @@ def test_commands_survive_an_encoding_that_lacks_their_characters(encoding, tmp_
 def test_evaluate_leads_with_the_score_and_the_main_figure():
     lines = in_process("evaluate", "pacman", "--against", "perfect", "--games", 20).splitlines()
     kept = evaluate("pacman", "perfect", games=20)[0]["value_kept"]
-    assert lines[2].split()[:6] == ["opponent", "score", "95%", "interval", "value", "kept"]
+    assert lines[2].split()[:7] == ["agent", "opponent", "score", "95%", "interval", "value", "kept"]
     assert f"pacman does so in {kept:.1%}" in "\n".join(lines[:10])
     assert max(map(len, lines)) <= 80
+
+
+def test_results_are_headed_by_the_agent_whose_results_they_are():
+    text = in_process("evaluate", "pacman", "--against", "ghosts", "--games", 2, "--match-length", 2)
+    lines = [" ".join(line.split()) for line in text.splitlines()]
+    assert not any(line.startswith("ghosts") for line in lines)
+    assert "pacman: how its games ended against ghosts" in lines
 
 
 def test_blues_by_square_are_a_board():
@@ -85,11 +91,11 @@ def test_several_agents_each_get_the_result_that_they_would_alone():
     assert together == [*evaluate("runner", "random", games=20), *evaluate("bluffer", "random", games=20)]
 
 
-def test_progress_counts_every_game_of_every_match(monkeypatch, capsys):
+def test_progress_counts_every_game_of_every_pair(monkeypatch, capsys):
     monkeypatch.setattr(output, "_LOG_EVERY", -1)
-    evaluate("runner", ["random", "heuristic"], games=6, match_length=2)
+    evaluate("runner", ["random", "heuristic"], games=6)
     counts = list(map(int, re.findall(r"(\d+) of 12 games", capsys.readouterr().err)))
-    assert counts == sorted(counts) and {0, 3, 6, 9} <= set(counts) and max(counts) < 12
+    assert counts == sorted(counts) and {0, 6} < set(counts) and max(counts) < 12
 
 
 def test_a_spec_carries_its_options(tmp_path):

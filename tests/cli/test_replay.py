@@ -112,6 +112,11 @@ def test_a_bad_file_names_its_fault(tmp_path, old, new, message):
         read_replays(path)
 
 
+@pytest.mark.parametrize("viewer", [None, "player_1"])
+def test_a_forfeit_is_not_shown_as_a_move(viewer):
+    assert "player_0 forfeits with an illegal move" in Playback(SAMPLE, 2, viewer).texts()[-1]
+
+
 def test_a_huge_file_is_refused(tmp_path):
     with (tmp_path / "huge.json").open("wb") as file:
         file.truncate(MAX_BYTES + 1)

@@ -16,6 +16,15 @@ def test_windows_1252_is_the_last_resort():
     assert decode("fantôme à 5 €".encode("cp1252")) == "fantôme à 5 €"
 
 
+@pytest.mark.parametrize(
+    "data",
+    ["runs/für".encode("cp850"), "幽霊、".encode("shift-jis"), b"\xef\xbb\xbfcaf\xe9", "cut".encode("utf-16")[:-1]],
+)
+def test_text_in_no_known_encoding_is_refused(data):
+    with pytest.raises(FantomesError, match="save it as UTF-8"):
+        decode(data)
+
+
 def test_a_picture_is_no_text():
     with pytest.raises(FantomesError, match="not a text file"):
         decode(b"GIF89a\x01\x00\x01\x00")

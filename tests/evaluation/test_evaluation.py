@@ -150,7 +150,7 @@ def test_forfeits_are_said_above_the_scores(words):
 
 def test_the_headline_says_which_side_each_score_is_for():
     lines = in_process("evaluate", "random", "--against", "pacman", "--against", "ghosts", "--games", 2).splitlines()
-    assert [(line.split()[0], line.split()[-1]) for line in lines[4:6]] == [("pacman", "ghosts"), ("ghosts", "pacman")]
+    assert [" ".join(line.split()[:4]) for line in lines[4:6]] == ["random as ghosts pacman", "random as pacman ghosts"]
 
 
 def test_results_record_the_weights_that_they_met(geister_run):

@@ -46,6 +46,14 @@ def test_agents_that_do_not_learn_have_the_same_figures_in_any_matches(length):
     assert {key: grouped[key] for key in plain} == plain
 
 
+@pytest.mark.parametrize("length", [4, 5])
+def test_best_play_keeps_all_the_value_in_matches(length):
+    (plain,) = evaluate("perfect", "perfect", games=42)
+    (grouped,) = evaluate(Learner("ludicitude", "perfect"), "perfect", games=42, match_length=length)
+    assert grouped["value_kept"] == 1
+    assert [grouped[key] for key in ("score", "won_deals")] == [plain[key] for key in ("score", "won_deals")]
+
+
 @pytest.mark.parametrize(("games", "length"), [(16, 4), (12, 4), (15, 5)])
 def test_the_score_by_game_number_does_not_show_the_seat(games, length):
     (result,) = evaluate(

@@ -2,7 +2,6 @@
 
 import json
 import re
-from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -10,7 +9,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.vec_env import VecNormalize
 from typer.testing import CliRunner
 
-from fantomes import FantomesError, make_game
+from fantomes import FantomesError, __version__, make_game
 from fantomes.geister.endgames import Endgame
 from fantomes.sb3 import make_vec_env
 from fantomes_training import load_agent, solve
@@ -53,7 +52,7 @@ def test_the_second_players_moves_are_named_from_the_first_players_seat():
 )
 def test_a_result_records_how_it_was_made(arguments, rule):
     result, game = solve(**arguments, seed=7), arguments.get("game", "ludicitude")
-    assert (result["game"], result["seed"], result["version"]) == (game, 7, version("fantomes"))
+    assert (result["game"], result["seed"], result["version"]) == (game, 7, __version__)
     assert (result["rules"], result["agent"]) == (make_game(game, **rule).settings(), arguments.get("agent"))
 
 
@@ -124,7 +123,7 @@ def test_one_call_scores_an_agent_on_every_shipped_endgame():
         ({**SHORT, "every_deal": True}, "--all does not apply to geister"),
         ({"position": RUN}, "--position and --plies"),
         ({**SHORT, "shipped": True}, "--shipped alone"),
-        ({**SHORT, "rules": {"max_plies": 3}}, "--plies sets its length"),
+        ({**SHORT, "rules": {"max_plies": 4}}, "--plies gives 3"),
         ({**SHORT, "games": 10}, "name one with --agent"),
         ({**SHORT, "agent": "heuristic", "games": 0}, "games should be"),
         ({**SHORT, "agent": "pacman"}, "another game"),

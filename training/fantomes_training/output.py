@@ -10,7 +10,6 @@ import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import version
 from numbers import Number
 from pathlib import Path
 from typing import Any, Self
@@ -19,13 +18,28 @@ import yaml
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+import fantomes
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
+from fantomes.game import Game
 from fantomes.replay import MAX_GAMES, read_replays
 
 PARTIAL = ".partial-"  # starts the name of whatever is still being written
 MAIN_FIGURES = ("value_kept", "exploitability")  # beside the score; a result has at most one
+# The numbers of any result that count its games.
+COUNTS = (
+    "games",
+    "effective_games",
+    "sampled_games",
+    "match_length",
+    "wins",
+    "draws",
+    "losses",
+    "forfeits",
+    "opponent_forfeits",
+)
 _LOG_EVERY = 20  # seconds
+_REDRAW_EVERY = 0.2  # seconds, in a notebook
 _RENAME_TRIES = 50
 
 
@@ -44,7 +58,8 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
     """Create or replace a folder. Under its own name it is never seen half written."""
-    partial, old = (folder.with_name(f"{PARTIAL}{kind}-{folder.name}") for kind in ("new", "old"))
+    partial = folder.with_name(f"{PARTIAL}new-{folder.name}")
+    old = folder.with_name(f"{PARTIAL}old-{folder.name}")
     try:
         partial.mkdir(parents=True)
         for name, data in files.items():
@@ -59,7 +74,7 @@ def write_folder(folder: Path, files: Mapping[str, bytes]) -> None:
 
 
 def rename(source: Path, target: Path) -> Path:
-    """Windows refuses while a reader or a virus scanner has one of the files open, so it gets five seconds."""
+    """Replace `target`. Windows refuses while another program has either file open, so there it tries for 5 s."""
     for _ in range(_RENAME_TRIES if sys.platform == "win32" else 0):
         with suppress(PermissionError):
             return source.replace(target)
@@ -84,7 +99,7 @@ def _sync_folder(folder: Path) -> None:
 
 
 def replay_path(name: str | os.PathLike[str], games: int) -> Path:
-    """Check that so many games can be saved there, before any is played."""
+    """The path of a replay file, after checking that `games` games can be saved there with nothing else lost."""
     if games > MAX_GAMES:
         raise FantomesError(f"a replay file holds at most {MAX_GAMES:,} games, not {games:,}; lower `games=`")
     path = user_path(name)
@@ -103,14 +118,22 @@ class ProgressBar:
     """A live bar in a terminal, on standard error, or in a notebook. A log file gets a line now and then."""
 
     def __init__(self, shown: bool) -> None:
-        self._console = console = Console(stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False)
-        text = TextColumn("{task.description}", markup=False)
-        columns = BarColumn(24), TaskProgressColumn(), TimeRemainingColumn(), text
-        is_live = shown and console.is_interactive and not console.is_jupyter
-        self._bar = Progress(*columns, console=console, transient=True, redirect_stdout=False, disable=not is_live)
-        self._task, self._shown_at = self._bar.add_task("", total=1.0), time.monotonic()
         self.shown = shown
-        self._cell: Any = None
+        self._console = Console(stderr=True, quiet=not shown, markup=False, emoji=False, highlight=False)
+        is_live = shown and self._console.is_interactive and not self._console.is_jupyter
+        self._bar = Progress(
+            BarColumn(24),
+            TaskProgressColumn(),
+            TimeRemainingColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+            disable=not is_live,
+        )
+        self._task = self._bar.add_task("", total=1.0)
+        self._shown_at = time.monotonic()
+        self._cell: Any = None  # in a notebook, the output that shows the bar
 
     def __enter__(self) -> Self:
         if self._console.is_jupyter and self.shown:  # Rich's own bar would need ipywidgets
@@ -126,10 +149,16 @@ class ProgressBar:
 
     def update(self, share: float, text: str) -> None:
         self._bar.update(self._task, completed=share, description=text)
-        if self._bar.disable and time.monotonic() - self._shown_at > (0.2 if self._cell else _LOG_EVERY):
-            self._shown_at, words = time.monotonic(), f"{share:.0%} {text}"
-            bar = {"text/html": f'<progress value="{share:.3f}"></progress> {html.escape(words)}'}
-            self._cell.update(bar, raw=True) if self._cell else self.say(words)
+        period = _REDRAW_EVERY if self._cell else _LOG_EVERY
+        if not self._bar.disable or time.monotonic() - self._shown_at <= period:
+            return
+        self._shown_at = time.monotonic()
+        words = f"{share:.0%} {text}"
+        if self._cell:
+            bar = f'<progress value="{share:.3f}"></progress> {html.escape(words)}'
+            self._cell.update({"text/html": bar}, raw=True)
+        else:
+            self.say(words)
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)
@@ -140,13 +169,19 @@ class Table(list[dict[str, Any]]):
 
     def __init__(self, rows: Iterable[dict[str, Any]] = (), columns: Sequence[str] = ()) -> None:
         super().__init__(rows)
-        self.columns = [key for key in columns or (self[0] if self else ()) if any(key in row for row in self)]
+        if self and not columns:
+            columns = list(self[0])
+        self.columns = [key for key in columns if any(key in row for row in self)]
 
     def _repr_html_(self) -> str:
-        lines = [("th", [key.replace("_", " ") for key in self.columns])]
-        lines += [("td", [cell(row.get(key)) for key in self.columns]) for row in self]
-        rows = ("".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts) for tag, texts in lines)
-        return f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"
+        rows = [_html_row("th", (key.replace("_", " ") for key in self.columns))]
+        rows += [_html_row("td", (cell(row.get(key)) for key in self.columns)) for row in self]
+        return f"<table>{''.join(rows)}</table>"
+
+
+def _html_row(tag: str, texts: Iterable[str]) -> str:
+    cells = "".join(f"<{tag}>{html.escape(text)}</{tag}>" for text in texts)
+    return f"<tr>{cells}</tr>"
 
 
 yaml.SafeDumper.add_representer(Table, yaml.SafeDumper.represent_list)
@@ -158,12 +193,14 @@ def cell(value: Any) -> str:
         return " to ".join(map(cell, value))
     if isinstance(value, dict):
         return ", ".join(f"{key}={each if isinstance(each, str) else json.dumps(each)}" for key, each in value.items())
-    return "-" if value is None else f"{value:z.3f}" if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return f"{value:z.3f}"
+    return "-" if value is None else str(value)
 
 
-def provenance(game: Any, seed: int) -> dict[str, Any]:
+def provenance(game: Game[Any], seed: int) -> dict[str, Any]:
     """What every result records of how it was made."""
-    return {"game": game.name, "rules": game.settings(), "seed": int(seed), "version": version("fantomes")}
+    return {"game": game.name, "rules": game.settings(), "seed": int(seed), "version": fantomes.__version__}
 
 
 def as_text(value: object) -> str:
@@ -178,7 +215,7 @@ class TrainingError(RuntimeError):
 
 
 class Interrupted(KeyboardInterrupt):
-    """A run that a signal stopped, raised once it is saved."""
+    """A signal stopped a run. It is raised after the run is saved."""
 
     def __init__(self, signal_number: int, message: str) -> None:
         super().__init__(message)

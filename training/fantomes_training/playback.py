@@ -13,6 +13,7 @@ from PIL import Image
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, known_name
+from fantomes.game import ILLEGAL_MOVE
 from fantomes.replay import read_replays
 from fantomes_training.output import write_atomically
 
@@ -30,21 +31,30 @@ class Playback:
         if not 1 <= number <= len(replays):
             raise FantomesError(f"{path} has no game {number}; choose from 1 to {len(replays)}")
         replay = replays[number - 1]
-        game = self._game = replay.game
+        game = replay.game
+        self._game = game
         self._viewer = None if viewer is None else game.agents.index(known_name("viewer", viewer, game.agents))
-        names = [_CONTROL.sub("?", name) for name in replay.players]
-        sides = " against ".join(f"{n} as {role}" for n, role in zip(names, game.roles or game.agents, strict=False))
+        players = zip(replay.players, game.roles or game.agents, strict=False)
+        sides = " against ".join(f"{_CONTROL.sub('?', name)} as {role}" for name, role in players)
         self._title = f"game {number} of {len(replays)}: {sides}"
 
         states = replay.states()
-        name_move = getattr(game, "name_move", lambda state, action: game.describe(action))  # if the position matters
-        self._frames: list[tuple[str, Any]] = [("start", states[0])]
+        self._frames: list[tuple[str, Any]] = [("start", states[0])]  # what led to each position, and the position
         for before, action, after in zip(states, replay.actions, states[1:], strict=False):
             mover = before.player[0]
-            if self._viewer is None or game.sides[mover] == game.sides[self._viewer]:
-                self._frames.append((f"{game.agents[mover]}: {name_move(before, action)}", after))
+            name = game.agents[mover]
+            if after.ending[0] == ILLEGAL_MOVE:
+                self._frames.append((f"{name} forfeits with an illegal move", after))
+            elif self._viewer is None or game.sides[mover] == game.sides[self._viewer]:
+                self._frames.append((f"{name}: {self._name_move(before, action)}", after))
             elif after.player[0] != mover or after is states[-1]:  # how many decisions an enemy had may be secret
-                self._frames.append((f"{game.agents[mover]} has played", after))
+                self._frames.append((f"{name} has played", after))
+
+    def _name_move(self, state: Any, action: int) -> str:
+        """A game whose moves read better with their position has `name_move`."""
+        if hasattr(self._game, "name_move"):
+            return self._game.name_move(state, action)
+        return self._game.describe(action)
 
     def texts(self) -> list[str]:
         last = len(self._frames) - 1
@@ -64,7 +74,8 @@ class Playback:
         write_atomically(path, self._gif(fps))
 
     def _repr_html_(self) -> str:
-        return f'<img alt="{html.escape(self._title)}" src="data:image/gif;base64,{b64encode(self._gif(2)).decode()}">'
+        gif = b64encode(self._gif(fps=2)).decode()
+        return f'<img alt="{html.escape(self._title)}" src="data:image/gif;base64,{gif}">'
 
     def _gif(self, fps: float) -> bytes:
         states = [state for _, state in self._frames]

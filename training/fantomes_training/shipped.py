@@ -3,7 +3,8 @@
 from pathlib import Path
 
 _PACKAGE = Path(__file__).resolve().parent
-ROOT = _PACKAGE.parents[1] if _PACKAGE.parent.name == "training" else _PACKAGE.parent / "fantomes_shipped"
+_IN_CHECKOUT = _PACKAGE.parent.name == "training"
+ROOT = _PACKAGE.parents[1] if _IN_CHECKOUT else _PACKAGE.parent / "fantomes_shipped"
 
 
 def configs() -> dict[str, Path]:
@@ -11,6 +12,6 @@ def configs() -> dict[str, Path]:
 
 
 def checkpoints(retired: bool = False) -> dict[str, Path]:
-    """Those on offer. `retired` adds the weights that names had before, kept for what was stored against them."""
-    found = ROOT.glob(f"checkpoints/{'**' if retired else '*'}/checkpoint.json")
+    """Each shipped checkpoint's folder. `retired` adds those that were replaced, which stored runs may still need."""
+    found = ROOT.glob("checkpoints/**/checkpoint.json" if retired else "checkpoints/*/checkpoint.json")
     return {path.parent.name: path.parent for path in sorted(found)}

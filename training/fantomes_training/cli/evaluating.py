@@ -1,9 +1,6 @@
-"""`fantomes evaluate`, `tournament`, `exploit` and `solve`."""
+"""`fantomes evaluate`, `agents`, `tournament`, `exploit` and `solve`."""
 
-import csv
 import re
-import sys
-from itertools import groupby
 from pathlib import Path
 from typing import Annotated
 
@@ -12,8 +9,8 @@ import typer
 import fantomes_training  # its functions load on first use
 from fantomes.errors import FantomesError, brief
 from fantomes_training.cli import options, printing
-from fantomes_training.cli.printing import print_forfeits, print_json, print_score_by_game, print_setting, print_table
-from fantomes_training.output import ProgressBar, as_text, cell
+from fantomes_training.cli.printing import print_forfeits, print_json, print_setting, print_table
+from fantomes_training.output import ProgressBar, cell
 
 
 def evaluate(
@@ -34,7 +31,10 @@ def evaluate(
 ) -> None:
     """Score agents against opponents, with 95% intervals."""
     results = fantomes_training.evaluate(**options.arguments(context))
-    return print_json(results) if as_json else printing.print_evaluation(results)
+    if as_json:
+        print_json(results)
+    else:
+        printing.print_evaluation(results)
 
 
 def agents(as_json: options.Json = False) -> None:
@@ -43,7 +43,9 @@ def agents(as_json: options.Json = False) -> None:
     if as_json:
         return print_json(rows)
     for row in rows:
-        row |= {"role": row["role"] or "any", "rules": "any" if row["rules"] is None else row["rules"] or "default"}
+        row["role"] = row["role"] or "any"
+        if not row["rules"]:
+            row["rules"] = "any" if row["rules"] is None else "default"
     print_table(rows.columns, ([*row.values()] for row in rows))
     print("\nperfect needs everything visible. search:NAME adds look-ahead to an agent.")
 
@@ -62,24 +64,14 @@ def tournament(
 ) -> None:
     """Play a round robin, and print Elo ratings."""
     if as_json and as_csv:
-        raise typer.BadParameter("choose --json or --csv")
+        raise FantomesError("give --csv or --json, not both")
     rows = fantomes_training.tournament(**options.arguments(context))
-    columns = ["agent", "role", "rating", "low", "high", "games", "score", "forfeits"]
-    cells = [
-        [r["agent"], r["role"], *map(round, (r["rating"], *r["interval"])), *map(r.get, columns[5:])] for r in rows
-    ]
     if as_json:
         print_json(rows)
     elif as_csv:
-        texts = ([as_text("" if value is None else value) for value in row] for row in cells)
-        csv.writer(sys.stdout, lineterminator="\n").writerows([columns, *texts])
+        printing.print_ratings_as_csv(rows)
     else:
-        for row in rows:
-            print_forfeits(row["agent"], row["forfeits"], row["games"], f" as {row['role']}" if row["role"] else "")
-        for number, (_, side) in enumerate(groupby(cells, key=lambda row: row[1])):  # only one side's rows compare
-            print(end="\n" if number else "")
-            print_table(columns, side)
-        print_score_by_game(rows, "agent")
+        printing.print_ratings(rows)
 
 
 def exploit(
@@ -121,14 +113,14 @@ def exploit(
 
 def solve(
     context: typer.Context,
-    game: Annotated[str | None, typer.Option(help="geister or ludicitude, if no other flag implies it.")] = None,
-    position: Annotated[str | None, typer.Option(help="A position as text.")] = None,
+    game: Annotated[str | None, typer.Option(help="geister or ludicitude, if no other option implies it.")] = None,
+    position: Annotated[str | None, typer.Option(help="A position as text, or an endgame's name.")] = None,
     objectives: Annotated[str | None, typer.Option(help="Ludicitude: four cards, such as 1,5,10,22.")] = None,
-    deals: Annotated[int | None, typer.Option(min=1, help="Ludicitude: a sample of so many deals.")] = None,
+    deals: Annotated[int | None, typer.Option(min=1, help="Ludicitude: solve this many random deals.")] = None,
     every_deal: Annotated[bool, typer.Option("--all", help="Ludicitude: every set of four objectives.")] = False,
-    plies: Annotated[int | None, typer.Option(help="Geister: the endgame is drawn after so many plies.")] = None,
+    plies: Annotated[int | None, typer.Option(help="Geister: the endgame is drawn after this many plies.")] = None,
     shipped: Annotated[bool, typer.Option("--shipped", help="Geister: every shipped endgame.")] = False,
-    gap: Annotated[float | None, typer.Option(help="Geister: the gap to reach; 0.001 by default.")] = None,
+    gap: Annotated[float | None, typer.Option(help="Geister: the NashConv to reach; 0.001 by default.")] = None,
     agent: Annotated[str | None, typer.Option(help="Geister: an agent to score as the side to move.")] = None,
     games: Annotated[int | None, typer.Option(help="Geister: games to sample an agent in; 100,000 by default.")] = None,
     rules: options.Rules = None,
@@ -136,18 +128,20 @@ def solve(
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Solve Ludicitude or a Geister endgame exactly. Ludicitude is solved with no round limit."""
+    """Solve Ludicitude or a Geister endgame exactly."""
     arguments = options.arguments(context)
     if objectives is not None:
         cards = re.split(r"[,;\s]+", objectives.strip(" ,[](){}"))
         if not all(re.fullmatch("[0-9]{1,9}", card) for card in cards):
             raise FantomesError(f"--objectives takes four cards, such as 1,5,10,22; not {brief(objectives)}")
         arguments["objectives"] = list(map(int, cards))
-    with ProgressBar(bool(every_deal or deals or plies or shipped)) as bar:
+    with ProgressBar(True) as bar:
         result = fantomes_training.solve(**arguments, report=lambda share: bar.update(share, "solving"))
     if as_json:
         print_json(result)
     elif result["game"] == "geister":
         printing.print_endgames(result)
-    else:
+    elif "deals" in result:
         printing.print_deals(result)
+    else:
+        printing.print_position(result)

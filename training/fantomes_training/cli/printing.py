@@ -1,10 +1,11 @@
 """Results as a terminal shows them."""
 
+import csv
 import json
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby, pairwise
 from statistics import fmean
 from typing import Any
 
@@ -17,112 +18,44 @@ from fantomes import make_game
 from fantomes.geister.position import name_square
 from fantomes.ludicitude.position import describe
 from fantomes.schema import flatten
-from fantomes_training.output import MAIN_FIGURES, cell
+from fantomes_training.output import COUNTS, MAIN_FIGURES, as_text, cell
 
+_LINE_WIDTH = 79
+_PIPE_WIDTH = 200  # of a table that goes to a file
 _GAME_GROUPS = (0, 1, 2, 3, 5, 10, 20, 50)  # the games of a match that share a column lie between two of these
 _SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
-_GROUPS = {  # of an evaluation's details: each title, and its keys
-    "score by side": ["score_as"],
-    "how games ended": ["endings"],
-    "against perfect play": ["won_deals", "won_converted", "drawn_deals", "drawn_held"],
-    "bluff": ["bluff"],
-}
+_AGAINST_PERFECT = ("won_deals", "won_converted", "drawn_deals", "drawn_held")
+_RATING_COLUMNS = ("agent", "role", "rating", "low", "high", "games", "score", "forfeits")
 
 Result = dict[str, Any]
 
 
 def print_json(data: Any) -> None:
-    print(json.dumps(data, indent=2, ensure_ascii=not sys.stdout.encoding.lower().startswith("utf")))
+    is_unicode = sys.stdout.encoding.lower().startswith("utf")
+    print(json.dumps(data, indent=2, ensure_ascii=not is_unicode))
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     """Cells are shown as they are, never read as markup. A column of text is aligned left."""
-    table, rows = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False), list(rows)
+    rows = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, padding=(0, 1, 0, 0), pad_edge=False, show_edge=False)
     for number, column in enumerate(columns):
-        is_text = not number or any(isinstance(row[number], str | dict) for row in rows)
+        is_text = number == 0 or any(isinstance(row[number], str | dict) for row in rows)
         table.add_column(Text(column), justify="left" if is_text else "right", overflow="fold")
     for row in rows:
         table.add_row(*(Text(cell(value)) for value in row))
     console = Console()
-    (console if console.is_terminal else Console(width=200)).print(table)
+    if not console.is_terminal:
+        console = Console(width=_PIPE_WIDTH)
+    console.print(table)
 
 
 def print_setting(subject: str, result: Result) -> None:
     """A line that says what was measured. It names the rules that are not the game's defaults."""
     defaults = make_game(result["game"]).settings()
     rules = cell({key: value for key, value in result["rules"].items() if value != defaults.get(key)})
-    print(f"{subject} at {result['game']}, {rules}{', ' if rules else ''}seed {result['seed']}\n")
-
-
-def print_evaluation(results: list[Result]) -> None:
-    """The scores and what they mean; then, for one agent, the details in groups."""
-    first, agents = results[0], list(dict.fromkeys(result["agent"] for result in results))
-    print_setting(f"{first['games']:,} game{'s' * (first['games'] > 1)} of {', '.join(agents)}", first)
-    for result in results:
-        print_forfeits(result["agent"], result["forfeits"], result["games"], f" against {result['opponent']}")
-        print_forfeits(result["opponent"], result["opponent_forfeits"], result["games"])
-    main = [key for key in MAIN_FIGURES if any(key in result for result in results)]
-    keys = ["opponent", "score", "interval", *main]
-    keys = ["agent", *keys] if len(agents) > 1 else [*keys, "wins", "draws", "losses"]
-    keys += ["playing"] * any(len(result["score_as"]) == 1 for result in results)
-    rows = (result | {"playing": ", ".join(result["score_as"])} for result in results)
-    titles = [key.replace("_", " ").replace("interval", "95% interval") for key in keys]
-    print_table(titles, ([row.get(key) for key in keys] for row in rows))
-    sentences = dict.fromkeys(_meanings(results, len(agents) == 1))
-    print("", *(textwrap.fill(sentence, 79) for sentence in sentences), sep="\n")
-    print_score_by_game(results, "opponent" if len(agents) == 1 else "agent")
-    if len(agents) == 1:
-        _print_details(results)
-
-
-def _meanings(results: list[Result], one_agent: bool) -> Iterable[str]:
-    yield "The score is the share of games won, with a draw as half a win."
-    for result in results:
-        name, (low, high) = result["agent"], result["interval"]
-        if (kept := result.get("value_kept")) is not None:
-            yield "Value kept is how often an agent does as well as best play would, in the deals that are not lost."
-            yield from [f"{name} does so in {kept:.1%} of those deals."] * one_agent
-        elif len(results) == 1 and len(result["score_as"]) == 2:
-            verdict = "is stronger than" if low > 0.5 else "is weaker than" if high < 0.5 else "cannot be told from"
-            yield f"Over these games, {name} {verdict} {result['opponent']}."
-        if reds := len(results) == 1 and result.get("bluff", {}).get("red_when_sent_forward"):
-            yield f"{reds:.0%} of the ghosts that it sends forward are red; at 50%, an advance tells nothing."
-        if "exploitability" in result:
-            sample = result["sampled_games"]
-            how = f"sampled in {sample:,} games a seat, so it errs high" if sample else "exact"
-            yield f"Exploitability: {result['exploitability']:.4f} ({how}). {name} loses that to a best response."
-
-
-def _print_details(results: list[Result]) -> None:
-    opponents = [result["opponent"] for result in results]
-    for title, keys in _GROUPS.items():
-        figures = [{key: result[key] for key in keys if key in result} for result in results]
-        flat = [flatten(each.get(keys[0], {}) if len(keys) == 1 else each, ": ") for each in figures]
-        if names := [name for name in dict.fromkeys(name for each in flat for name in each) if "square" not in name]:
-            print()
-            rows = (
-                [name if keys == ["score_as"] else name.replace("_", " "), *(f.get(name) for f in flat)]
-                for name in names
-            )
-            print_table([title, *opponents], rows)
-    if any(results[0].get("bluff", {}).get("blue_on_square", {}).values()):
-        squares = [name_square(int(square), 0) for square in results[0]["bluff"]["blue_on_square"]]
-        shares = [fmean(each) for each in zip(*(r["bluff"]["blue_on_square"].values() for r in results), strict=True)]
-        print("\nHow often each home square held a blue, from player_0's seat:\n")
-        print("   " + "".join(f"{square[0]:>5}" for square in squares[:4]))
-        for row in (4, 0):
-            print(f"  {squares[row][1]}" + "".join(f"{share:5.0%}" for share in shares[row : row + 4]))
-
-
-def print_score_by_game(results: list[Result], key: str) -> None:
-    if curves := [(result[key], result["score_by_game"]) for result in results if "score_by_game" in result]:
-        length = len(curves[0][1])
-        groups = list(pairwise([*(edge for edge in _GAME_GROUPS if edge < length), length]))
-        print(f"\nThe score by game number, in matches of {length}:\n")
-        print_table(
-            [key, *(f"{start + 1}-{stop}" if stop > start + 1 else str(stop) for start, stop in groups)],
-            ([name, *(fmean(curve[start:stop]) for start, stop in groups)] for name, curve in curves),
-        )
+    parts = [f"{subject} at {result['game']}", rules, f"seed {result['seed']}"]
+    print(", ".join(filter(None, parts)), end="\n\n")
 
 
 def print_forfeits(name: str, forfeits: int, games: int, scope: str = "") -> None:
@@ -130,23 +63,189 @@ def print_forfeits(name: str, forfeits: int, games: int, scope: str = "") -> Non
         print(f"{name} forfeited {forfeits:,} of {games:,} games{scope} by an illegal move: it ignores the mask.\n")
 
 
+def print_evaluation(results: list[Result]) -> None:
+    """The scores and what they mean; then, for a single agent, the details in groups."""
+    agents = list(dict.fromkeys(result["agent"] for result in results))
+    one_agent = len(agents) == 1
+    games = results[0]["games"]
+    print_setting(f"{games:,} {'game' if games == 1 else 'games'} of {', '.join(agents)}", results[0])
+    for result in results:
+        print_forfeits(result["agent"], result["forfeits"], games, f" against {result['opponent']}")
+        print_forfeits(result["opponent"], result["opponent_forfeits"], games)
+    _print_scores(results, one_agent)
+    print()
+    for sentence in dict.fromkeys(_meanings(results, one_agent)):
+        print(textwrap.fill(sentence, _LINE_WIDTH))
+    _print_score_by_game(results, ["agent", "opponent"])
+    if one_agent:
+        _print_details(results)
+
+
+def _print_scores(results: list[Result], with_counts: bool) -> None:
+    keys = ["agent", "opponent", "score", "interval"]
+    keys += [key for key in MAIN_FIGURES if any(key in result for result in results)]
+    if with_counts:
+        keys += ["wins", "draws", "losses"]
+    titles = ["95% interval" if key == "interval" else _in_words(key) for key in keys]
+    rows = [result | {"agent": _with_side(result)} for result in results]
+    print_table(titles, ([row.get(key) for key in keys] for row in rows))
+
+
+def _with_side(result: Result) -> str:
+    """The agent's name, and the side that it played if it played only one that its name does not give."""
+    side, *other_sides = result["score_as"]
+    if other_sides or result["agent"].startswith(side):
+        return result["agent"]
+    return f"{result['agent']} as {side}"
+
+
+def _meanings(results: list[Result], one_agent: bool) -> Iterator[str]:
+    yield "The score is the share of games that the agent won, with a draw as half a win."
+    one_result = len(results) == 1
+    for result in results:
+        name = result["agent"]
+        if result.get("value_kept") is not None:
+            yield "Value kept is how often an agent does as well as best play would, in the deals that are not lost."
+            if one_agent:
+                yield f"{name} does so in {result['value_kept']:.1%} of those deals."
+        elif one_result and len(result["score_as"]) == 2:
+            yield f"Over these games, {name} {_comparison(*result['interval'])} {result['opponent']}."
+        reds = result.get("bluff", {}).get("red_when_sent_forward")
+        if one_result and reds:
+            yield f"{reds:.0%} of the ghosts that it sends forward are red; at 50%, an advance tells nothing."
+        if "exploitability" in result:
+            sample = result["sampled_games"]
+            how = f"sampled in {sample:,} games a seat, so it is biased upward" if sample else "exact"
+            yield f"Exploitability: {result['exploitability']:.4f} ({how}). {name} loses that to a best response."
+
+
+def _comparison(low: float, high: float) -> str:
+    if low > 0.5:
+        return "is stronger than"
+    return "is weaker than" if high < 0.5 else "cannot be told from"
+
+
+def _print_details(results: list[Result]) -> None:
+    """One table for each group of figures, with a column for each opponent."""
+    columns = [f"against {result['opponent']}" for result in results]
+    details = [_details(result) for result in results]
+    for title in details[0]:
+        names = dict.fromkeys(name for each in details for name in each[title])
+        if names:
+            print()
+            rows = [[name, *(each[title].get(name) for each in details)] for name in names]
+            print_table([f"{results[0]['agent']}: {title}", *columns], rows)
+    set_ups = [result["bluff"]["blue_on_square"] for result in results if "blue_on_square" in result.get("bluff", {})]
+    if set_ups:
+        _print_set_ups(set_ups)
+
+
+def _details(result: Result) -> dict[str, dict[str, Any]]:
+    """By the title of each group, its figures under the names to print."""
+    shown_elsewhere = ("seed", "score", *COUNTS, *MAIN_FIGURES, *_AGAINST_PERFECT)
+    numbers = {key: value for key, value in result.items() if isinstance(value, int | float)}
+    groups = {
+        "how its games ended": flatten(result["endings"], ": "),
+        "solved deals": {key: result[key] for key in _AGAINST_PERFECT if key in result},
+        "bluff": {key: value for key, value in result.get("bluff", {}).items() if key != "blue_on_square"},
+        "other figures": {key: value for key, value in numbers.items() if key not in shown_elsewhere},
+    }
+    details = {"score by side": result["score_as"]}
+    for title, figures in groups.items():
+        details[title] = {_in_words(name): value for name, value in figures.items()}
+    return details
+
+
+def _print_set_ups(set_ups: list[Mapping[str, float]]) -> None:
+    """The eight home squares as they lie on the board, with the front row on top."""
+    names = [name_square(int(square), 0) for square in set_ups[0]]
+    shares = [fmean(each[square] for each in set_ups) for square in set_ups[0]]
+    print("\nHow often each home square held a blue, from player_0's seat:\n")
+    print("   " + "".join(f"{name[0]:>5}" for name in names[:4]))
+    for first in (4, 0):
+        print(f"  {names[first][1]}" + "".join(f"{share:5.0%}" for share in shares[first : first + 4]))
+
+
+def _print_score_by_game(results: list[Result], keys: Sequence[str]) -> None:
+    """`keys` are those that name a row."""
+    in_matches = [result for result in results if "score_by_game" in result]
+    if not in_matches:
+        return
+    length = len(in_matches[0]["score_by_game"])
+    groups = list(pairwise([*(edge for edge in _GAME_GROUPS if edge < length), length]))
+    titles = [f"{start + 1}-{stop}" if stop > start + 1 else str(stop) for start, stop in groups]
+    rows = []
+    for result in in_matches:
+        scores = [fmean(result["score_by_game"][start:stop]) for start, stop in groups]
+        rows.append([*(result[key] for key in keys), *scores])
+    print(f"\nThe agent's score by game number, in matches of {length}:\n")
+    print_table([*keys, *titles], rows)
+
+
+def _in_words(key: str) -> str:
+    return key.replace("_", " ")
+
+
+def print_ratings(rows: list[Result]) -> None:
+    """One table for each role, since only the ratings of one role compare."""
+    for row in rows:
+        print_forfeits(row["agent"], row["forfeits"], row["games"], f" as {row['role']}" if row["role"] else "")
+    for number, (_, of_role) in enumerate(groupby(rows, key=lambda row: row["role"])):
+        if number:
+            print()
+        print_table(_RATING_COLUMNS, map(_rating_cells, of_role))
+    _print_score_by_game(rows, ["agent", "role"] if rows[0]["role"] else ["agent"])
+
+
+def print_ratings_as_csv(rows: list[Result]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(_RATING_COLUMNS)
+    for row in rows:
+        writer.writerow("" if value is None else as_text(value) for value in _rating_cells(row))
+
+
+def _rating_cells(row: Result) -> list[Any]:
+    low, high = row["interval"]
+    rounded = row | {"rating": round(row["rating"]), "low": round(low), "high": round(high)}
+    return [rounded[column] for column in _RATING_COLUMNS]
+
+
 def print_deals(result: Result) -> None:
-    if "deals" in result:
-        shares = ([w, result[w], f"{result[w] / result['deals']:.1%}"] for w in ("pacman", "ghosts", "draw"))
-        print_table(["winner", "deals", "share"], shares)
-        return print(f"\nLongest forced result: {result['longest'] or '-'} rounds.")
-    verdicts = {"pacman": "Pacman wins in {} round(s).", "ghosts": "The ghosts win in {} round(s)."}
+    """Who wins how many of Ludicitude's deals."""
+    intervals = result.get("intervals")
+    rows = []
+    for winner in ("pacman", "ghosts", "draw"):
+        row = [winner, result[winner], f"{result[winner] / result['deals']:.1%}"]
+        if intervals:
+            row.append("{:.1%} to {:.1%}".format(*intervals[winner]))
+        rows.append(row)
+    print_table(["winner", "deals", "share", *(["95% interval"] if intervals else [])], rows)
+    if result["longest"] is not None:
+        print(f"\nLongest forced result: {result['longest']} rounds.")
+
+
+def print_position(result: Result) -> None:
+    """The result of one position of Ludicitude, and that of each move."""
+    verdicts = {
+        "pacman": f"Pacman wins in {result['rounds']} round(s).",
+        "ghosts": f"The ghosts win in {result['rounds']} round(s).",
+        "draw": "Neither side can force a win within the round limit.",
+    }
     if "position" in result:
         print(result["position"])
-    print(verdicts.get(result["winner"], "Neither side can force a win.").format(result["rounds"]), end="\n\n")
-    moves = ([describe(each["action"]), each["winner"], each["rounds"]] for each in result["moves"])
+    print(verdicts[result["winner"]], end="\n\n")
+    moves = ([describe(move["action"]), move["winner"], move["rounds"]] for move in result["moves"])
     print_table(["move", "winner", "rounds"], moves)
 
 
 def print_endgames(result: Result) -> None:
-    if several := result.get("endgames"):
-        keys = ["position", "plies", "value", *(["agent_value", "agent_loss"] if result["agent"] else [])]
-        print_table([key.replace("_", " ") for key in keys], ([each[key] for key in keys] for each in several))
+    """Best play in one of Geister's endgames, or the values of several; then an agent's loss."""
+    several = result.get("endgames")
+    if several:
+        keys = ["position", "plies", "value"]
+        if result["agent"]:
+            keys += ["agent_value", "agent_loss"]
+        print_table(list(map(_in_words, keys)), ([endgame[key] for key in keys] for endgame in several))
     else:
         print(f"Value {result['value']:z.3f} for the side to move, with a gap of {result['gap']:.5f}.\n")
         rows = (
@@ -160,4 +259,5 @@ def print_endgames(result: Result) -> None:
         value = f"{result['agent_value']:z.3f}{' on average' if several else ''}"
         print(f"\nAgainst a best response, {result['agent']} gets {value}: a loss of {result['agent_loss']:.3f}.")
     if games := result.get("sampled_games"):
-        print(f"Its moves were sampled, in {games:,} games an endgame. That loss errs high, less so with more --games.")
+        print(f"Its moves were sampled, in {games:,} games an endgame.")
+        print("That loss is biased upward, less so with more --games.")

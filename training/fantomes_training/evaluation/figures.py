@@ -13,9 +13,6 @@ from fantomes.layout import Array
 from fantomes.records import Records
 from fantomes_training.intervals import effective_sample_size, wilson_interval
 
-# These say how a result was measured, and nothing of the agent.
-SAMPLE_SIZES = ("games", "effective_games", "match_length", "sampled_games")
-
 
 def figures_of(game: Game[Any], records: Records) -> dict[str, Any]:
     """The first agent's figures."""

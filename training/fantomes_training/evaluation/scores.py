@@ -83,12 +83,6 @@ def solve(*, agent: specs.Spec | None = None, network: Networks = None, **flags:
     return {"agent": source.name, "weights": source.weights} | solve_game(source.load, **flags)
 
 
-def assess(game: Game[Any], agent: Agent, opponent: Agent, side: int | None, games: int, seed: int) -> dict[str, Any]:
-    """All the figures that `evaluate` gives for one pair of loaded agents. A run logs these."""
-    exploitability = profile_of(game.name).exploitability(game, agent, seed)
-    return measure(game, agent, opponent, side, games, seed) | exploitability
-
-
 def measure(
     game: Game[Any],
     agent: Agent,

@@ -14,41 +14,21 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACK_OF, Board
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.players import GhostTeam
-from fantomes.ludicitude.rules import COLOURS, PACMAN_SIDE, PLACE_GHOST_0, LudicitudeStates
-from fantomes.ludicitude.solver import WIN, Perfect, solver_for
-from fantomes.match import Match, Watcher
+from fantomes.ludicitude.rules import COLOURS
+from fantomes.ludicitude.rules import PACMAN_SIDE as PACMAN_SIDE
+from fantomes.ludicitude.rules import PLACE_GHOST_0 as PLACE_GHOST_0
+from fantomes.ludicitude.rules import LudicitudeStates as LudicitudeStates
+from fantomes.ludicitude.solver import WIN as WIN
+from fantomes.ludicitude.solver import Perfect
+from fantomes.ludicitude.solver import solver_for as solver_for
+from fantomes.match import Match as Match
+from fantomes.match import Watcher
 from fantomes_training.config import Config, NetworkConfig, PPOConfig
+from fantomes_training.games.ludicitude.figures import CHARTS, ValueKept
 from fantomes_training.games.profile import Compound, Predict, Profile, Teacher
 
 if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
-
-
-class ValueKept(Watcher):
-    def __init__(self, game: Ludicitude) -> None:
-        self._options = game.options
-        self._values: list[Array] = []
-
-    def watch(self, numbers: Array, states: LudicitudeStates, actions: Array, by_first: Array) -> None:
-        if states.phase[0] == PLACE_GHOST_0:  # a batch of deals begins; solving it now serves `perfect` too
-            self._values.append(solver_for(self._options).values(states))
-
-    def figures(self, match: Match) -> dict[str, Any]:
-        values = np.concatenate(self._values)
-        in_time = WIN - abs(values).astype(np.int64) <= self._options.max_rounds
-        due = np.sign(values) * in_time * np.where(match.sides == PACMAN_SIDE, 1, -1)
-        kept = match.results >= due
-
-        def share(deals: Array) -> float | None:
-            return float(kept[deals].mean()) if deals.any() else None
-
-        return {
-            "value_kept": share(due >= 0),
-            "won_deals": int((due > 0).sum()),
-            "won_converted": share(due > 0),
-            "drawn_deals": int((due == 0).sum()),
-            "drawn_held": share(due == 0),
-        }
 
 
 def _team(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
@@ -68,6 +48,7 @@ class LudicitudeProfile(Profile):
         "team": Compound(2, "a team names one agent for each ghost, as in team:ghosts,heuristic", _team),
         "search": Compound(1, "a search names one agent, as in search:pacman", _search),
     }
+    charts = CHARTS
 
     def network(self, game: Any, config: NetworkConfig) -> Network:
         from fantomes_training.games.ludicitude.network import LudicitudeNetwork

@@ -6,37 +6,26 @@ import numpy as np
 
 from fantomes.layout import Array
 from fantomes.ludicitude.game import Ludicitude
-from fantomes.ludicitude.rules import MOVE_PACMAN, PACMAN_SIDE, LudicitudeStates
-from fantomes.ludicitude.solver import WIN, solver_for
 from fantomes.match import Watcher
 from fantomes.records import Records
+from fantomes_training.games.ludicitude.lines import exact_results
 from fantomes_training.games.profile import Curves
-
-
-def within_round_limit(values: Array, states: LudicitudeStates, max_rounds: int) -> Array:
-    """The solver's values, which know no round limit, with a draw in place of each result that would come too late."""
-    has_moved = states.phase > MOVE_PACMAN
-    moves_left = max_rounds - states.round - has_moved
-    moves_needed = WIN - abs(values.astype(np.int64))
-    return np.where(moves_needed <= moves_left, values, 0)
 
 
 class ValueKept(Watcher):
     """Compares the result of each game with the one that best play by both sides gives in its deal."""
 
     def __init__(self, game: Ludicitude) -> None:
-        self._options = game.options
-        self._values: dict[int, int] = {}  # the solver's for each deal, by its index in the records
+        self._game = game
+        self._best: dict[int, int] = {}  # the result of best play in each deal, by its index in the records
 
     def begin(self, records: Records, indices: Array) -> None:
         # A deal that is solved now is still in the solver's cache when `perfect` plays it.
-        values = solver_for(self._options).values(records.deals.select(indices))
-        self._values.update(zip(indices.tolist(), values.tolist(), strict=True))
+        best = exact_results(self._game, records.deals.select(indices), records.sides[indices])
+        self._best.update(zip(indices.tolist(), best.tolist(), strict=True))
 
     def figures(self, records: Records) -> dict[str, Any]:
-        values = np.array([self._values[index] for index in range(len(records))])
-        best_for_pacman = np.sign(within_round_limit(values, records.deals, self._options.max_rounds))
-        best = np.where(records.sides == PACMAN_SIDE, best_for_pacman, -best_for_pacman)
+        best = np.array([self._best[index] for index in range(len(records))])
         return value_kept(best, records.results >= best)
 
 
