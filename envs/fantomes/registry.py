@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from fantomes.errors import known_name
+from fantomes.errors import FantomesError, known_name
 from fantomes.game import Game
 from fantomes.geister.game import Geister
 from fantomes.ludicitude.game import Ludicitude
@@ -18,6 +18,19 @@ def scripted_names() -> Iterator[str]:
 
 def game_class(name: str) -> type[Game[Any]]:
     return GAMES[known_name("game", name, GAMES)]
+
+
+def game_of_position(text: str) -> str:
+    """The name of the game that can read this position text, under its default rules."""
+    complaints = []
+    for name, game in GAMES.items():
+        try:
+            game().parse_position(text)
+        except FantomesError as error:
+            complaints.append(f"for {name}, {error}")
+        else:
+            return name
+    raise FantomesError(f"no game can read this position: {'; '.join(complaints)}")
 
 
 def make_game(name: str, /, **options: Any) -> Game[Any]:

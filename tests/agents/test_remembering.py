@@ -16,8 +16,8 @@ from fantomes_training import load_agent
 from fantomes_training.config import NetworkConfig
 from fantomes_training.games import profile_of
 from fantomes_training.web.menu import present
+from fantomes_training.web.review import review
 from fantomes_training.web.roster import Roster
-from fantomes_training.web.study import review
 from fantomes_training.web.table import Table
 from running import UPDATE, in_process, train_tiny
 

@@ -56,12 +56,13 @@ def test_its_first_game_is_the_plain_agents(name):
 def test_it_learns_a_tell_says_so_and_keeps_no_finished_game(taught):
     assert load_agent("adaptive:geister").learned() == "nothing yet"
     assert taught.learned().startswith("ghosts that come from the front row are red ")
+    assert "counting only those whose colours it has found out" in taught.learned()
     assert len(taught.memory) == 0
 
 
 def test_it_finds_no_tell_in_random_play():
     play_match(GAME, agent := load_agent("adaptive:geister"), RandomAgent(), None, 40, seed=0)
-    assert agent.learned() == "nothing yet"
+    assert agent.learned().startswith("nothing yet, as no habit stands out")
     assert abs(agent.beliefs(GAME.observe(opened(0))) - 0.5).max() < 0.25
 
 

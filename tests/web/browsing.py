@@ -8,6 +8,7 @@ from fantomes.geister.rules import FIRST_SET_UP
 
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True, "is_mobile": True}
+SMALL_PHONE = PHONE | {"viewport": {"width": 320, "height": 568}}
 SIDEWAYS = PHONE | {"viewport": {"width": 740, "height": 360}}
 HOSTILE = '<img src=x onerror="document.title=1"><b>=1+1' + "_long" * 20
 ON_THE_EXIT = "B..rb./....../....../....../....../.R.... 0"  # Player 1 has lost three of each colour
@@ -43,7 +44,7 @@ def start(page, line_up, choices=None):
 def take_screen(page, name=""):
     """Slide the curtain's knob with the mouse."""
     expect(page.locator("#curtain")).to_be_visible()
-    expect(page.locator("#curtain-title")).to_contain_text(name)
+    expect(page.locator("#curtain-title")).to_contain_text(f"Pass the screen to {name}")
     expect(page.locator("#shield")).to_be_hidden()
     box = page.locator("#uncover").bounding_box()
     page.mouse.move(box["x"] + 26, box["y"] + 26)

@@ -140,6 +140,7 @@ def test_under_random_clicks_keys_and_reloads_only_its_owner_brings_a_colour_int
                 page.mouse.click(rng.uniform(0, 360), rng.uniform(60, 740), click_count=rng.choice([1, 2]))
         page.keyboard.press("Escape")  # the rules may be open
         settle(page)
+        expect(page.locator("#curtain.waiting:visible")).to_have_count(0)
         if page.is_visible("#curtain"):
             takers.append(page.text_content("#curtain-title").removeprefix("Pass the screen to "))
             page.evaluate("(name) => (window.taker = name)", takers[-1])
@@ -149,3 +150,50 @@ def test_under_random_clicks_keys_and_reloads_only_its_owner_brings_a_colour_int
             page.locator(control).evaluate_all(
                 "(all, luck) => all[Math.floor(luck * all.length)]?.click()", rng.random()
             )
+
+
+def test_the_screen_is_covered_before_the_server_answers_a_move_and_stays_so_if_the_answer_is_lost(visit):
+    page, held = visit("geister", DESKTOP, expected_error="net::ERR", position=OPENING), []
+    start(page, "Two people")
+    take_screen(page)
+    page.route("**/move", lambda route: held.append(route))
+    place(page, 7).click()
+    with page.expect_request("**/move"):
+        place(page, 13).click()
+    assert page.locator("#table .piece").count() == 0
+    assert not page.is_visible("#uncover")
+    held[0].fetch()  # the server makes the move
+    held[0].abort()
+    expect(page.locator("#notice")).to_contain_text("does not answer")
+    assert page.locator("#table .piece").count() == 0
+    page.click("#retry")
+    assert_covered(page, "Player 2")
+
+
+def test_the_screen_is_covered_while_a_partner_thinks_but_not_between_one_sides_decisions(visit):
+    position = "pawns=9,20,3 key=green open=13,15,17,22"
+    page, held = visit("ludicitude", DESKTOP, rules={"teleport": True, "view_radius": 2}, position=position), []
+    start(page, "Two or three people", {"Ghost 2": "random"})
+    take_screen(page, "Pacman")
+    place(page, 2).click()
+    page.get_by_role("button", name="Stay here").click()
+    take_screen(page, "Ghost 1")
+    page.route("**/advance", lambda route: held.append(route))
+    with page.expect_response("**/move"):
+        place(page, 10).click()
+    settle(page)
+    assert page.locator("#table .piece").count() == 0
+    assert_covered(page, "Pacman")
+
+
+def test_a_tab_that_is_returned_to_names_the_player_whose_turn_it_now_is(visit):
+    page = visit("geister", DESKTOP)
+    start(page, "Two people")
+    assert_covered(page, "Player 1")
+    tab = page.context.new_page()
+    tab.goto(page.url)
+    take_screen(tab)
+    tab.click("[data-key=ready]")
+    assert_covered(tab, "Player 2")
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")  # a headless tab is never hidden
+    assert_covered(page, "Player 2")

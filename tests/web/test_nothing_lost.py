@@ -1,6 +1,7 @@
 """Nothing is lost or changed behind the player's back, in Chromium."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 from browsing import DESKTOP, ESCAPE, ON_THE_EXIT, OPENING, place, settle, start, wait_for_moves
@@ -11,6 +12,7 @@ from fantomes.replay import Replay, dumps
 from fantomes_training import shipped
 
 REAL_ROOT, CHECKPOINTS = shipped.ROOT, shipped.checkpoints()
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def test_leafing_through_a_long_replay_drops_no_game(visit, tmp_path):
@@ -112,3 +114,59 @@ def test_a_slow_answer_has_a_sign(visit, slow):
     expect(sign).to_be_in_viewport(ratio=1)
     held[0].continue_()
     expect(sign).to_have_count(0)
+
+
+def write_games(path, count):
+    path.write_text(dumps([Replay(make_game("geister"), OPENING, [], [f"agent {n + 1}", "b"]) for n in range(count)]))
+    return path
+
+
+def test_your_game_outlasts_a_puzzle_a_replay_and_a_reload_and_the_menu_lists_the_others(visit, tmp_path):
+    page = visit("geister", DESKTOP, replay=write_games(tmp_path / "games.json", 1))
+    page.on("dialog", lambda question: question.accept())
+    page.click("#new-game")
+    start(page, "Move first")
+    page.click("[data-key=ready]")
+    wait_for_moves(page, 2)
+    for detour in ("Puzzle 1,", "Open games.json"):
+        page.click("#new-game")
+        page.get_by_role("button", name=detour).click()
+        wait_for_moves(page, 0)
+    page.click("#new-game")
+    page.reload()
+    page.get_by_role("link", name="Your game").click()
+    wait_for_moves(page, 2)
+    page.click("#new-game")
+    expect(page.locator("#unfinished a")).to_have_count(2)
+    page.get_by_role("link", name="Puzzle 1").click()
+    expect(page.locator("#facts")).to_contain_text("Puzzle1 of")
+
+
+def test_the_game_field_takes_quick_presses_and_adds_nothing_to_the_history(visit, tmp_path):
+    page = visit("geister", DESKTOP, replay=write_games(tmp_path / "games.json", 9))
+    expect(page.locator("#game-count")).to_have_text("of 9")
+    entries = page.evaluate("history.length")
+    page.fill("#game-number", "2")
+    page.keyboard.press("Enter")
+    expect(page.locator(".who").last).to_have_text("Player 1 agent 2")
+    assert page.evaluate("history.length") == entries
+    page.hover("#game-number")
+    box = page.locator("#game-number").bounding_box()
+    for _ in range(5):
+        page.mouse.click(box["x"] + box["width"] - 16, box["y"] + box["height"] / 2 - 4)  # its arrow up
+    expect(page.locator(".who").last).to_have_text("Player 1 agent 7")
+
+
+def test_the_menu_keeps_a_replays_own_board_after_play_on(visit, tmp_path):
+    game = make_game("ludicitude", board=SAMPLES / "board-v1.yaml")
+    (tmp_path / "games.json").write_text(dumps([Replay(game, "pawns=6,21,3 open=1,10,22 placed=15", [], ["a", "b"])]))
+    page = visit("ludicitude", DESKTOP, replay=tmp_path / "games.json")
+    page.on("dialog", lambda question: question.accept())
+    page.click("#play-on")
+    page.click("#play-on-start")
+    expect(page.locator("#headline")).to_have_text("Your turn, Pacman")
+    page.click("#new-game")
+    expect(page.locator("[name=Board]")).to_have_value("That of the replay")
+    start(page, "Both ghosts")
+    expect(page.locator(".link-line")).to_have_count(len(game.board.links))
+    expect(page.locator("#headline")).to_have_text("Ghost 1's turn")

@@ -22,8 +22,9 @@ from fantomes import make_game
 from fantomes.ludicitude import solver
 from fantomes.ludicitude.solver import Retrograde
 from fantomes.replay import read_replays
-from fantomes_training import shipped, web
-from fantomes_training.web import MAX_BODY_BYTES
+from fantomes_training import shipped
+from fantomes_training.web import open_tables
+from fantomes_training.web.guard import MAX_BODY_BYTES
 from fantomes_training.web.menu import Menu
 
 PLAY = [sys.executable, "-m", "fantomes_training", "play", "--no-browser"]
@@ -211,7 +212,7 @@ def test_foreign_hosts_and_origins_and_large_bodies_are_refused(serve):
 
 
 def test_only_games_that_are_over_make_room_the_least_recently_used_first(serve, monkeypatch):
-    monkeypatch.setattr(web, "MAX_SETTLED", 2)
+    monkeypatch.setattr(open_tables, "MAX_SETTLED", 2)
     client = serve(position=ON_THE_EXIT)
     live, first, second, third = (Session(client, "geister", [None, "random"]) for _ in range(4))
     for session in (first, second, third):
@@ -303,5 +304,5 @@ def test_the_default_opponent_learns_across_play_again_and_says_so_only_after_a_
         assert "learned" not in session.get().text
         said += session.step(3 * 36 + 30).view["result"]["learned"]
         session = Session(client, reply=session.post("again"))
-    assert said[0] == "Player 2 has learned of you: nothing yet."
+    assert said[0].startswith("Player 2 has learned of you: nothing yet, as it has found out the colours of too few")
     assert said[-1] == "Player 2 has learned of you: the set-up is usually the same."

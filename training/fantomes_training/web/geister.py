@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from fantomes.game import PLAYING, States
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.position import name_move, name_square
-from fantomes.geister.rules import FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
+from fantomes.geister.rules import ESCAPES, FIRST_SET_UP, HOME, LEFT_EXIT, RIGHT_EXIT, SET_UPS, destination
 from fantomes.layout import Array, pack_bits
 from fantomes_training.web.presenter import Json, Presenter, Sight
 
@@ -20,9 +20,16 @@ _SIDES = ("own", "enemy")
 
 def _squares(sight: Sight, side: str) -> list[int | None]:
     """The square of each ghost of one side, or None if it is off the board."""
-    rows, columns = sight.parts[f"{side}_row"].tolist(), sight.parts[f"{side}_column"].tolist()
-    squares = [6 * row + column - 7 if row else None for row, column in zip(rows, columns, strict=True)]
-    return squares if side == "own" else [None if square is None else 35 - square for square in squares]
+    rows = sight.parts[f"{side}_row"].tolist()  # from 1, and from that side's own seat
+    columns = sight.parts[f"{side}_column"].tolist()
+    squares: list[int | None] = []
+    for row, column in zip(rows, columns, strict=True):
+        square = 6 * (row - 1) + (column - 1)
+        if row == 0:
+            squares.append(None)
+        else:
+            squares.append(square if side == "own" else 35 - square)
+    return squares
 
 
 def _colour(sight: Sight, side: str, ghost: int) -> str:
@@ -30,19 +37,32 @@ def _colour(sight: Sight, side: str, ghost: int) -> str:
 
 
 def _seat(sight: Sight, side: str) -> int:
-    return sight.seat ^ _SIDES.index(side)
+    return sight.seat if side == "own" else 1 - sight.seat
 
 
-def _last_move(before: Sight, now: Sight) -> tuple[str, int, int | None] | None:
-    """The side that moved between two positions, and from where to where. None for a set-up or a forfeit."""
+def _exit_with_a_blue(sight: Sight) -> int | None:
+    return next((square for square in (LEFT_EXIT, RIGHT_EXIT) if sight.parts["own_blue"].flat[square]), None)
+
+
+class _Move(NamedTuple):
+    side: str
+    origin: int
+    target: int | None  # None if the ghost left the board
+
+
+def _last_move(before: Sight, now: Sight) -> _Move | None:
+    """The move between two positions. None for a set-up or a forfeit."""
     side = "own" if before.parts["to_move"][0] else "enemy"
-    paths = zip(_squares(before, side), _squares(now, side), strict=True)
-    return next(((side, origin, target) for origin, target in paths if origin is not None and origin != target), None)
+    for origin, target in zip(_squares(before, side), _squares(now, side), strict=True):
+        if origin is not None and origin != target:
+            return _Move(side, origin, target)
+    return None
 
 
 class GeisterPresenter(Presenter):
     title = "Fantômes"
-    seats = sides = ("Player 1", "Player 2")
+    seats = ("Player 1", "Player 2")
+    sides = seats
     victories = ("Player 1 wins", "Player 2 wins")
     endings: ClassVar = {
         "escape": "A blue ghost left the board.",
@@ -73,19 +93,19 @@ class GeisterPresenter(Presenter):
             for ghost, square in enumerate(_squares(now, side))
             if square is not None
         ]
-        gone = now.parts["gone"].sum(axis=1).reshape(2, 2).tolist()
         last = _last_move(before, now)
-        escaped = last[0] if last and last[2] is None else None
+        gone = now.parts["gone"].sum(axis=1).reshape(2, 2).tolist()
+        sides = []
+        for side, (blues, reds) in zip(_SIDES, gone, strict=True):
+            escaped = last is not None and last.side == side and last.target is None
+            sides.append({"seat": _seat(now, side), "blue": blues - escaped, "red": reds, "escaped": escaped})
         return {
             "names": [name_square(square, now.seat) for square in range(36)],
             "home": HOME,
             "exits": [LEFT_EXIT, RIGHT_EXIT, 35 - LEFT_EXIT, 35 - RIGHT_EXIT],
             "ghosts": ghosts,
-            "sides": [
-                {"seat": _seat(now, side), "blue": blue - (side == escaped), "red": red, "escaped": side == escaped}
-                for side, (blue, red) in zip(_SIDES, gone, strict=True)
-            ],
-            "last": last and {"from": last[1], "to": last[2]},
+            "sides": sides,  # with the ghosts that each has lost
+            "last": last and {"from": last.origin, "to": last.target},
             "facts": {"Moves left": int(pack_bits(now.parts["plies_left"]))},
         }
 
@@ -93,30 +113,40 @@ class GeisterPresenter(Presenter):
         last = _last_move(before, now)
         if last is None:
             return "sets up"
-        side, origin, target = last
-        if target is None:
-            return f"leaves by {name_square(origin, now.seat)}"
-        other = "enemy" if side == "own" else "own"
-        words, victims = f"{name_square(origin, now.seat)} to {name_square(target, now.seat)}", _squares(before, other)
-        return f"{words}, takes a {_colour(now, other, victims.index(target))}" if target in victims else words
+        origin = name_square(last.origin, now.seat)
+        if last.target is None:
+            return f"leaves by {origin}"
+        words = f"{origin} to {name_square(last.target, now.seat)}"
+        other_side = "enemy" if last.side == "own" else "own"
+        others = _squares(before, other_side)
+        if last.target in others:
+            return f"{words}, takes a {_colour(now, other_side, others.index(last.target))}"
+        return words
 
     def prompt(self, sight: Sight) -> str:
         if sight.parts["set_up"][0]:
             return "Press a ghost to change its colour: four blue and four red."
-        if exits := [each for each in (LEFT_EXIT, RIGHT_EXIT) if sight.parts["own_blue"].flat[each]]:
-            return f"You can win now: press the arrow beside {name_square(exits[0], sight.seat)} to leave the board."
+        square = _exit_with_a_blue(sight)
+        if square is not None:
+            return f"You can win now: press the arrow beside {name_square(square, sight.seat)} to leave the board."
         return "Pick a ghost, then the square it moves to."
 
+    def winning_move(self, sight: Sight) -> int | None:
+        square = _exit_with_a_blue(sight)
+        return next((int(action) for action in ESCAPES if action % 36 == square), None)
+
     def warning(self, sight: Sight) -> str | None:
-        return "Careful: capturing one more red loses." if sight.parts["gone"][-1].sum() == 3 else None
+        enemy_reds_gone = sight.parts["gone"][-1].sum()
+        return "Careful: capturing one more red loses." if enemy_reds_gone == 3 else None
 
     def move(self, sight: Sight, action: int) -> Json:
         words = name_move(action, sight.seat)
         if action >= FIRST_SET_UP:
             return {"blues": SET_UPS[action - FIRST_SET_UP], "words": words}
         target = destination(action)
-        ending = {"button": words.capitalize()} if target is None else {"to": target}
-        return {"from": action % 36, **ending, "words": words}
+        if target is None:
+            return {"from": action % 36, "button": words.capitalize(), "words": words}
+        return {"from": action % 36, "to": target, "words": words}
 
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
         return "beliefs" if self.hides and any(agent.has_beliefs for agent in agents.values()) else None
@@ -128,22 +158,30 @@ class GeisterPresenter(Presenter):
             return {"beliefs": [], "note": "Beliefs appear once both sides have set up."}
         tags = []
         for seat, agent in agents.items():
-            judged = Sight(self.game, state, 1 - seat, viewer.revealed)
             if agent.has_beliefs:
-                tags += [
-                    {"square": 35 - square if seat == viewer.seat else square, "blue": round(blue, 2), "by": seat}
-                    for square, blue in zip(_squares(judged, "own"), self._odds(agent, judged).tolist(), strict=True)
-                    if square is not None
-                ]
-        averaged = "" if viewer.revealed else " It is averaged so that it gives none of the agent's own colours away."
-        return {"beliefs": tags, "note": f"Each tag is how likely the agent finds it that the ghost is blue.{averaged}"}
+                tags += self._tags(state, seat, agent, viewer)
+        note = "Each tag is how likely the agent finds it that the ghost is blue."
+        if not viewer.revealed:
+            note += " It is averaged so that it gives none of the agent's own colours away."
+        return {"beliefs": tags, "note": note}
 
-    def _odds(self, agent: Any, judged: Sight) -> Array:
-        """What an agent makes of the ghosts of `judged`, averaged over the colours that its own may have.
+    def _tags(self, state: States, seat: int, agent: Agent, viewer: Sight) -> list[Json]:
+        """The beliefs of the agent in `seat`, each on the square of the ghost that it is about."""
+        opponent = Sight(self.game, state, 1 - seat, viewer.revealed)
+        tags = []
+        for square, blue in zip(_squares(opponent, "own"), self._mean_beliefs(agent, opponent).tolist(), strict=True):
+            if square is not None:
+                viewers_square = square if viewer.seat == opponent.seat else 35 - square
+                tags.append({"square": viewers_square, "blue": round(blue, 2), "by": seat})
+        return tags
+
+    def _mean_beliefs(self, agent: Agent, opponent: Sight) -> Array:
+        """An agent's beliefs, averaged over the colours that its own ghosts may have, for all that `opponent` knows.
 
         Its actual beliefs depend on its own colours, so showing them would give those away.
         """
-        colourings = COLOURINGS[possible_colourings(judged.observation)[0]]
-        states = rebuild(judged.observation.repeat(len(colourings), axis=0), colourings, self.game.options.max_plies)
+        colourings = COLOURINGS[possible_colourings(opponent.observation)[0]]
+        observations = opponent.observation.repeat(len(colourings), axis=0)
+        states = rebuild(observations, colourings, self.game.options.max_plies)
         from_its_seat = self.game.observe(replace(states, mover=states.waiter, waiter=states.mover))
         return np.mean(agent.beliefs(from_its_seat), axis=0)

@@ -1,21 +1,22 @@
 """Ludicitude on the page, with the solver's account of who is winning and of the moves that threw a result away."""
 
 from collections.abc import Mapping, Sequence
+from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
 from fantomes.agents import Agent
-from fantomes.game import PLAYING
+from fantomes.game import ILLEGAL_MOVE, PLAYING
 from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
 from fantomes.ludicitude.rules import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, MOVE_PACMAN, PACMAN, SYMBOLS
-from fantomes.ludicitude.solver import WIN, Verdict, solver_for
+from fantomes.ludicitude.solver import WIN, Solver, Verdict, solver_for
 from fantomes_training.web.presenter import Json, Presenter, Sight
 
-_PLACING, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the observation's `phase`
+_PLACING, _PICKING_KEY = range(2)  # the first entries of the observation's `phase`
 _PLACING_PROMPTS = (
     "Place ghost 1 on the outer track.",
     "Place ghost 2 on the inner track.",
@@ -23,7 +24,7 @@ _PLACING_PROMPTS = (
 )
 
 
-def _which(flags: Array) -> int | None:
+def _only(flags: Array) -> int | None:
     """The one entry that is set, if any."""
     return int(flags.argmax()) if flags.any() else None
 
@@ -43,17 +44,19 @@ def _name(sight: Sight, card: int) -> str:
 def _last_move(before: Sight, now: Sight) -> tuple[int | None, int | None]:
     """The cards that the mover left and reached, where they were in view."""
     pawn = PAWNS[before.parts["to_move"].argmax()]
-    origin, target = _which(before.parts[pawn]), _which(now.parts[pawn])
+    origin = _only(before.parts[pawn])
+    target = _only(now.parts[pawn])
     return (None, None) if origin == target else (origin, target)
 
 
-def _deed(sight: Sight, action: int) -> str:
-    """An action in words that can stand as the subject of a sentence."""
+def _gerund(sight: Sight, action: int) -> str:
+    """A legal action in words that can stand as the subject of a sentence."""
     if action >= FIRST_KEY:
         return f"picking the key {KEYS[action - FIRST_KEY]}"
     if sight.parts["jump_offered"][0]:
         return "declining the jump" if sight.parts["pacman"][action] else f"jumping to {_name(sight, action)}"
-    return f"{'starting on' if sight.parts['phase'][_PLACING] else 'moving to'} {_name(sight, action)}"
+    verb = "starting on" if sight.parts["phase"][_PLACING] else "moving to"
+    return f"{verb} {_name(sight, action)}"
 
 
 class LudicitudePresenter(Presenter):
@@ -92,56 +95,64 @@ class LudicitudePresenter(Presenter):
         return not self.game.options.fully_visible
 
     def scene(self, before: Sight, now: Sight) -> Json:
-        parts, key = now.parts, _which(now.parts["key"])
+        parts = now.parts
         pawns = [
-            {"seat": seat, "card": _which(parts[pawn]), "last_seen": _which(parts[last_seen])}
+            {"seat": seat, "card": _only(parts[pawn]), "last_seen": _only(parts[last_seen])}
             for seat, (pawn, last_seen) in enumerate(zip(PAWNS, LAST_SEEN, strict=True))
         ]
         known = rebuild(now.observation, self.game.options.max_rounds)
         in_view = self.game.layout.unpack(self.game.observation_mask(known, np.array([now.seat]))[0])
+        enemy = PAWNS[GHOST_0 if now.seat == PACMAN else PACMAN]
+        origin, target = _last_move(before, now)
         return {
             "tracks": [list(track) for track in TRACKS],
             "links": self.game.board.links,
             "cards": [_face(now, card) for card in range(FIRST_KEY)],
             "open": _cards(parts["open"]),
             "placed": _cards(parts["placed"]),
-            "key_cards": [] if key is None else cards_in(known.key_cards[0]),
-            "unseen": [] if now.revealed else _cards(in_view[PAWNS[GHOST_0 if now.seat == PACMAN else PACMAN]] == 0),
+            "key_cards": cards_in(known.key_cards[0]),
+            "unseen": [] if now.revealed else _cards(in_view[enemy] == 0),
             "pawns": pawns,
-            "last": dict(zip(("from", "to"), _last_move(before, now), strict=True)),
+            "last": {"from": origin, "to": target},
             "facts": self._facts(now),
         }
 
     def _facts(self, sight: Sight) -> Json:
-        options, parts = self.game.options, sight.parts
+        options = self.game.options
+        parts = sight.parts
         facts = {
             "Dice": f"{parts['placed'].sum()} of {options.target}",
             "Rounds left": int(pack_bits(parts["rounds_left"])),
         }
-        if (key := _which(parts["key"])) is not None:
-            counted = sight.revealed or sight.seat == PACMAN or not options.view_radius
-            facts |= {"Key": KEYS[key], "Jumps": int(parts["jumps_left"].sum()) if counted else "?"}
+        key = _only(parts["key"])
+        if key is not None:
+            knows_jumps = sight.revealed or sight.seat == PACMAN or not options.view_radius
+            facts["Key"] = KEYS[key]
+            facts["Jumps"] = int(parts["jumps_left"].sum()) if knows_jumps else "?"
         return facts
 
     def note(self, before: Sight, now: Sight) -> str:
-        phase, target = before.parts["phase"].argmax(), _last_move(before, now)[1]
+        phase = before.parts["phase"].argmax()
         if phase == _PICKING_KEY:
             return f"picks the key {KEYS[now.parts['key'].argmax()]}"
         if before.parts["jump_offered"][0]:
+            _, target = _last_move(before, now)
             return "does not jump" if target is None else f"jumps to {_name(now, target)}"
         verb = "starts on" if phase == _PLACING else "to"
-        reached = _which(now.parts[PAWNS[before.parts["to_move"].argmax()]])
+        reached = _only(now.parts[PAWNS[before.parts["to_move"].argmax()]])
         words = "moves out of sight" if reached is None else f"{verb} {_name(now, reached)}"
-        die = _which(now.parts["placed"] - before.parts["placed"])
+        die = _only(now.parts["placed"] - before.parts["placed"])
         if die is None:
             return words
         return f"{words}, places a die" if die == reached else f"places a die on {_name(now, die)}"
 
     def prompt(self, sight: Sight) -> str:
         phase = sight.parts["phase"].argmax()
-        if phase == _PLAYING_ROUNDS:
-            return "Jump to a marked card, or stay." if sight.parts["jump_offered"][0] else "Pick a marked card."
-        return _PLACING_PROMPTS[sight.seat] if phase == _PLACING else "Pick the symbol or colour to teleport by."
+        if phase == _PLACING:
+            return _PLACING_PROMPTS[sight.seat]
+        if phase == _PICKING_KEY:
+            return "Pick the symbol or colour to teleport by."
+        return "Jump to a marked card, or stay." if sight.parts["jump_offered"][0] else "Pick a marked card."
 
     def move(self, sight: Sight, action: int) -> Json:
         if action >= FIRST_KEY:
@@ -151,31 +162,58 @@ class LudicitudePresenter(Presenter):
             return {"button": "Stay here", "words": "decline the jump"}
         return {"to": action, "words": _name(sight, action)}
 
+    def decides_again(self, sight: Sight, action: int) -> bool:
+        """Pacman does after his start and his key, and when he is offered a jump."""
+        known = rebuild(sight.observation, self.game.options.max_rounds)
+        return sight.seat == PACMAN and bool(self.game.step(known, np.array([action])).player[0] == PACMAN)
+
     def unnoticed(self, state: Any, seat: int) -> bool:
-        return bool(state.phase[0] == JUMP and not Sight(self.game, state, seat).parts["jump_offered"][0])
+        """In the fog, the ghosts do not learn that Pacman is offered a jump."""
+        if state.phase[0] != JUMP or state.ending[0] != PLAYING:
+            return False
+        return not Sight(self.game, state, seat).parts["jump_offered"][0]
 
     def insight_kind(self, agents: Mapping[int, Agent]) -> str | None:
         return None if self.hides else "verdict"
 
     def verdict(self, positions: Sequence[Any], actions: Sequence[int]) -> Json:
         """The solver sees everything, whatever the players saw."""
-        states, options, mistakes = positions[0].select([0] * len(positions)), self.game.options, []
+        values = self._values(positions)
+        mistakes = []
+        for at, (before, after) in enumerate(pairwise(np.sign(values).tolist())):
+            pacman_moved = positions[at].player[0] == PACMAN
+            gain = after - before if pacman_moved else before - after
+            if gain < 0:
+                forfeited = positions[at + 1].ending[0] == ILLEGAL_MOVE
+                mistake = self._mistake(positions[at], None if forfeited else actions[at], had_won=before != 0)
+                mistakes.append({"at": at + 1, **mistake})
+        words = self._outlook(Verdict.of(values[-1])) if positions[-1].ending[0] == PLAYING else "The game is over."
+        return {"verdict": words, "results": (-np.sign(values)).tolist(), "mistakes": mistakes}
+
+    @property
+    def _solver(self) -> Solver:
+        return solver_for(self.game.options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
+
+    def _values(self, positions: Sequence[Any]) -> Array:
+        """Each position's value to Pacman. It is `WIN` less the number of his moves until the end, with a sign."""
+        states = positions[0].select([0] * len(positions))
         for row, position in enumerate(positions):
             states.assign(np.array([row]), position)
-        solver = solver_for(options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
+        values = self._solver.values(states)
         # The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw.
-        values, moves_left = solver.values(states), options.max_rounds - states.round - (states.phase > MOVE_PACMAN)
-        values = np.where(WIN - abs(values) <= moves_left, values, 0)
-        movers = np.where(states.player == PACMAN, 1, -1)
-        for row in np.flatnonzero(np.diff(np.sign(values)) * movers[:-1] < 0).tolist():
-            _, legal, outcomes = solver.move_values(positions[row])
-            seat, better = int(states.player[row]), int(legal[(outcomes * movers[row]).argmax()])
-            sight, lost = Sight(self.game, positions[row], seat), "the win" if values[row] else "the draw"
-            played, instead = _deed(sight, actions[row]), _deed(sight, better)
-            text = f"{self.seats[seat]} threw away {lost} by {played}; {instead} would have kept it."
-            mistakes.append({"at": row + 1, "text": text, "better": better if better < FIRST_KEY else None})
-        words = self._outlook(Verdict.of(values[-1])) if states.ending[-1] == PLAYING else "The game is over."
-        return {"verdict": words, "results": (-np.sign(values)).tolist(), "mistakes": mistakes}
+        moves_left = self.game.options.max_rounds - states.round - (states.phase > MOVE_PACMAN)
+        return np.where(WIN - abs(values) <= moves_left, values, 0)
+
+    def _mistake(self, position: Any, action: int | None, had_won: bool) -> Json:
+        """A mistake in words, and the card to go to instead. An `action` of None is a forfeit."""
+        seat = int(position.player[0])
+        sight = Sight(self.game, position, seat)
+        _, legal, values = self._solver.move_values(position)
+        better = int(legal[values.argmax() if seat == PACMAN else values.argmin()])
+        lost = "the win" if had_won else "the draw"
+        played = "forfeiting with an illegal move" if action is None else _gerund(sight, action)
+        text = f"{self.seats[seat]} threw away {lost} by {played}; {_gerund(sight, better)} would have kept it."
+        return {"text": text, "better": better if better < FIRST_KEY else None}
 
     def _outlook(self, verdict: Verdict) -> str:
         if verdict.rounds is None:

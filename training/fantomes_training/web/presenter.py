@@ -16,12 +16,15 @@ class Sight:
     """One seat's observation of one position. Scenes and notes are made from nothing else, so they cannot leak."""
 
     def __init__(self, game: Game[Any], state: States, seat: int, revealed: bool = False) -> None:
-        self.seat, self.revealed = seat, revealed
+        self.seat = seat
+        self.revealed = revealed  # whether it shows what the rules hide from the seat
         self.observation = game.observe(state, np.array([seat]), reveal=revealed)  # (1, size)
         self.parts = game.layout.unpack(self.observation[0])
 
 
 class Presenter(ABC):
+    """One game under one set of rules, in the page's terms. Its seats must take turns in the order of `seats`."""
+
     title: ClassVar[str]
     seats: ClassVar[tuple[str, ...]]  # the names that the page gives to `Game.agents`
     sides: ClassVar[tuple[str, str]]
@@ -34,7 +37,8 @@ class Presenter(ABC):
 
     def __init__(self, game: Game[Any], answers: Mapping[str, str]) -> None:
         """`answers` are the game's options in the menu's words."""
-        self.game, self.answers = game, answers
+        self.game = game
+        self.answers = answers
 
     @property
     @abstractmethod
@@ -60,6 +64,14 @@ class Presenter(ABC):
     @abstractmethod
     def move(self, sight: Sight, action: int) -> Json:
         """A legal action: its `words`, and the places to press for it, or its `button`."""
+
+    def winning_move(self, sight: Sight) -> int | None:
+        """An action that wins at once whatever is hidden, if the prompt announces one."""
+        return None
+
+    def decides_again(self, sight: Sight, action: int) -> bool:
+        """Whether the mover expects to have the next decision too."""
+        return False
 
     def unnoticed(self, state: States, seat: int) -> bool:
         """Whether `seat` must not learn that the game passed through this position."""

@@ -16,8 +16,8 @@ from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.games import PROFILES
+from fantomes_training.web.players import PERSON
 
-PERSON = "person"  # in a replay, the name of a player who is no agent
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
 _WRAPPERS = re.compile("^(search:|adaptive:)+")
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
@@ -32,6 +32,8 @@ class Judge(NamedTuple):
 
 
 class Offer(NamedTuple):
+    """An agent that the page lists for one game."""
+
     name: str
     spec: Spec
     game: str
@@ -40,8 +42,10 @@ class Offer(NamedTuple):
     options: dict[str, Any] | None = None  # the rules that it was made for; None for any
 
     def fits(self, game: Game[Any]) -> bool:
+        """Whether it was made for these rules."""
         made_for = self.options or {}
-        return all(made_for.get(k, v) == v for k, v in game.settings().items() if k not in _MINOR_OPTIONS)
+        rules = {key: value for key, value in game.settings().items() if key not in _MINOR_OPTIONS}
+        return all(made_for.get(key, value) == value for key, value in rules.items())
 
 
 class Roster:
@@ -50,24 +54,27 @@ class Roster:
     def __init__(self, specs: Sequence[Spec] = (), game: str | None = None, networks: Networks = None) -> None:
         """Each of `specs` is loaded once, so that a mistake shows now. `game` is for those that imply none."""
         self._networks = networks
-        self._offers = [*(offer for spec in specs for offer in _own(spec, game, networks)), *_shipped()]
+        own = [offer for spec in specs for offer in _own(spec, game, networks)]
+        self._offers = [offer for offer in (*own, *_shipped()) if offer.name not in _SCRIPTED]
 
     def offers(self, game: Game[Any], seat: int) -> list[Offer]:
         """The agents that can take a seat. Those that fit the rules come first, and the very first is the default."""
         role = game.roles[game.sides[seat]] if game.roles else None
-        can_solve = isinstance(game, Ludicitude) and game.options.fully_visible
-        scripted = [Offer(name, name, game.name, "scripted") for name in _SCRIPTED if name != "perfect" or can_solve]
-        named = (offer for offer in self._offers if offer.name not in _SCRIPTED)
         offers: dict[str, Offer] = {}
-        for offer in (*named, *scripted):
+        for offer in (*self._offers, *_scripted(game)):
             if offer.game == game.name and offer.role in (None, role):
                 offers.setdefault(offer.name, offer)
         return sorted(offers.values(), key=lambda offer: not offer.fits(game))
 
     def describe(self, game: Game[Any]) -> list[list[dict[str, Any]]]:
         """The offers for each seat."""
-        seats = (self.offers(game, seat) for seat in range(len(game.agents)))
-        return [[{"name": o.name, "source": o.source, "fits": o.fits(game)} for o in offers] for offers in seats]
+        return [
+            [
+                {"name": offer.name, "source": offer.source, "fits": offer.fits(game)}
+                for offer in self.offers(game, seat)
+            ]
+            for seat in range(len(game.agents))
+        ]
 
     def load(self, name: str, game: Game[Any], seat: int) -> Agent:
         """A name from the page is only ever looked up here, never read as a spec."""
@@ -88,14 +95,22 @@ class Roster:
             return player
         return next((name for name in names if _plain_spelling(name) == _plain_spelling(player)), None)
 
+    def has(self, game: Game[Any], player: str) -> bool:
+        """Whether a replay's name for a player stands for an offer, in any seat."""
+        return any(self.find(game, seat, player) for seat in range(len(game.agents)))
+
     def judge(self, game: Game[Any], seat: int, player: str | None) -> Judge | None:
         """The agent called `player` if it has values, or else a stand-in: the network within it, or one that fits."""
-        own, inner = self.find(game, seat, player), self.find(game, seat, _WRAPPERS.sub("", player or ""))
+        own = self.find(game, seat, player)
+        inner = self.find(game, seat, _WRAPPERS.sub("", player or ""))
         fitting = [offer.name for offer in self.offers(game, seat) if offer.source != "scripted" and offer.fits(game)]
         for name in filter(None, (own, inner, *fitting)):
             agent = self.load(name, game, seat)
-            if agent.has_values and not agent.learns:  # its lessons are gone
-                return Judge(name if name == own else f"{name}, standing in for {player or PERSON}", agent, name != own)
+            if not agent.has_values or agent.learns:  # what it had learned by then is not recorded
+                continue
+            if name == own:
+                return Judge(name, agent)
+            return Judge(f"{name}, standing in for {player or PERSON}", agent, stands_in=True)
         return None
 
     def rules(self, game: str) -> dict[str, dict[str, Any]]:
@@ -114,23 +129,36 @@ def _plain_spelling(spec: str) -> list[str]:
     return parts
 
 
-def _own(spec: Spec, name: str | None, networks: Networks) -> Iterator[Offer]:
+def _own(spec: Spec, chosen_game: str | None, networks: Networks) -> Iterator[Offer]:
+    """An offer for each game that it plays. If it plays several and one was chosen, only for that one."""
     source = read_spec(spec, networks)
-    names = list(filter(source.plays, GAMES))
-    for each in [name] if name and len(names) > 1 else names:
-        game = choose_game([source], each, None)
-        made_for = game.settings() if len(names) == 1 or source.rules else None
-        yield Offer(source.name, spec, each, "yours", source.load(game).role_in(game), made_for)
+    game_names = list(filter(source.plays, GAMES))
+    plays_several = len(game_names) > 1
+    if plays_several and chosen_game:
+        game_names = [chosen_game]
+    for game_name in game_names:
+        game = choose_game([source], game_name, None)
+        made_for = None if plays_several and not source.rules else game.settings()
+        yield Offer(source.name, spec, game_name, "yours", source.load(game).role_in(game), made_for)
 
 
 def _shipped() -> Iterator[Offer]:
     for name, folder in shipped.checkpoints().items():
         manifest = checkpoint.Checkpoint.open(folder).manifest
         options = make_game(manifest.game, **manifest.options).settings()
-        for spec in _variants(name) if name == manifest.game else (name,):
+        specs = _with_wrappers(name) if name == manifest.game else [name]
+        for spec in specs:
             yield Offer(spec, spec, manifest.game, "shipped", manifest.role, options)
 
 
-def _variants(game: str) -> list[str]:
-    """Of the checkpoint that has a game's name. The first is the default opponent."""
-    return [*([f"adaptive:{game}"] if "adaptive" in PROFILES[game].compounds else []), game, f"search:{game}"]
+def _with_wrappers(game: str) -> list[str]:
+    """The specs of the checkpoint that has a game's name. The first is the default opponent."""
+    specs = [game, f"search:{game}"]
+    if "adaptive" in PROFILES[game].compounds:
+        specs.insert(0, f"adaptive:{game}")
+    return specs
+
+
+def _scripted(game: Game[Any]) -> list[Offer]:
+    can_solve = isinstance(game, Ludicitude) and game.options.fully_visible
+    return [Offer(name, name, game.name, "scripted") for name in _SCRIPTED if name != "perfect" or can_solve]

@@ -90,17 +90,28 @@ class Tells:
         self.trust[who] = np.clip(self.trust[who] + change, *_TRUST_RANGE)
 
     def describe(self, who: int) -> str:
-        """The clearest habit among the ghosts whose colours came to be known."""
-        (reds, blues), findings = self.tallies[who], []
+        """The clearest habit among the ghosts whose colours came to be known, and whether the set-up repeats."""
+        findings = []
+        reds, blues = self.tallies[who]
         clarity = abs(reds - blues) / np.sqrt(reds + blues + 1e-9)
-        if clarity[best := clarity.argmax()] > _TELLING:
+        best = clarity.argmax()
+        if clarity[best] > _TELLING:
             colour, count = max(("red", reds[best]), ("blue", blues[best]), key=lambda pair: pair[1])
             tenths = round(10 * count / (reds[best] + blues[best]))
             if tenths > 5:
-                findings.append(f"ghosts that {_IN_WORDS[best]} are {colour} {tenths} times in 10")
+                habit = f"ghosts that {_IN_WORDS[best]} are {colour} {tenths} times in 10"
+                findings.append(f"{habit}, counting only those whose colours it has found out")
         if softmax(self.set_up_logits[who]).max() > 0.5:
             findings.append("the set-up is usually the same")
-        return ", and ".join(findings) or "nothing yet"
+        return ", and ".join(findings) or self._why_nothing(who)
+
+    def _why_nothing(self, who: int) -> str:
+        has_played = self.set_ups[who].any()
+        if not has_played:
+            return "nothing yet"
+        if self.tallies[who].sum(axis=0).max() <= _TELLING**2:  # even if all had one colour, it might be chance
+            return "nothing yet, as it has found out the colours of too few of the ghosts that moved"
+        return "nothing yet, as no habit stands out among the ghosts whose colours it has found out"
 
     def _correction(self, features: Array, who: Array | int) -> Array:
         return (features @ self.weights[who, :, None])[..., 0] @ _BLUES.T + self.set_up_logits[who]

@@ -14,20 +14,29 @@ function fill(element, attributes, children) {
   return element;
 }
 
-export const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+export function html(tag, attributes = {}, ...children) {
+  return fill(document.createElement(tag), attributes, children);
+}
 
-export const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+export function svg(tag, attributes = {}, ...children) {
+  return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
 
 // One of the symbols that index.html draws.
-export const art = (name, className = name) =>
-  svg("svg", { class: className, "aria-hidden": true }, svg("use", { href: `#art-${name}` }));
+export function art(name, className = name) {
+  return svg("svg", { class: className, "aria-hidden": true }, svg("use", { href: `#art-${name}` }));
+}
 
 // The keys whose values are truthy, as a class attribute or as a phrase.
-export const those = (flags, separator = " ") =>
-  Object.keys(flags)
-    .filter((name) => flags[name])
-    .join(separator);
+export function trueKeys(flags, separator = " ") {
+  const names = Object.keys(flags).filter((name) => flags[name]);
+  return names.join(separator);
+}
+
+// Shows each element whose id has a truthy value, and hides the others.
+export function showOnly(flags) {
+  for (const [id, shown] of Object.entries(flags)) byId(id).hidden = !shown;
+}
 
 // Replaces the children, and keeps the focus on the one with the same `data-key`.
 export function redraw(parent, children) {

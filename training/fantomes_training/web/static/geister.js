@@ -1,16 +1,21 @@
 // The Geister board. What may move where comes from the server, in `view.moves`.
 
 import { Board, playerName } from "./board.js";
-import { SHORT_NAME, art, html, those } from "./elements.js";
+import { SHORT_NAME, art, html, trueKeys } from "./elements.js";
 
 const MARKS = { blue: "circle", red: "triangle" };
 
 // The near side's ghosts turn their marked backs to the viewer; the far side's face it.
 export function ghostPiece({ colour, near, moved }) {
   const mark = colour ? art(MARKS[colour], "mark") : html("span", { class: "mark" }, "?");
-  const classes = those({ piece: true, spirit: true, [colour ?? "unknown"]: true, near, far: !near, moved });
+  const classes = trueKeys({ piece: true, spirit: true, [colour ?? "unknown"]: true, near, far: !near, moved });
   return html("span", { class: classes }, art("ghost", "body"), !near && art("eyes"), mark);
 }
+
+// The squares in the order in which they are drawn: the far row first.
+const DRAWING_ORDER = [5, 4, 3, 2, 1, 0].flatMap((row) => [0, 1, 2, 3, 4, 5].map((column) => 6 * row + column));
+
+const isOdd = (square) => (square + Math.floor(square / 6)) % 2 === 1;
 
 const hasLongName = ({ agent }) => agent?.length > SHORT_NAME;
 
@@ -43,7 +48,7 @@ export class GeisterBoard extends Board {
   }
 
   pieces() {
-    const squares = this.scene.names.map((_, k) => this.square(30 - 6 * Math.floor(k / 6) + (k % 6)));
+    const squares = DRAWING_ORDER.map((square) => this.square(square));
     const exits = this.scene.exits.map((square) => this.exit(square));
     const [near, far] = this.scene.sides;
     const field = html("div", { class: "field" }, html("div", { class: "squares" }, squares), exits);
@@ -54,9 +59,11 @@ export class GeisterBoard extends Board {
     return this.view.seats.filter(hasLongName).map(playerName);
   }
 
+  // A player's name, and the ghosts that they have lost.
   tray({ seat, blue, red, escaped }, near) {
     const player = this.view.seats[seat];
-    const lost = [...Array(blue).fill("blue"), ...Array(red).fill("red")].map((colour) => ghostPiece({ colour, near }));
+    const colours = [...Array(blue).fill("blue"), ...Array(red).fill("red")];
+    const lost = colours.map((colour) => ghostPiece({ colour, near }));
     return html(
       "div",
       { class: "tray" },
@@ -65,7 +72,7 @@ export class GeisterBoard extends Board {
       html(
         "span",
         { class: "lost", role: "img", "aria-label": `lost ${blue} blue, ${red} red` },
-        lost.length && "Lost",
+        lost.length > 0 && "Lost",
         lost,
       ),
     );
@@ -75,11 +82,13 @@ export class GeisterBoard extends Board {
   exit(square) {
     const own = square >= 30;
     const move = this.view.moves.find(({ from, button }) => button && from === square);
-    const words = `Exit of ${this.view.seats[this.scene.sides[own ? 0 : 1].seat].name} at ${this.scene.names[square]}`;
+    const [near, far] = this.scene.sides;
+    const owner = this.view.seats[own ? near.seat : far.seat];
+    const hinted = move && move.action === this.hint?.action;
     const attributes = {
-      class: those({ exit: true, own, right: square % 6, open: move, hinted: move && move.action === this.hint?.action }),
+      class: trueKeys({ exit: true, own, right: square % 6, open: move, hinted }),
       "data-key": `exit-${square}`,
-      title: words,
+      title: `Exit of ${owner.name} at ${this.scene.names[square]}`,
       "aria-disabled": !move,
       tabindex: move ? 0 : -1,
       onclick: move && (() => this.play(move)),
@@ -87,46 +96,60 @@ export class GeisterBoard extends Board {
     return html("button", attributes, art("exit", "arrow"));
   }
 
+  // During the set-up, the home squares show the draft.
   ghostOn(square) {
-    if (!this.blues || !this.scene.home.includes(square))
-      return this.scene.ghosts.find((each) => each.square === square);
+    if (this.blues && this.scene.home.includes(square)) {
+      const colour = this.blues.includes(square) ? "blue" : "red";
+      return { near: true, colour, owner: this.view.seats[this.view.mover].name };
+    }
+    return this.scene.ghosts.find((each) => each.square === square);
+  }
+
+  // The hinted square takes the hinted ghost, unless the player has picked another that can go there.
+  moveTo(square) {
+    const moveFrom = (origin) => this.view.moves.find(({ from, to }) => from === origin && to === square);
+    const hintedMove = this.hint?.to === square ? moveFrom(this.hint.from) : undefined;
+    return moveFrom(this.selected) ?? hintedMove;
+  }
+
+  // The tag that says how likely an agent finds it that the ghost is blue, and the same in words.
+  beliefOn(square) {
+    const belief = this.insight?.beliefs.find((each) => each.square === square);
+    if (!belief) return null;
+    const chance = `${Math.round(100 * belief.blue)}%`;
+    const standIn = this.insight.standIns?.includes(belief.by);
     return {
-      near: true,
-      colour: this.blues.includes(square) ? "blue" : "red",
-      owner: this.view.seats[this.view.mover].name,
+      tag: html("span", { class: trueKeys({ belief: true, "stand-in": standIn }) }, art("circle"), chance),
+      words: `believed ${chance} blue${standIn ? " by a stand-in" : ""}`,
     };
   }
 
   square(square) {
     const { names, exits, last } = this.scene;
-    const [ghost, exit] = [this.ghostOn(square), exits.includes(square)];
-    // The hinted square takes the hinted ghost, unless the player has picked another that can go there.
-    const moveFrom = (origin) => this.view.moves.find(({ from, to }) => from === origin && to === square);
-    const move = moveFrom(this.selected) ?? (this.hint?.to === square ? moveFrom(this.hint.from) : null);
-    const belief = this.insight?.beliefs.find((each) => each.square === square);
-    const chance = belief && `${Math.round(100 * belief.blue)}%`;
-    const standIn = this.insight?.standIns?.includes(belief?.by);
+    const ghost = this.ghostOn(square);
+    const move = this.moveTo(square);
+    const belief = this.beliefOn(square);
     const selected = square === this.selected;
     const words = {
       [names[square]]: true,
       [`${ghost?.colour ?? "unknown"} ghost of ${ghost?.owner}`]: ghost,
-      [`believed ${chance} blue${standIn ? " by a stand-in" : ""}`]: belief,
-      exit,
+      [belief?.words]: belief,
+      exit: exits.includes(square),
       selected,
       "legal move": move,
     };
-    const odd = (square + Math.floor(square / 6)) % 2;
     const hintFrom = square === this.hint?.from && !this.hint.button;
-    const classes = { odd, selected, target: move, taken: ghost, "hint-from": hintFrom };
+    const classes = { odd: isOdd(square), selected, target: move, taken: ghost, "hint-from": hintFrom };
     return this.place(
       square,
       { press: this.pressOn(square, move), classes, words },
       html("span", { class: "name" }, names[square]),
       ghost && ghostPiece({ ...ghost, moved: last?.to === square }),
-      belief && html("span", { class: those({ belief: true, "stand-in": standIn }) }, art("circle"), chance),
+      belief?.tag,
     );
   }
 
+  // What a press on the square does, or null if nothing.
   pressOn(square, move) {
     if (move) return () => this.play(move);
     if (this.blues && this.scene.home.includes(square)) return () => this.recolour(square);
@@ -145,11 +168,16 @@ export class GeisterBoard extends Board {
   choices() {
     const { blues, hint } = this;
     if (!blues) return super.choices();
-    const chosen = this.setUps.find((move) => String(move.blues) === String(blues.toSorted((a, b) => a - b)));
-    const confirm = () => this.play(chosen);
-    const ready = { class: "primary", "data-key": "ready", disabled: chosen ? null : "", onclick: confirm };
+    const sorted = blues.toSorted((a, b) => a - b);
+    const setUp = this.setUps.find((move) => String(move.blues) === String(sorted));
+    const ready = {
+      class: "primary",
+      "data-key": "ready",
+      disabled: setUp ? null : "",
+      onclick: () => this.play(setUp),
+    };
     return [
-      html("button", ready, chosen ? "Ready" : `${blues.length} blue, ${this.scene.home.length - blues.length} red`),
+      html("button", ready, setUp ? "Ready" : `${blues.length} blue, ${this.scene.home.length - blues.length} red`),
       html("button", { "data-key": "shuffle", onclick: () => this.shuffle() }, "Shuffle"),
       hint && html("button", { "data-key": "adopt", onclick: () => this.arrange(hint.blues) }, "Use these blues"),
     ];

@@ -1,44 +1,62 @@
 // The address holds the game's id, so a reload returns to it. With no id, the page shows the menu.
 
+import { catalogue, loadCatalogue } from "./catalogue.js";
 import { byId } from "./elements.js";
 import { Menu } from "./menu.js";
 import { acceptFiles, openGivenReplay } from "./opening.js";
 import { mayLeave } from "./screens.js";
-import { call, dismiss, report } from "./server.js";
+import { dismiss, report } from "./server.js";
 import { Table } from "./table.js";
+import "./rules.js";
 
-function run(offered) {
-  const menu = new Menu(offered);
-  let table = null;
+let menu = null;
+let table = null; // the game on the screen, if any
 
-  function lost(error) {
-    history.replaceState(null, "", location.pathname);
-    route();
-    byId("back-to-game").hidden = true;
-    report(error);
+// Shows what the address names. `leafing` is whether the Game field of a replay led here.
+function route({ leafing = false } = {}) {
+  dismiss();
+  byId("play-on-dialog").close();
+  const lastView = table?.view;
+  table?.leave();
+  const id = location.hash.slice(1);
+  if (/^\w+$/.test(id)) {
+    table = new Table(id, { leafing, onGone: returnToMenu });
+  } else {
+    table = null;
+    menu.show(lastView);
   }
+  if (!leafing) scrollTo(0, 0);
+}
 
-  function route() {
-    dismiss();
-    byId("play-on-dialog").close();
-    table?.leave();
-    const played = table?.view;
-    Object.assign(byId("back-to-game"), { hidden: !played || Boolean(played.settled), href: `#${table?.id}` });
-    const id = location.hash.slice(1);
-    table = /^\w+$/.test(id) ? new Table(id, offered.games, lost) : null;
-    if (!table) menu.show(played);
-    scrollTo(0, 0);
-  }
+function returnToMenu(error) {
+  history.replaceState(null, "", location.pathname);
+  route();
+  report(error);
+}
 
-  addEventListener("hashchange", route);
-  acceptFiles(offered.max_replay_bytes);
+// Another tab may have changed what this one shows.
+function catchUp() {
+  if (table) table.catchUp();
+  else menu.catchUp();
+}
+
+function start() {
+  menu = new Menu();
+  addEventListener("hashchange", () => route());
+  addEventListener("leaf", () => route({ leafing: true }));
+  addEventListener("focus", catchUp);
+  document.addEventListener("visibilitychange", () => {
+    // Whoever comes back to this tab may be the other player.
+    if (document.hidden) table?.cover();
+    else catchUp();
+  });
+  acceptFiles(catalogue.max_replay_bytes);
   route();
   // "New game" leaves a bare # in the address, so a reload there stays on the menu.
-  if (offered.replay && !location.href.includes("#")) openGivenReplay();
+  if (catalogue.replay && !location.href.includes("#")) openGivenReplay();
 }
 
 byId("new-game").onclick = mayLeave;
-byId("show-rules").onclick = () => byId("rules").showModal();
 byId("pace").value = localStorage.pace ?? byId("pace").value;
-byId("pace").onchange = () => (localStorage.pace = byId("pace").value);
-call("menu").then(run, (error) => report(error, () => location.reload()));
+byId("pace").onchange = () => localStorage.setItem("pace", byId("pace").value);
+loadCatalogue().then(start, (error) => report(error, () => location.reload()));

@@ -2,14 +2,13 @@
 
 // An object whose properties are stored under `key` as they are set.
 export function remembered(key, defaults) {
-  return new Proxy(
-    { ...defaults, ...JSON.parse(sessionStorage.getItem(key)) },
-    {
-      set(values, name, value) {
-        values[name] = value;
-        sessionStorage.setItem(key, JSON.stringify(values));
-        return true;
-      },
+  const stored = JSON.parse(sessionStorage.getItem(key));
+  const storing = {
+    set(values, name, value) {
+      values[name] = value;
+      sessionStorage.setItem(key, JSON.stringify(values));
+      return true;
     },
-  );
+  };
+  return new Proxy({ ...defaults, ...stored }, storing);
 }

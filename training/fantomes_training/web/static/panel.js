@@ -1,46 +1,42 @@
 // Everything around the board: the status line, the buttons, the figures, the insight and the list of moves.
+// The insight is the agent's beliefs in Geister, and the solver's verdict in Ludicitude.
 
-import { byId, html, redraw } from "./elements.js";
+import { byId, html, redraw, showOnly } from "./elements.js";
+
+const INSIGHT_LABELS = { beliefs: "Agent's beliefs", verdict: "Who is winning?" };
 
 export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
-
-export const mistakeLink = ({ at, text }, goTo) =>
-  html("button", { class: "link", "data-key": at, onclick: () => goTo(at) }, `Move ${at}: ${text}`);
-
-const INSIGHTS = {
-  beliefs: {
-    label: "Agent's beliefs",
-    lines: ({ note }) => [html("p", {}, note)],
-  },
-  verdict: {
-    label: "Who is winning?",
-    lines: ({ verdict, mistakes }, goTo) => [
-      html("p", {}, html("strong", {}, verdict)),
-      mistakes.length ? null : html("p", {}, "No move has changed the result."),
-      ...mistakes.toReversed().map((mistake) => mistakeLink(mistake, goTo)),
-    ],
-  },
-};
 
 export const isLatest = (view) => view.at === view.log.length;
 
 export const entryText = (view, { seat, words }) => `${view.seats[seat].name} ${words}`;
 
+export function mistakeLink({ at, text }, showPosition) {
+  return html("button", { class: "link", "data-key": at, onclick: () => showPosition(at) }, `Move ${at}: ${text}`);
+}
+
+// "You" is used only if all the people are on one side.
+function resultStatus({ seats, result }) {
+  const { winners, headline, reason } = result;
+  const personWon = seats.some(({ agent }, seat) => agent === null && winners.includes(seat));
+  const personLost = seats.some(({ agent }, seat) => agent === null && !winners.includes(seat));
+  if (!winners.length || personWon === personLost) return [headline, reason];
+  return [personWon ? "You win" : "You lose", `${headline}. ${reason}`];
+}
+
+// The headline, and the line below it.
 function status(view, paused, hint) {
-  const { at, log, seats, mover, result } = view;
-  if (!isLatest(view))
-    return at ? [`Move ${at} of ${log.length}`, `${entryText(view, log[at - 1])}.`] : ["The start", ""];
-  const people = seats.filter(({ agent }) => agent === null).length;
-  if (result) {
-    const won = result.winners.some((seat) => seats[seat].agent === null);
-    const lost = seats.some(({ agent }, seat) => agent === null && !result.winners.includes(seat));
-    const personal = result.winners.length && won !== lost && (won ? "You win" : "You lose");
-    return personal ? [personal, `${result.headline}. ${result.reason}`] : [result.headline, result.reason];
+  const { at, log, seats, mover } = view;
+  if (!isLatest(view)) {
+    if (at === 0) return ["The start", ""];
+    return [`Move ${at} of ${log.length}`, `${entryText(view, log[at - 1])}.`];
   }
+  if (view.result) return resultStatus(view);
   if (view.recording) return ["The end of the replay", "It stops before the game is over."];
   const { name, agent } = seats[mover];
-  if (agent === null) return [people === 1 ? `Your turn, ${name}` : `${name}'s turn`, hint ?? view.prompt];
-  return [`${name}'s turn`, paused ? "Paused." : "The agent is thinking…"];
+  if (agent !== null) return [`${name}'s turn`, paused ? "Paused." : "The agent is thinking…"];
+  const isAlone = seats.filter((seat) => seat.agent === null).length === 1;
+  return [isAlone ? `Your turn, ${name}` : `${name}'s turn`, hint ?? view.prompt];
 }
 
 export function drawStatus(view, paused, hint) {
@@ -48,48 +44,50 @@ export function drawStatus(view, paused, hint) {
   byId("headline").textContent = headline;
   redraw(byId("prompt"), [prompt, view.warning && html("strong", {}, ` ${view.warning}`)]);
   byId("lesson").textContent = view.puzzle?.lesson ?? view.result?.learned.join(" ") ?? "";
+  byId("status").classList.toggle("over", isLatest(view) && Boolean(view.result));
 }
 
-export function drawPanel(view, { paused, insightShown, reviewing, hint, goTo }) {
-  drawStatus(view, paused, hint);
-  const [latest, agents] = [isLatest(view), view.seats.filter(({ agent }) => agent !== null).length];
-  const watching = agents === view.seats.length;
-  byId("status").classList.toggle("over", latest && Boolean(view.result));
-  const shown = {
+function drawButtons(view, { paused, insightShown, reviewing }) {
+  const latest = isLatest(view);
+  const live = !view.settled;
+  const watching = view.seats.every(({ agent }) => agent !== null);
+  showOnly({
     again: view.result && !view.recording,
-    resume: !latest && !view.settled,
-    pause: watching && latest && !view.settled,
-    hint: !watching && latest && !view.settled,
+    resume: live && !latest,
+    pause: live && latest && watching,
+    hint: live && latest && !watching,
     cover: view.shared,
     "show-insight": view.insight && !reviewing,
     insight: view.insight && insightShown && !reviewing,
     save: view.can_save,
-    pacing: agents && !view.settled,
-  };
-  for (const [id, show] of Object.entries(shown)) byId(id).hidden = !show;
+    pacing: live && view.seats.some(({ agent }) => agent !== null),
+  });
   // `aria-disabled` rather than `disabled`, which would drop the keyboard's focus.
-  const stuck = {
-    hint: !view.moves.length,
-    first: !view.at,
-    previous: !view.at,
-    next: latest && !(paused && !view.settled),
+  const disabled = {
+    hint: view.moves.length === 0,
+    first: view.at === 0,
+    previous: view.at === 0,
+    next: latest && !(paused && live),
     last: latest,
   };
-  for (const [id, disabled] of Object.entries(stuck)) byId(id).ariaDisabled = disabled;
+  for (const [id, isDisabled] of Object.entries(disabled)) byId(id).ariaDisabled = isDisabled;
   byId("pause").ariaPressed = paused;
   byId("show-insight").ariaPressed = insightShown;
-  byId("show-insight").textContent = INSIGHTS[view.insight]?.label;
-  const { number, count, value } = view.puzzle ?? {};
-  const puzzle = view.puzzle && { Puzzle: `${number} of ${count}`, "Best play averages": signed(value) };
-  const facts = Object.entries({ ...puzzle, ...view.scene.facts }).map(([name, value]) =>
-    html("div", {}, html("dt", {}, name), html("dd", {}, String(value))),
-  );
-  byId("facts").replaceChildren(...facts);
-  drawHistory(view, goTo);
+  byId("show-insight").textContent = INSIGHT_LABELS[view.insight];
 }
 
-function drawHistory(view, goTo) {
-  const [slider, log] = [byId("slider"), byId("log")];
+function drawFacts({ puzzle, scene }) {
+  const ofPuzzle = puzzle && {
+    Puzzle: `${puzzle.number} of ${puzzle.count}`,
+    "Best play averages": signed(puzzle.value),
+  };
+  const facts = Object.entries({ ...ofPuzzle, ...scene.facts });
+  const boxes = facts.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, String(value))));
+  byId("facts").replaceChildren(...boxes);
+}
+
+function drawHistory(view, showPosition) {
+  const slider = byId("slider");
   slider.max = view.log.length;
   if (!slider.matches(":active")) slider.value = view.at;
   const entries = view.log.map(({ seat, words }, index) => {
@@ -97,24 +95,45 @@ function drawHistory(view, goTo) {
       "data-key": index,
       "aria-current": index + 1 === view.at,
       tabindex: -1,
-      onclick: () => goTo(index + 1),
+      onclick: () => showPosition(index + 1),
     };
     return html("li", {}, html("button", attributes, html("strong", {}, view.seats[seat].name), ` ${words}`));
   });
-  redraw(log, entries);
+  redraw(byId("log"), entries);
   scrollLog();
 }
 
 // Only when the current move is out of view, so that an entry stays under the pointer that pressed it.
 function scrollLog() {
   const log = byId("log");
-  const { offsetTop = 0, offsetHeight = 0 } = log.querySelector("[aria-current='true']") ?? {};
-  log.scrollTop = Math.min(offsetTop, Math.max(log.scrollTop, offsetTop + offsetHeight - log.clientHeight));
+  const current = log.querySelector("[aria-current='true']");
+  const top = current?.offsetTop ?? 0;
+  const bottom = top + (current?.offsetHeight ?? 0);
+  if (bottom > log.scrollTop + log.clientHeight) log.scrollTop = bottom - log.clientHeight;
+  if (top < log.scrollTop) log.scrollTop = top;
 }
 
 new ResizeObserver(scrollLog).observe(byId("log"));
 
-// With no `insight` yet, says that it is on its way.
-export function drawInsight(view, insight, goTo) {
-  redraw(byId("insight"), insight ? INSIGHTS[view.insight].lines(insight, goTo) : [html("p", {}, "Working it out…")]);
+export function drawPanel(view, { paused, insightShown, reviewing, hint, showPosition }) {
+  drawStatus(view, paused, hint);
+  drawButtons(view, { paused, insightShown, reviewing });
+  drawFacts(view);
+  drawHistory(view, showPosition);
+}
+
+function insightLines(view, insight, showPosition) {
+  if (insight === null) return [html("p", {}, "Working it out…")];
+  if (view.insight === "beliefs") return [html("p", {}, insight.note)];
+  const links = insight.mistakes.toReversed().map((mistake) => mistakeLink(mistake, showPosition));
+  return [
+    html("p", {}, html("strong", {}, insight.verdict)),
+    links.length === 0 && html("p", {}, "No move has changed the result."),
+    ...links,
+  ];
+}
+
+// With an `insight` of null, says that it is on its way.
+export function drawInsight(view, insight, showPosition) {
+  redraw(byId("insight"), insightLines(view, insight, showPosition));
 }

@@ -18,21 +18,27 @@ async function fetchWhileAlive(url, options) {
   }
 }
 
+function postOf(body) {
+  const content = body instanceof ArrayBuffer ? body : JSON.stringify(body);
+  return { method: "POST", headers: { "Content-Type": "application/json" }, body: content };
+}
+
 // A GET, or a POST of data or of a file. A failure throws an Error with the reply's `status`, if there was a reply.
 export async function call(path, body) {
-  const content = body instanceof ArrayBuffer ? body : JSON.stringify(body);
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: content };
-  const reply = await fetchWhileAlive(`api/${path}`, body ? post : {});
-  const data = await reply.json().catch(() => ({ detail: "the server failed; the terminal says why" }));
-  if (!reply.ok) throw Object.assign(new Error(data.detail), { status: reply.status });
-  return data;
+  const reply = await fetchWhileAlive(`api/${path}`, body ? postOf(body) : {});
+  const data = await reply.json().catch(() => null);
+  if (reply.ok && data !== null) return data;
+  const error = new Error(data?.detail ?? "the server failed; the terminal says why");
+  error.status = reply.status;
+  throw error;
 }
 
 let awaited = null;
 
 // Shows `words` until the request is answered. The first agent to load takes seconds.
 export async function waitFor(words, request) {
-  [awaited, byId("waiting").textContent] = [request, words];
+  awaited = request;
+  byId("waiting").textContent = words;
   try {
     return await request;
   } finally {
@@ -41,10 +47,9 @@ export async function waitFor(words, request) {
 }
 
 // The notice stays until it is closed, or the player goes elsewhere. An error may name the `file` that it is about.
-export function report(error, retry) {
-  byId("notice-text").textContent = error.file
-    ? `${error.file}: ${error.message}`
-    : error.message[0].toUpperCase() + error.message.slice(1);
+export function report({ message, file }, retry) {
+  const sentence = message[0].toUpperCase() + message.slice(1);
+  byId("notice-text").textContent = file ? `${file}: ${message}` : sentence;
   byId("retry").hidden = !retry;
   byId("retry").onclick = () => {
     dismiss();

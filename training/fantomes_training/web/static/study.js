@@ -1,36 +1,34 @@
 // Studying a game: another side's view, another game of the file or another puzzle, playing on, and the review.
 
-import { byId } from "./elements.js";
-import { openGame, openSibling } from "./opening.js";
+import { catalogue } from "./catalogue.js";
+import { byId, showOnly } from "./elements.js";
+import { leafTo, openPuzzle } from "./opening.js";
 import { isLatest } from "./panel.js";
+import { offerToPlayOn } from "./playing-on.js";
 import { drawReview, markMistakes } from "./review.js";
-import { Seats } from "./seats.js";
 import { call, report } from "./server.js";
 
-const isPerson = ({ agent }) => agent === null || agent === "person"; // the latter in a replay
-
 export class Study {
-  constructor(table) {
-    Object.assign(this, { table, mistakes: [] });
+  mistakes = [];
+  review = null; // the request for it, which is made once
+
+  // If the Game field led here, it may be ahead of this game already, and is left as it is.
+  constructor(table, leafing) {
+    this.table = table;
+    this.gameNumberIsSet = leafing;
     byId("viewer").onchange = ({ target }) => {
       table.memory.reviewShown = false;
       table.lookAs(target.value);
     };
     byId("game-number").onchange = ({ target }) => {
-      if (!target.reportValidity()) return;
-      openSibling(table.id, target.valueAsNumber, { at: 0, viewer: table.memory.viewer });
+      if (target.reportValidity()) this.leaf(target.valueAsNumber);
     };
-    byId("next-puzzle").onclick = () => openGame("puzzles", { number: table.view.puzzle.number + 1 });
+    byId("next-puzzle").onclick = () => openPuzzle(table.view.puzzle.number + 1, { replace: true });
     byId("play-on").onclick = ({ target }) => {
-      if (target.ariaDisabled !== "true") this.offerSeats().catch((error) => table.fail(error));
+      if (target.ariaDisabled === "true") return;
+      offerToPlayOn(table.path, table.view, Boolean(this.mistake)).catch((error) => table.fail(error));
     };
-    byId("show-review").onclick = () => {
-      table.memory.reviewShown = !this.reviewing;
-      table.board.showInsight(null);
-      table.board.showHint(null);
-      if (this.reviewing && table.view.viewer) table.lookAs("all");
-      else table.show(table.view);
-    };
+    byId("show-review").onclick = () => this.toggleReview();
     byId("review").replaceChildren();
   }
 
@@ -43,7 +41,26 @@ export class Study {
   // The mistake that led to the position on the board, if the page has marked one.
   get mistake() {
     const { view, memory } = this.table;
-    return (this.reviewing || memory.insightShown) && this.mistakes.find(({ at }) => at === view.at);
+    if (!this.reviewing && !memory.insightShown) return undefined;
+    return this.mistakes.find(({ at }) => at === view.at);
+  }
+
+  async leaf(number) {
+    const { table } = this;
+    try {
+      await leafTo(table.id, number, { at: 0, viewer: table.memory.viewer });
+    } catch (error) {
+      report(error);
+    }
+  }
+
+  toggleReview() {
+    const { table } = this;
+    table.memory.reviewShown = !this.reviewing;
+    table.board.showInsight(null);
+    table.board.showHint(null);
+    if (this.reviewing && table.view.viewer) table.lookAs("all");
+    else table.show(table.view);
   }
 
   noteMistakes(mistakes) {
@@ -55,76 +72,62 @@ export class Study {
   drawPlayOn(view) {
     const { mistake } = this;
     const waitsForPerson = isLatest(view) && view.seats[view.mover]?.agent === null;
-    Object.assign(byId("play-on"), {
-      textContent: mistake ? "Try this move again" : "Play on from here",
-      hidden: !view.can_save || (waitsForPerson && !mistake),
-      ariaDisabled: Boolean(isLatest(view) && view.result && !mistake),
-    });
+    const button = byId("play-on");
+    button.textContent = mistake ? "Try this move again" : "Play on from here";
+    button.hidden = !view.can_save || (waitsForPerson && !mistake);
+    button.ariaDisabled = Boolean(isLatest(view) && view.result && !mistake);
+  }
+
+  drawViewer({ game, viewer }) {
+    for (const [side, name] of catalogue.games[game].sides.entries()) {
+      byId("viewer").querySelector(`[value="${side}"]`).text = `${name} only`;
+    }
+    byId("viewer").value = viewer;
+  }
+
+  drawGameNumber({ number, count }) {
+    byId("game-number").max = count;
+    byId("game-count").textContent = `of ${count}`;
+    if (!this.gameNumberIsSet) byId("game-number").value = number;
+    this.gameNumberIsSet = true;
   }
 
   draw(view) {
     const { recording, puzzle, viewer, result } = view;
-    const shown = {
-      "next-puzzle": result && puzzle?.number < puzzle?.count,
+    showOnly({
+      "next-puzzle": result && puzzle && puzzle.number < puzzle.count,
       "show-review": result,
       review: this.reviewing,
       viewing: viewer,
-      numbering: recording?.count > 1,
-    };
-    for (const [id, show] of Object.entries(shown)) byId(id).hidden = !show;
-    this.drawPlayOn(view);
+      numbering: recording && recording.count > 1,
+    });
     byId("show-review").ariaPressed = this.reviewing;
-    this.game.sides.forEach((name, side) => (byId("viewer").options[side + 1].text = `${name} only`));
-    byId("viewer").value = viewer;
-    Object.assign(byId("game-number"), { max: recording?.count, value: recording?.number ?? 1 });
-    byId("game-count").textContent = `of ${recording?.count}`;
+    this.drawPlayOn(view);
+    this.drawViewer(view);
+    if (recording) this.drawGameNumber(recording);
     if (this.reviewing) this.fetchReview(view);
-  }
-
-  get game() {
-    return this.table.games[this.table.view.game];
   }
 
   // Outside the table's queue, so that stepping need not wait for an agent to load.
   async fetchReview(view) {
     const { table } = this;
-    const current = () => table.view === view && this.reviewing && !table.left;
+    const isStillWanted = () => table.view === view && this.reviewing && !table.left;
     if (!byId("review").hasChildNodes()) byId("review").append("Working it out…");
     try {
-      const review = await (this.review ??= call(`${table.path}/review`));
-      if (!current()) return;
-      drawReview(review, view, this.game.sides, (at) => table.goTo(at));
+      this.review ??= call(`${table.path}/review`);
+      const review = await this.review;
+      if (!isStillWanted()) return;
+      drawReview(review, view, table.showPosition);
       markMistakes(review.mistakes ?? []);
       this.noteMistakes(review.mistakes ?? []);
       if (this.mistake) table.board.showHint({ to: this.mistake.better, tag: "Solver" });
       if (!review.believers?.length) return;
       const { beliefs } = await call(`${table.path}/insight?review=true&at=${view.at}`);
       const standIns = review.believers.filter(({ stands_in }) => stands_in).map(({ seat }) => seat);
-      if (current()) table.board.showInsight({ beliefs, standIns });
+      if (isStillWanted()) table.board.showInsight({ beliefs, standIns });
     } catch (error) {
       this.review = null;
-      if (current()) report(error, () => table.refresh());
+      if (isStillWanted()) report(error, () => table.refresh());
     }
-  }
-
-  // A person takes the side that made the mistake, which is taken back first. Otherwise it is the side that is
-  // being viewed, or the one that a person played, or the one to move.
-  async offerSeats() {
-    const [{ path, view }, { mistake }] = [this.table, this];
-    const [at, { viewer }] = [mistake ? view.at - 1 : view.at, view];
-    const mover = view.log[at]?.seat ?? view.mover;
-    const viewed = view.seats.findIndex(({ side }) => String(side) === viewer);
-    const own = isPerson(view.seats[mover]) ? mover : view.seats.findIndex(isPerson);
-    const seat = mistake ? mover : [viewed, own, mover].find((each) => each >= 0);
-    const people = Object.values(this.game.line_ups).find((each) => each.includes(seat));
-    const { offers, played } = await call(`${path}/agents`);
-    const seats = new Seats(byId("play-on-seats"), this.game.seats, people, played);
-    seats.offer(offers);
-    const players = view.puzzle ? [] : view.seats.filter((_, each) => !played[each] && !people.includes(each));
-    const absent = [...new Set(players.filter((each) => !isPerson(each)).map(({ agent }) => agent))];
-    byId("play-on-note").textContent = absent.map((name) => `${name} played here, but is not on offer: see --agent.`).join(" ");
-    byId("play-on-title").textContent = mistake ? `Try move ${view.at} again` : at ? `After move ${at}` : "From the start";
-    byId("play-on-start").onclick = () => openGame(`${path}/play-on`, { at, viewer, players: seats.players() });
-    byId("play-on-dialog").showModal();
   }
 }

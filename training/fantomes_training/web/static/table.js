@@ -1,60 +1,80 @@
 // One game: sends what the person does, asks the agents to move, and shows each view that comes back.
+// A view is what the server says of the game: see `View.describe` in view.py.
 
-import { covered, drawCurtain, wipeTable } from "./curtain.js";
+import { covered, drawCurtain, drawWaitingCurtain, wipeTable } from "./curtain.js";
 import { byId } from "./elements.js";
 import { GeisterBoard } from "./geister.js";
 import { LudicitudeBoard } from "./ludicitude.js";
 import { remembered } from "./memory.js";
-import { openGame } from "./opening.js";
+import { openGame, openPuzzle } from "./opening.js";
 import { drawInsight, drawPanel, drawStatus, isLatest } from "./panel.js";
 import { nameGame, showScreen } from "./screens.js";
 import { call, report, waitFor } from "./server.js";
 import { shielding } from "./shield.js";
 import { Study } from "./study.js";
+import { noteGame } from "./unfinished.js";
 
 const BOARDS = { geister: GeisterBoard, ludicitude: LudicitudeBoard };
 const SHORTCUTS = { h: "hint", c: "cover", ",": "previous", ".": "next" };
 const BUSY_POLL_MS = 400;
+const HELD_UP = "The game is held up: see the message above.";
+
+function pressShortcut(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+  const button = byId(SHORTCUTS[event.key?.toLowerCase()]);
+  if (button?.offsetParent) button.click();
+}
+
+// Whether the game has changed between two views. A covered view has no stamp to tell by.
+function hasMovedOn(before, now) {
+  if (!now.covered) return now.stamp !== before.stamp;
+  if (!before.covered || now.holder !== before.holder) return true;
+  return before.log.length > 0 && JSON.stringify(now.log) !== JSON.stringify(before.log);
+}
 
 export class Table {
-  // `lost` is called if the server no longer has the game.
-  constructor(id, games, lost) {
-    Object.assign(this, {
-      id,
-      path: `games/${id}`,
-      games,
-      lost,
-      queue: Promise.resolve(),
-      taken: false, // whether the person whose view it is has taken a shared screen, since it was last covered
-      memory: remembered(id, { paused: false, insightShown: false, draft: null, at: null, viewer: null }),
-    });
-    this.study = new Study(this);
+  view = null; // the one on the screen
+  board = null;
+  hint = null; // in words
+  queue = Promise.resolve(); // of requests
+  timer = null; // until the next request that the page makes by itself
+  wantedAt = null; // the position that is being fetched
+  left = false; // whether the page has gone on to something else
+  taken = false; // whether its holder has taken a shared screen, since it was last covered
+  handingOver = false; // whether the screen is covered until the server answers a move
+
+  // `leafing` is whether the Game field led here. `onGone` is called if the server no longer has the game.
+  constructor(id, { leafing, onGone }) {
+    this.id = id;
+    this.path = `games/${id}`;
+    this.onGone = onGone;
+    this.memory = remembered(id, { paused: false, insightShown: false, draft: null, at: null, viewer: null });
+    this.study = new Study(this, leafing);
+    this.connectControls();
+    this.refresh();
+  }
+
+  connectControls() {
     const buttons = {
       cover: () => this.cover(),
       hint: () => this.askHint(),
-      again: () =>
-        this.view.puzzle ? openGame("puzzles", { number: this.view.puzzle.number }) : openGame(`${this.path}/again`),
+      again: () => this.playAgain(),
       pause: () => this.toggle("paused"),
       "show-insight": () => this.toggle("insightShown"),
       first: () => this.goTo(0),
-      previous: () => this.goTo(Math.max((this.wanted ?? this.view.at) - 1, 0)),
-      next: () => (isLatest(this.view) ? this.change("advance") : this.goTo((this.wanted ?? this.view.at) + 1)),
+      previous: () => this.step(-1),
+      next: () => (isLatest(this.view) ? this.change("advance") : this.step(1)),
       last: () => this.goTo(Infinity),
       resume: () => this.goTo(Infinity),
     };
-    for (const [name, press] of Object.entries(buttons)) {
-      byId(name).onclick = () => this.view && byId(name).ariaDisabled !== "true" && press();
+    for (const [id, press] of Object.entries(buttons)) {
+      byId(id).onclick = () => {
+        if (this.view && byId(id).ariaDisabled !== "true") press();
+      };
     }
     byId("slider").oninput = (event) => this.goTo(event.target.valueAsNumber);
     byId("save").href = `api/${this.path}/replay`;
-    document.onkeydown = (event) => {
-      const button = byId(SHORTCUTS[event.key?.toLowerCase()]);
-      const elsewhere = event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]");
-      if (button?.offsetParent && !elsewhere) button.click();
-    };
-    // Whoever comes back to this tab may be the other player.
-    document.onvisibilitychange = () => document.hidden && this.cover();
-    this.refresh();
+    document.onkeydown = pressShortcut;
   }
 
   leave() {
@@ -63,49 +83,58 @@ export class Table {
     if (this.view?.shared) wipeTable();
   }
 
-  cover() {
-    this.taken = false;
-    if (this.view?.shared) this.show(this.view);
-  }
+  // Requests
 
-  uncover() {
-    const number = this.view.holder;
-    this.taken = true;
-    this.enqueue(async () => this.show(await call(`${this.path}/uncover`, { number })));
-  }
-
-  // Requests go one at a time, so that each quotes the view that the one before it brought.
+  // They go one at a time, so that each quotes the view that the one before it brought.
   enqueue(task) {
     this.queue = this.queue.then(() => this.left || task()).catch((error) => this.fail(error));
   }
 
   fail(error) {
     if (this.left) return;
-    if (error.status === 404 || (error.status === 422 && !this.view)) this.lost(error);
-    else if (error.status === 409)
-      this.refresh(); // another tab has moved the game on
-    else {
-      byId("prompt").textContent = "The game is held up: see the message above.";
+    const neverOpened = error.status === 422 && !this.view;
+    const movedOnElsewhere = error.status === 409;
+    if (error.status === 404 || neverOpened) {
+      this.onGone(error);
+    } else if (movedOnElsewhere) {
+      this.refresh();
+    } else {
+      byId(this.handingOver ? "curtain-title" : "prompt").textContent = HELD_UP;
       report(error, () => this.refresh());
     }
   }
 
-  // A route of this game, with those parts of the query that have a value.
-  address(route, query) {
+  // A GET of one of this game's routes, with those parts of the query that have a value.
+  get(route, query = {}) {
     const parts = Object.entries({ viewer: this.memory.viewer, stamp: this.view?.stamp, ...query });
-    return `${this.path}${route}?${new URLSearchParams(parts.filter(([, value]) => value != null))}`;
+    const given = parts.filter(([, value]) => value != null);
+    return call(`${this.path}${route}?${new URLSearchParams(given)}`);
   }
 
   refresh() {
-    this.enqueue(async () => this.show(await call(this.address("", { at: this.memory.at }))));
+    this.enqueue(async () => this.show(await this.get("", { at: this.memory.at })));
+  }
+
+  // It draws nothing unless the game has changed, so that a click which brought the focus back is not lost.
+  catchUp() {
+    this.enqueue(async () => {
+      if (!this.view || this.view.settled) return;
+      const view = await this.get("");
+      if (this.handingOver || hasMovedOn(this.view, view)) this.show(view);
+    });
   }
 
   lookAs(viewer) {
     this.enqueue(async () => {
-      const view = await call(this.address("", { viewer, at: this.view.at, counted_by: this.view.viewer }));
+      const view = await this.get("", { viewer, at: this.view.at, counted_by: this.view.viewer });
       this.memory.viewer = viewer;
       this.show(view);
     });
+  }
+
+  play(move) {
+    if (move.hands_over) this.handOver();
+    this.change("move", { action: move.action });
   }
 
   // Does nothing if the view has changed by its turn, as it has for the second click of a double click.
@@ -119,30 +148,47 @@ export class Table {
     });
   }
 
+  playAgain() {
+    if (this.view.puzzle) openPuzzle(this.view.puzzle.number, { replace: true });
+    else openGame(`${this.path}/again`);
+  }
+
+  step(moves) {
+    const from = this.wantedAt ?? this.view.at;
+    this.goTo(Math.max(from + moves, 0));
+  }
+
   // Dragging the slider asks for many positions; only the most recent is fetched.
   goTo(at) {
-    this.wanted = at;
+    this.wantedAt = at;
     this.enqueue(async () => {
-      if (this.wanted !== at) return;
+      if (this.wantedAt !== at) return;
       try {
-        this.show(await call(this.address("", { at: at < this.view.log.length ? at : null })));
+        this.show(await this.get("", { at: at < this.view.log.length ? at : null }));
       } finally {
-        if (this.wanted === at) this.wanted = null;
+        if (this.wantedAt === at) this.wantedAt = null;
       }
     });
   }
+
+  // For the links to a position. On a phone they lie below the board.
+  showPosition = (at) => {
+    this.goTo(at);
+    this.enqueue(() => shielding(() => byId("board").scrollIntoView({ block: "nearest" })));
+  };
 
   askHint() {
     this.enqueue(async () => {
       const { stamp, moves } = this.view;
       if (!moves?.length) return;
       const { adviser, action } = await waitFor("Finding a hint…", call(`${this.path}/hint`, { stamp }));
-      if (this.left || this.view.stamp !== stamp) return;
+      if (this.left || this.handingOver || this.view.stamp !== stamp) return;
       const move = moves.find((each) => each.action === action);
       this.hint = `Hint from ${adviser}: ${move.words}.`;
       shielding(() => {
         drawStatus(this.view, this.memory.paused, this.hint);
         this.board.showHint(move);
+        byId("status").scrollIntoView({ block: "nearest" });
       });
     });
   }
@@ -153,64 +199,95 @@ export class Table {
     this.show(this.view);
   }
 
-  show(view) {
+  // A shared screen
+
+  cover() {
+    this.taken = false;
+    if (this.view?.shared && !this.handingOver) this.show(this.view);
+  }
+
+  // The mover's secrets go before the move is sent, since its answer may be slow or never come.
+  handOver() {
+    this.taken = false;
+    this.handingOver = true;
+    this.board = null;
+    drawWaitingCurtain();
+  }
+
+  uncover() {
+    const number = this.view.holder;
+    this.taken = true;
+    this.enqueue(async () => this.show(await call(`${this.path}/uncover`, { number })));
+  }
+
+  // Drawing
+
+  show(reply) {
     if (this.left) return;
-    if (view.covered) this.taken = false;
-    else if (view.shared && !this.taken) view = covered(view); // also a reply that was on its way
+    if (reply.covered) this.taken = false;
+    // A reply that was on its way when the screen was covered must not uncover it.
+    const view = reply.shared && !reply.covered && !this.taken ? covered(reply) : reply;
     const before = this.view;
-    const moved = before && before.stamp !== view.stamp;
+    const moved = before !== null && before.stamp !== view.stamp;
     if (moved || before?.at !== view.at) this.hint = null;
     if (view.settled) this.memory.at = view.at;
     this.view = view;
+    this.handingOver = false;
+    noteGame(this.id, view);
     // After an agent's move, a person may at once press the ghost that they have just moved.
-    if (moved && before.seats[before.mover]?.agent && !view.result) this.draw(view);
-    else shielding(() => this.draw(view), { meaning: moved });
-    if (moved && view.result) byId("status").scrollIntoView({ block: "nearest" });
+    const agentMoved = moved && before.seats[before.mover]?.agent;
+    if (agentMoved && !view.result) this.draw(view);
+    else shielding(() => this.draw(view, moved), { moved });
   }
 
-  draw(view) {
-    const first = !this.board;
+  draw(view, moved = false) {
     clearTimeout(this.timer);
-    nameGame(view.game, this.games[view.game].title, view.answers);
+    nameGame(view.game, view.answers);
     if (view.covered) {
       this.board = null;
-      return drawCurtain(view, () => this.uncover());
+      drawCurtain(view, () => this.uncover());
+      return;
     }
-    showScreen("table", !view.settled && view.seats.some(({ agent }) => agent === null));
-    this.board ??= new BOARDS[view.game]((move) => this.change("move", { action: move.action }), this.memory);
+    showScreen("table", { unfinished: !view.settled && view.seats.some(({ agent }) => agent === null) });
+    if (!this.board) {
+      this.board = new BOARDS[view.game]((move) => this.play(move), this.memory);
+      byId("insight").replaceChildren();
+    }
     this.board.show(view);
+    const { paused, insightShown } = this.memory;
     const { reviewing } = this.study;
-    drawPanel(view, { ...this.memory, reviewing, hint: this.hint, goTo: (at) => this.goTo(at) });
+    drawPanel(view, { paused, insightShown, reviewing, hint: this.hint, showPosition: this.showPosition });
     this.study.draw(view);
-    if (first) byId("insight").replaceChildren();
     if (!document.activeElement.offsetParent) this.board.restFocus();
-    if (view.insight && this.memory.insightShown && !reviewing) this.fetchInsight(view);
-    this.keepGoing(view);
+    if (moved && view.result) byId("status").scrollIntoView({ block: "nearest" });
+    if (view.insight && insightShown && !reviewing) this.fetchInsight(view);
+    this.scheduleAgent(view);
   }
 
-  keepGoing(view) {
+  // Asks for an agent's move, or waits for the one that another request has asked for.
+  scheduleAgent(view) {
     if (!isLatest(view) || view.settled) return;
-    if (view.busy) this.timer = setTimeout(() => this.refresh(), BUSY_POLL_MS);
-    else if (view.seats[view.mover].agent !== null && !this.memory.paused) {
+    if (view.busy) {
+      this.timer = setTimeout(() => this.refresh(), BUSY_POLL_MS);
+    } else if (view.seats[view.mover].agent !== null && !this.memory.paused) {
       this.timer = setTimeout(() => this.change("advance"), Number(byId("pace").value));
     }
   }
 
   // Outside the queue, since solving a deal takes a while and the game need not wait for it.
   async fetchInsight(view) {
-    const goTo = (at) => this.goTo(at);
-    const current = () => this.view === view && this.memory.insightShown && !this.study.reviewing && !this.left;
-    if (!byId("insight").hasChildNodes()) drawInsight(view, null, goTo);
+    const isStillWanted = () => this.view === view && this.memory.insightShown && !this.study.reviewing && !this.left;
+    if (!byId("insight").hasChildNodes()) drawInsight(view, null, this.showPosition);
     byId("insight").ariaBusy = true;
     try {
-      const insight = await call(this.address("/insight", { at: view.at }));
-      if (!current()) return;
+      const insight = await this.get("/insight", { at: view.at });
+      if (!isStillWanted()) return;
       byId("insight").ariaBusy = false;
-      drawInsight(view, insight, goTo);
+      drawInsight(view, insight, this.showPosition);
       if (insight.beliefs) this.board.showInsight(insight);
       else this.study.noteMistakes(insight.mistakes);
     } catch (error) {
-      if (current()) report(error);
+      if (isStillWanted()) report(error);
     }
   }
 }
