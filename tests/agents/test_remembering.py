@@ -117,7 +117,7 @@ def test_at_the_page_only_its_own_turns_move_its_state_and_it_catches_up_with_a_
     (curve,) = review(table)["curves"]
     assert len(curve["points"]) == len(states) == 3
     assert not agent.memory.read(ids_of(table._game_number, np.array([0]), 2)).any()  # it forgot the game at its end
-    joined = table.play_on(4, [str(run), None])
+    joined = Table(table.presenter, table.players, roster, table.replay_until(4))
     assert (joined.agents[0].memory.read(ids_of(joined._game_number, np.array([0]), 2)) == states[1]).all()
 
 

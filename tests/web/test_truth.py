@@ -1,10 +1,13 @@
 """What the page says is true, and what matters is in view, in Chromium."""
 
+import secrets
+
 import pytest
 from browsing import DESKTOP, ON_THE_EXIT, SMALL_PHONE, place, start
 from playwright.sync_api import expect
 
 from fantomes import make_game
+from fantomes.geister.endgames import Endgame
 from fantomes.replay import Replay, dumps
 from fantomes_training import shipped
 from fantomes_training.games.geister.tells import Tells
@@ -63,10 +66,21 @@ def test_a_forfeit_is_called_a_forfeit_and_on_a_phone_its_link_shows_the_board(v
     page = open_replay(visit, tmp_path, Replay(make_game("ludicitude"), PACMAN_WINS, [20], ["a", "b"]), SMALL_PHONE)
     page.tap("#show-review")
     expect(page.locator("#review .link")).to_contain_text("Pacman threw away the win by forfeiting with an illegal")
-    page.locator("#numbering, #history").last.scroll_into_view_if_needed()
+    page.locator("#history").scroll_into_view_if_needed()
     page.tap("#review .link")
     expect(page.locator("#headline")).to_have_text("The ghosts win")
     expect(page.locator("#board")).to_be_in_viewport(ratio=0.99)
+
+
+def test_in_a_puzzle_that_can_be_won_now_the_hint_wins_it(visit, monkeypatch):
+    monkeypatch.setattr(Endgame, "deal", lambda endgame, rng: "...b.B/...R.R/....../.....r/....../...... 0")
+    monkeypatch.setattr(secrets, "randbits", lambda bits: 0)  # with this seed the equilibrium would put the win off
+    page = visit("geister", DESKTOP)
+    page.get_by_role("button", name="Puzzle 8,").click()
+    expect(page.locator("#prompt")).to_contain_text("You can win now")
+    page.click("#hint")
+    expect(page.locator("#prompt")).to_contain_text("Hint from")
+    assert "leave by f6" in page.text_content("#prompt")
 
 
 @pytest.mark.parametrize("game", ["geister", "ludicitude"])

@@ -12,8 +12,9 @@ from fantomes.layout import Array, pack_bits
 from fantomes.ludicitude.board import BOARDS, TRACKS, cards_in
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import LAST_SEEN, PAWNS, rebuild
-from fantomes.ludicitude.rules import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, MOVE_PACMAN, PACMAN, SYMBOLS
-from fantomes.ludicitude.solver import WIN, Solver, Verdict, solver_for
+from fantomes.ludicitude.rules import COLOURS, FIRST_KEY, GHOST_0, JUMP, KEYS, PACMAN, SYMBOLS
+from fantomes.ludicitude.solver import Solver, Verdict, solver_for
+from fantomes_training.games.ludicitude.lines import results_in_time
 from fantomes_training.web.presenter import Json, Presenter, Sight
 
 _PLACING, _PICKING_KEY = range(2)  # the first entries of the observation's `phase`
@@ -195,14 +196,12 @@ class LudicitudePresenter(Presenter):
         return solver_for(self.game.options.model_copy(update={"view_radius": None, "hidden_objectives": False}))
 
     def _values(self, positions: Sequence[Any]) -> Array:
-        """Each position's value to Pacman. It is `WIN` less the number of his moves until the end, with a sign."""
+        """The solver's value of each position to Pacman, or 0 if the round limit comes before the win."""
         states = positions[0].select([0] * len(positions))
         for row, position in enumerate(positions):
             states.assign(np.array([row]), position)
         values = self._solver.values(states)
-        # The solver knows no round limit: a win that needs more of Pacman's moves than he has left is a draw.
-        moves_left = self.game.options.max_rounds - states.round - (states.phase > MOVE_PACMAN)
-        return np.where(WIN - abs(values) <= moves_left, values, 0)
+        return np.where(results_in_time(self.game, states, values) != 0, values, 0)
 
     def _mistake(self, position: Any, action: int | None, had_won: bool) -> Json:
         """A mistake in words, and the card to go to instead. An `action` of None is a forfeit."""
