@@ -16,6 +16,8 @@ from fantomes.registry import make_game
 
 @dataclass(frozen=True)
 class Step:
+    """What a batch shows after a reset or a step."""
+
     observation: Array  # (games, size) int8, for the player to move
     action_mask: Array  # (games, actions) int8
     player: Array  # (games,) an index into `possible_agents`
@@ -27,9 +29,11 @@ class Step:
     @cached_property
     def final_observation(self) -> Array:
         """(finished games, agents, size): each agent's last observation. Computed when first read."""
-        game, count, agents = self._game, np.count_nonzero(self.terminated), len(self._game.agents)
+        game = self._game
+        agents = len(game.agents)
         if self.final_state is None:
             return np.zeros((0, agents, game.layout.size), np.int8)
+        count = len(self.final_state)
         rows, seats = np.divmod(np.arange(count * agents), agents)
         return game.observe(self.final_state.select(rows), seats).reshape(count, agents, -1)
 
@@ -41,23 +45,29 @@ class Seeding:
     """
 
     def __init__(self, seed: int | None = None) -> None:
-        self._seeded, self._process = seed is not None, os.getpid()  # a fork copies too
+        self._seeded = seed is not None
+        self._process = os.getpid()  # a fork copies too
 
     def __getstate__(self) -> dict[str, Any]:
         return {"_seeded": self._seeded, "_process": None}
 
     def renews(self, seed: int | None) -> bool:
-        is_copy, self._process = self._process != os.getpid(), os.getpid()
+        process = os.getpid()
+        is_copy = self._process != process
+        self._process = process
         self._seeded |= seed is not None
         return seed is not None or (is_copy and not self._seeded)
 
 
 class Batch:
+    """Games that are stepped together. Each step takes one action per game, for whoever is to move there."""
+
     def __init__(self, game: Game[Any], num_envs: int, seed: int | None = None) -> None:
         self.game = game
         self.possible_agents = list(game.agents)
         self.layout = game.layout
-        self._rng, self._seeding = make_rng(seed), Seeding(seed)
+        self._rng = make_rng(seed)
+        self._seeding = Seeding(seed)
         self._states = game.deal(check_count("num_envs", num_envs), self._rng)
         self._legal = game.legal(self._states)
 
@@ -74,12 +84,12 @@ class Batch:
     def step(self, actions: Any) -> Step:
         """Play one action in each game. A game that ends restarts at once."""
         states = self.game.play(self._states, actions, self._legal)
-        terminated = states.ending != 0
-        rewards = np.zeros((len(states), len(self.game.agents)), np.float32)
-        finished, final = np.flatnonzero(terminated), None
+        terminated = states.ending.astype(bool)
+        rewards = self.game.rewards(states)
+        finished = terminated.nonzero()[0]
+        final = None
         if len(finished):
             final = states.select(finished)
-            rewards[finished] = self.game.rewards(final)
             states.assign(finished, self.game.deal(len(finished), self._rng))
         return self._show(states, rewards, terminated, final)
 
@@ -101,7 +111,8 @@ class Batch:
 
     def _show(self, states: States, rewards: Array, terminated: Array, final: States | None) -> Step:
         game = self.game
-        self._states, self._legal = states, game.legal(states)
+        self._states = states
+        self._legal = game.legal(states)
         mask = game.action_mask(states, self._legal)
         return Step(game.observe(states), mask, states.player.astype(np.int64), rewards, terminated, final, game)
 

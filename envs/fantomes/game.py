@@ -14,38 +14,45 @@ from fantomes.agents import Agent, RandomAgent
 from fantomes.errors import FantomesError, IllegalMoveError, brief, errors_of, known_name
 from fantomes.layout import Array, Layout, unpack_bits
 from fantomes.schema import Schema
+from fantomes.words import Word
 
 PLAYING, MOVE_LIMIT, ILLEGAL_MOVE = range(3)
 COMMON_ENDINGS = ("playing", "move_limit", "illegal_move")
 NOBODY = -1
 _NOBODY = np.array(NOBODY, np.int8)
-_MANY = 200  # from so many games on, numpy writes a field faster one line at a time
-_WORD_SHIFT, _BIT_IN_WORD = np.array(6), 1 << np.arange(4096) % 64  # where an action lies in 64-bit words
+_MANY = 200  # for this many games or more, numpy writes a field faster one line at a time
+# Where an action lies in 64-bit words: shift it by 6 for the word, and look up its bit there.
+_WORD_SHIFT = np.array(6)
+_BIT_IN_WORD = 1 << np.arange(4096) % 64
 
 
 @dataclass
 class States:
-    """Many games. The last axis of every field runs over the games. The rules never change a state in place."""
+    """A batch of games. The last axis of every field runs over the games. The rules never change a state in place.
 
-    player: Array  # (games,) the agent to move, as an index into `Game.agents`
-    ending: Array  # (games,) how it ended, as an index into `Game.endings`; PLAYING until then
-    winner: Array  # (games,) the side that won, or NOBODY
+    `as_single` gives one game in the same class, with Python integers in the fields. The methods here are for batches.
+    """
+
+    player: Word  # the agent to move, as an index into `Game.agents`
+    ending: Word  # how it ended, as an index into `Game.endings`; PLAYING until then
+    winner: Word  # the side that won, or NOBODY
 
     def __len__(self) -> int:
         return len(self.player)
 
     def select(self, rows: Any) -> Self:
         """A copy of the games at `rows`: indices, which may repeat, or a boolean mask."""
-        rows = np.atleast_1d(rows)
-        rows = np.flatnonzero(rows) if rows.dtype == bool else rows
-        return type(self)(*[field.take(rows, axis=-1) for field in vars(self).values()])
+        rows = np.array(rows, copy=None, ndmin=1)
+        if rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        return type(self)(*[field.take(rows, -1) for field in vars(self).values()])
 
     def assign(self, rows: Array, other: Self) -> None:
         """Overwrite the games at `rows` with those of `other`."""
         for field, new in zip(vars(self).values(), vars(other).values(), strict=True):
             if field.ndim == 1:
                 field[rows] = new
-            elif len(other) < _MANY or field.ndim > 2:
+            elif len(other.player) < _MANY or field.ndim > 2:
                 field[..., rows] = new
             else:
                 for line, values in zip(field, new, strict=True):
@@ -53,6 +60,10 @@ class States:
 
     def copy(self) -> Self:
         return type(self)(*[field.copy() for field in vars(self).values()])
+
+    def as_single(self) -> Self:
+        """The first game, for `SingleGame`."""
+        return type(self)(*[field[..., 0].tolist() for field in vars(self).values()])
 
 
 def undecided(count: int) -> tuple[Array, Array]:
@@ -184,8 +195,10 @@ class Game(ABC, Generic[S]):
         """Whose turn it is, or how the game ended, for a batch of one."""
         if state.ending[0] == PLAYING:
             return f"{self.agents[state.player[0]]} to move"
-        result = "draw" if state.winner[0] == NOBODY else f"won by {(self.roles or self.agents)[state.winner[0]]}"
-        return f"{result} ({self.endings[state.ending[0]].replace('_', ' ')})"
+        side_names = self.roles or self.agents
+        result = "draw" if state.winner[0] == NOBODY else f"won by {side_names[state.winner[0]]}"
+        ending = self.endings[state.ending[0]].replace("_", " ")
+        return f"{result} ({ending})"
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
         return {"random": RandomAgent}
@@ -215,10 +228,11 @@ class Game(ABC, Generic[S]):
 
     def rewards(self, states: S) -> Array:
         """(games, agents) float32: +1 for each winner and -1 for each loser."""
-        return self._rewards_by_winner.take(states.winner, axis=0)
+        return self.rewards_by_winner.take(states.winner, axis=0)
 
     @cached_property
-    def _rewards_by_winner(self) -> Array:
+    def rewards_by_winner(self) -> Array:
+        """(3, agents): the rewards if side 0 wins, if side 1 wins, and last, at index NOBODY, if neither does."""
         return np.array([1 - 2 * self.sides, 2 * self.sides - 1, 0 * self.sides], np.float32)
 
     def check_actions(self, actions: Any, count: int) -> Array:
@@ -229,8 +243,6 @@ class Game(ABC, Generic[S]):
                 f"expected {count} whole-number action(s), one per game; got {array.dtype} of shape {array.shape}"
             )
         indices = array.astype(np.int64, copy=False)
-        if count == 1 and 0 <= indices.item() < self.num_actions:
-            return indices
         outside = indices.view(np.uint64) >= self.num_actions  # a negative index is huge when unsigned
         if np.count_nonzero(outside):
             raise FantomesError(f"action {array[outside][0]} is outside the action space, 0 to {self.num_actions - 1}")
@@ -242,26 +254,24 @@ class Game(ABC, Generic[S]):
         A finished game ignores its action. Pass `legal` if it is already computed.
         """
         actions = self.check_actions(actions, len(states))
-        legal = self.legal(states) if legal is None else legal
-        if _all_may_play(states, actions, legal):
+        is_legal = _bits_at(self.legal(states) if legal is None else legal, actions)
+        if np.count_nonzero(is_legal) == len(actions) and not np.count_nonzero(states.ending):
             return self.step(states, actions)
-        frozen = ((states.ending != PLAYING) | (_bits_at(legal, actions) == 0)).nonzero()[0]
+        frozen = ((states.ending != PLAYING) | (is_legal == 0)).nonzero()[0]
         illegal = frozen[states.ending[frozen] == PLAYING]
-        if len(illegal) and (strict or self.options.on_illegal == "raise"):
-            action, agent = int(actions[illegal[0]]), self.agents[states.player[illegal[0]]]
-            raise IllegalMoveError(f"{agent} cannot play action {action} ({self.describe(action)}) in this position")
+        if len(illegal):
+            self.allow_forfeit(states.player[illegal[0]], int(actions[illegal[0]]), strict)
         after = self.step(states, actions)
         after.assign(frozen, states.select(frozen))
         after.ending[illegal] = ILLEGAL_MOVE
         after.winner[illegal] = 1 - self.sides[states.player[illegal]]
         return after
 
-
-def _all_may_play(states: States, actions: Array, legal: Array) -> bool:
-    if len(actions) == 1:  # as Python integers, in a fifth of the time
-        word, bit = divmod(actions.item(), 64)
-        return not states.ending.item() and bool(legal.item(word) >> bit & 1)
-    return not np.count_nonzero(states.ending) and np.count_nonzero(_bits_at(legal, actions)) == len(actions)
+    def allow_forfeit(self, player: int, action: int, strict: bool) -> None:
+        """Return if this illegal action is to lose the game. Raise if it is an error."""
+        if strict or self.options.on_illegal == "raise":
+            agent = self.agents[player]
+            raise IllegalMoveError(f"{agent} cannot play action {action} ({self.describe(action)}) in this position")
 
 
 def _bits_at(legal: Array, actions: Array) -> Array:

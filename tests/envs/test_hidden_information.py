@@ -15,7 +15,7 @@ def view(env, agent):
     """All that the agent can learn from the environment."""
     observation, seat = env.observe(agent), env.possible_agents.index(agent)
     arrays = (observation["observation"], observation["action_mask"], env.observation_mask(agent))
-    texts = (env.information_state(agent), env.game.draw_text(env._state, seat))
+    texts = (env.information_state(agent), env.game.draw_text(env._as_batch(), seat))
     return [array.tolist() for array in arrays], texts, env.infos[agent]
 
 

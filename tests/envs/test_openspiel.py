@@ -69,7 +69,7 @@ def test_chance_can_give_every_deal_that_the_dealer_does_and_no_other():
     theirs = [last_draw.child(roll).node.state for roll, _ in last_draw.chance_outcomes()]
     faces = theirs[0].symbols_and_colours()[0]
     cards = np.tile((5 * faces[1] + faces[0]).argsort(), (30_000, 1))
-    assert {int(state.open[0]) for state in theirs} == set(rules.rules._roll(cards, np.random.default_rng(0)).tolist())
+    assert {int(state.open[0]) for state in theirs} == set(rules.dealer.roll(cards, np.random.default_rng(0)).tolist())
 
 
 HIDDEN = {

@@ -12,6 +12,7 @@ from fantomes.batch import Seeding, make_rng
 from fantomes.errors import FantomesError, brief, known_name, unknown
 from fantomes.game import ILLEGAL_MOVE, Game, States
 from fantomes.layout import Array, unpack_bits
+from fantomes.single import SingleGame
 from fantomes.versus import AgentSpec, Versus
 
 Observations: TypeAlias = dict[str, dict[str, Array]]
@@ -23,11 +24,13 @@ class AgentsAdapter(Adapter):
 
     def __init__(self, game: Game[Any], agents: Sequence[str], render_mode: str | None, viewer: str | None) -> None:
         super().__init__(game, render_mode)
-        self.metadata["name"], self.possible_agents = f"{game.name}_v0", list(agents)
+        self.metadata["name"] = f"{game.name}_v0"
+        self.possible_agents = list(agents)
         self.observation_spaces = {agent: observation_space(game) for agent in agents}
         self.action_spaces: dict[str, Space[Any]] = {agent: Discrete(game.num_actions) for agent in agents}
         self.state_space = Box(0, np.tile(game.layout.high, len(game.agents)), dtype=np.int8)
         self._viewer = None if viewer is None else game.agents.index(known_name("agent", viewer, game.agents))
+        self._single = SingleGame(game)
         self._state: States | None = None
 
     def observation_space(self, agent: str) -> Space[Any]:
@@ -38,42 +41,42 @@ class AgentsAdapter(Adapter):
 
     def state(self) -> Array:
         """For a central critic: every agent's full observation, end to end, a fixed opponent's too."""
-        seats = np.arange(len(self.game.agents))
-        return self.game.observe(self._current().select(0 * seats), seats, reveal=True).ravel()
+        state = self._current()
+        return np.concatenate([self._single.observe(state, seat, True) for seat in range(len(self.game.agents))])
 
     def position(self) -> str:
         """The position as text that `reset(options={"position": ...})` loads."""
-        return self.game.show(self._current(), self._viewer)
+        return self.game.show(self._as_batch(), self._viewer)
 
     def _repr_png_(self) -> bytes | None:
-        return None if self._state is None else self.game.show(self._state, self._viewer)._repr_png_()
+        return None if self._state is None else self.game.show(self._as_batch(), self._viewer)._repr_png_()
 
     def render(self) -> Any:
-        return self._render(self._current(), self._viewer)
-
-    def _move_to(self, state: States) -> None:
-        self._state = state
-        if self.render_mode == "human":
-            self.render()
+        return self._render(self._as_batch(), self._viewer)
 
     def _current(self) -> States:
         if self._state is None:
             raise FantomesError("there is no game yet; call reset() first")
         return self._state
 
+    def _as_batch(self) -> States:
+        return self._single.as_batch(self._current())
+
 
 class GameEnv(AgentsAdapter, AECEnv[str, dict[str, Array], Any]):
-    """Every agent in turn, on a batch of one."""
+    """One game, in which the user moves every agent in turn."""
 
     def __init__(self, game: Game[Any], render_mode: str | None = None, viewer: str | None = None) -> None:
         super().__init__(game, game.agents, render_mode, viewer)
         self.metadata["is_parallelizable"] = False
-        self._rng, self._seeding = make_rng(None), Seeding()
+        self._rng = make_rng(None)
+        self._seeding = Seeding()
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         if self._seeding.renews(seed):
             self._rng = make_rng(seed)
-        self._start, self._actions = self.game.start(1, self._rng, options), list[int]()
+        self._start = self._single.start(self._rng, options)
+        self._actions: list[int] = []
         self.agents = list(self.possible_agents)
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -87,56 +90,69 @@ class GameEnv(AgentsAdapter, AECEnv[str, dict[str, Array], Any]):
         if not self.agents:
             raise FantomesError("the game is over and every agent has left; call reset()")
         if self.terminations[self.agent_selection] or self.truncations[self.agent_selection]:
-            if action is not None:
-                raise FantomesError(f"{self.agent_selection} is done, so its only action is None, not {brief(action)}")
-            for agent in self.agents:  # a wrapper may stop one agent, and the game cannot go on without it
-                self.truncations[agent] |= not self.terminations[agent]
-            self._was_dead_step(None)
+            self._leave(action)
             return
-        after = self.game.play(state, [action], self._legal)
-        self._actions.append(int(action))
+        action = self._single.check_action(action)
+        after = self._single.play(state, action, self._legal)
+        self._actions.append(action)
         self._enter(after)
 
+    def _leave(self, action: Any) -> None:
+        """The step of an agent that is done."""
+        if action is not None:
+            raise FantomesError(f"{self.agent_selection} is done, so its only action is None, not {brief(action)}")
+        for agent in self.agents:  # a wrapper may stop one agent, and the game cannot go on without it
+            self.truncations[agent] |= not self.terminations[agent]
+        self._was_dead_step(None)
+
     def _enter(self, state: States) -> None:
-        self._move_to(state)
-        self._legal = self.game.legal(state)
-        self.agent_selection = self.game.agents[state.player[0]]
-        ending = int(state.ending[0])
-        self.infos = {
-            agent: {"illegal_move": ending == ILLEGAL_MOVE and agent == self.agent_selection, "ending": ending}
-            for agent in self.agents
-        }
-        if ending:
-            self.rewards = dict(zip(self.agents, self.game.rewards(state)[0].tolist(), strict=True))
+        self._state = state
+        self._legal = self._single.legal(state)
+        self.agent_selection = self.game.agents[state.player]
+        self.infos = {}
+        for agent in self.agents:
+            self.infos[agent] = {"illegal_move": False, "ending": state.ending}
+        if state.ending:
+            self.infos[self.agent_selection]["illegal_move"] = state.ending == ILLEGAL_MOVE
+            self.rewards = dict(zip(self.agents, self._single.rewards(state), strict=True))
             self._cumulative_rewards = dict(self.rewards)
             self.terminations = dict.fromkeys(self.agents, True)
+        if self.render_mode == "human":
+            self.render()
 
     def observe(self, agent: str) -> dict[str, Array]:
-        state, seat = self._current(), self._seat(agent)
-        to_move = seat == state.player[0]
-        observation = self.game.observe(state, None if to_move else np.array([seat]))[0]
-        if to_move or state.ending[0]:
-            return {"observation": observation, "action_mask": self.game.action_mask(state, self._legal)[0]}
-        mask = np.zeros(self.game.num_actions, np.int8)
-        mask[0] = self.terminations.get(agent, True) or self.truncations[agent]  # as `Game.action_mask` does at the end
-        return {"observation": observation, "action_mask": mask}
+        single = self._single
+        state = self._current()
+        if agent == self.game.agents[state.player]:
+            observation = single.observe(state, None, False)
+            legal = self._legal
+        else:
+            observation = single.observe(state, self._seat(agent), False)
+            is_done = self.terminations.get(agent, True) or self.truncations[agent]
+            legal = 1 if is_done else 0  # an agent that is done keeps action 0, as at the end of a game
+        return {"observation": observation, "action_mask": single.action_mask(state, legal)}
 
     def full_observation(self, agent: str) -> Array:
         """The agent's observation with nothing blanked."""
-        return self.game.observe(self._current(), np.array([self._seat(agent)]), reveal=True)[0]
+        return self._single.observe(self._current(), self._seat(agent), True)
 
     def observation_mask(self, agent: str) -> Array:
         """1 where the agent may see: its observation is `full_observation(agent)` times this."""
-        return self.game.observation_mask(self._current(), np.array([self._seat(agent)]))[0]
+        return self.game.observation_mask(self._as_batch(), np.array([self._seat(agent)]))[0]
 
     def information_state(self, agent: str) -> str:
         """With perfect recall: what the agent saw and did at each of its turns, then what it sees now."""
-        now, seat, state, lines = self._current(), self._seat(agent), self._start, [agent]
+        single = self._single
+        now = self._as_batch()
+        seat = self._seat(agent)
+        lines = [agent]
+        state = self._start
         for action in self._actions:
-            if state.player[0] == seat:
-                lines.append(f"{self.game.position(state, seat)} > {action}")
-            state = self.game.play(state, [action])
-        return "\n".join([*lines, self.game.position(now, seat)])
+            if state.player == seat:
+                lines.append(f"{self.game.position(single.as_batch(state), seat)} > {action}")
+            state = single.play(state, action, single.legal(state))
+        lines.append(self.game.position(now, seat))
+        return "\n".join(lines)
 
     def _seat(self, agent: str) -> int:
         if agent not in self.game.agents:
@@ -187,7 +203,9 @@ class TeamEnv(AgentsAdapter, ParallelEnv[str, dict[str, Array], Any]):
         return observations, dict.fromkeys(team, reward), dict.fromkeys(team, over), dict.fromkeys(team, False), infos
 
     def _show(self) -> tuple[Observations, Infos]:
-        self._move_to(self._versus.states)
+        self._state = self._versus.states.as_single()
+        if self.render_mode == "human":
+            self.render()
         state, self._masks = self._versus.states, self._team_masks()
         seen = self.game.observe(state.select(0 * self._seats), self._seats)
         observations, infos = {}, {}
@@ -209,4 +227,4 @@ class TeamEnv(AgentsAdapter, ParallelEnv[str, dict[str, Array], Any]):
 
     def ending(self) -> int:
         """What `info["ending"]` is in the other environments: an index into `game.endings`."""
-        return int(self._current().ending[0])
+        return int(self._current().ending)

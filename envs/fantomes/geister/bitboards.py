@@ -1,60 +1,78 @@
-"""Two uses of a uint64: a board, with bit k for square k, and lanes, with byte k for a side's ghost k."""
+"""Bitboards: a set of squares, or a small number for each of eight ghosts, held in one 64-bit word.
 
-from collections.abc import Iterable
+A *board* is a set of squares, with bit k for square k. From its owner's seat, the bits lie like this:
+
+    30 31 32 33 34 35      the far row, with an exit at each end
+    ...
+     6  7  8  9 10 11
+     0  1  2  3  4  5      the near row
+
+So `a & b` is the squares in both boards, `a | b` those in either, and `board << 6` moves every square one row forward.
+To move a ghost, `board ^= path` flips the square that it leaves and the square that it reaches.
+
+*Lanes* are eight small numbers, with byte k for a side's ghost k. One addition adds all eight pairs, as long as no
+byte overflows. A set of ghosts is lanes of 0 and 1, so `moves += ghost` counts a move for the ghost that is chosen.
+
+A ghost's *place* is 6 * row + column, with both counted from 1. That is its square plus 7, or 0 off the board.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
-from fantomes.layout import Array
+from fantomes.layout import Array, pack_words
+from fantomes.words import ARRAYS, EVERY_BYTE, INTEGERS, Word, Words
+
+PLACE_OFFSET = 7
+MAX_COUNT = 7
 
 
-def word(value: int) -> Array:
-    """A constant as a 0-d array, which numpy combines with an array faster than it does a Python int."""
-    return np.array(value % 2**64, np.uint64)
+@dataclass(slots=True)
+class Side:
+    """One player's ghosts, as words, from that player's seat. A batch holds these as the rows of one uint64 array."""
+
+    # Boards.
+    ghosts: Word
+    blues: Word
+    enemies: Word
+    # Lanes. They go into the observation as they are, and `observation.GHOST_PARTS` says what each one means.
+    is_blue: Word
+    row: Word
+    column: Word
+    recent: Word
+    heading: Word
+    moves: Word
+    approaches: Word
+    flights: Word
+    stands: Word
+    captures: Word
+    lingers: Word
+
+    def __iter__(self) -> Iterator[Word]:
+        return iter(_all_words(self))
+
+    def copy(self) -> "Side":
+        return Side(
+            self.ghosts, self.blues, self.enemies, self.is_blue, self.row, self.column, self.recent, self.heading,
+            self.moves, self.approaches, self.flights, self.stands, self.captures, self.lingers,
+        )  # fmt: skip
+
+
+_NAMES = [field.name for field in fields(Side)]
+SIDE_WORDS = len(_NAMES)
+FIRST_LANES = _NAMES.index("is_blue")
+_all_words = attrgetter(*_NAMES)
 
 
 def board_of(squares: Iterable[int]) -> int:
     return sum(1 << square for square in squares)
 
 
-ZERO, ONE, SIX = word(0), word(1), word(6)
-_8, _20, _28, _36, _44 = map(word, (8, 20, 28, 36, 44))
-BOARD = word(board_of(range(36)))
-EVERY_LANE = 0x0101010101010101
-FULL_LANE = word(0xFF)
-
-_EDGES = (range(0, 36, 6), range(30, 36), range(5, 36, 6))
-_NOT_LEFT, _NOT_FAR, _NOT_RIGHT = (word(board_of(range(36)) ^ board_of(edge)) for edge in _EDGES)
-_LOWEST_BITS = word(EVERY_LANE)
-_REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
-
-
-def approach(board: Array) -> tuple[Array, Array, Array, Array]:
-    """The squares from which a step forward, right, back or left lands on `board`.
-
-    A step is a shift by a row (6 bits) or a column (1). One edge is dropped first, or it would wrap around.
-    """
-    return board >> SIX, (board & _NOT_LEFT) >> ONE, (board & _NOT_FAR) << SIX, (board & _NOT_RIGHT) << ONE
-
-
-def neighbours(board: Array) -> Array:
-    behind, left, ahead, right = approach(board)
-    return behind | left | ahead | right
-
-
-def turn(board: Array) -> Array:
-    """The board from the other seat: square k becomes 35 - k, so reverse the bytes and the bits within each."""
-    return _REVERSED_BYTES.take(board.byteswap().view(np.uint8)).view(np.uint64) >> 28
-
-
-def lanes_equal(lanes: Array, other: Array) -> Array:
-    """1 in each lane where the two agree: a comparison of bytes leaves one byte, 0 or 1, per lane."""
-    return (lanes.view(np.uint8) == other.view(np.uint8)).view(np.uint64)
-
-
-def lanes_on(board: Array, bits: Array) -> Array:
-    """1 in each lane whose value is the number of a bit that is set in `board`."""
-    shifted = board.repeat(8) >> bits.view(np.uint8)
-    return shifted.astype(np.uint8).view(np.uint64) & _LOWEST_BITS
+BOARD = board_of(range(36))
 
 
 def to_lanes(values: Array) -> Array:
@@ -66,20 +84,143 @@ def from_lanes(lanes: Array) -> Array:
     return np.ascontiguousarray(lanes)[..., None].view(np.uint8)
 
 
-def any_bit(words: Array) -> Array:
-    """1 where any bit is set, else 0."""
-    return np.minimum(words, ONE)
+class Bitboards(ABC):
+    """The operations on boards and lanes, for one kind of word."""
+
+    def __init__(self, words: Words) -> None:
+        self.words = words
+        self._one, self._three, self._six, self._seven = map(self.constant, (1, 3, 6, 7))
+        self._not_left = self.constant(BOARD ^ board_of(range(0, 36, 6)))
+        self._not_right = self.constant(BOARD ^ board_of(range(5, 36, 6)))
+        self._not_far = self.constant(BOARD ^ board_of(range(30, 36)))
+        self._lowest_bits = self.constant(EVERY_BYTE)
+        self._low_two_bits = self.constant(0b11 * EVERY_BYTE)
+        self._highest_bits = self.constant(0x80 * EVERY_BYTE)
+        self._full_lane = self.constant(0xFF)
+
+    def constant(self, value: int) -> Word:
+        return self.words.constant(value, np.uint64)
+
+    def approach(self, board: Word) -> tuple[Word, Word, Word, Word]:
+        """The squares from which a step forward, right, back or left lands on `board`.
+
+        A step is a shift by a row (6 bits) or a column (1). One edge is dropped first, or it would wrap around.
+        """
+        return (
+            board >> self._six,
+            (board & self._not_left) >> self._one,
+            (board & self._not_far) << self._six,
+            (board & self._not_right) << self._one,
+        )
+
+    def neighbours(self, board: Word) -> Word:
+        behind, left, ahead, right = self.approach(board)
+        return behind | left | ahead | right
+
+    def places(self, side: Side) -> Word:
+        """Each ghost's place, in its lane."""
+        return side.row * self._six + side.column
+
+    def equal(self, lanes: Word, other: Word) -> Word:
+        """1 in each lane where the two agree. 128 minus their difference keeps its top bit only if that is 0."""
+        return (self._highest_bits - (lanes ^ other) & self._highest_bits) >> self._seven
+
+    def all_but(self, ghosts: Word) -> Word:
+        """A mask of the lanes in which `ghosts` has 0 and not 1. Times 255, a 1 fills its lane and no other."""
+        return ~(ghosts * self._full_lane)
+
+    def count_up(self, counts: Word, ghosts: Word) -> Word:
+        """Add 1 to the counts of `ghosts`, up to MAX_COUNT. Only a count of 8 has bit 3. An array changes in place."""
+        counts += ghosts
+        counts -= counts >> self._three & self._lowest_bits
+        return counts
+
+    def halve(self, lanes: Word) -> Word:
+        """Halve lanes of three bits, without the bit that falls in from the next lane. An array changes in place."""
+        lanes >>= self._one
+        lanes &= self._low_two_bits
+        return lanes
+
+    @abstractmethod
+    def side(self, field: Any) -> Side:
+        """The words of a state's `mover` or `waiter`, by name. A change to them in place changes the state."""
+
+    @abstractmethod
+    def lanes(self, field: Any) -> Any:
+        """The lanes of a state's `mover` or `waiter`, as a stack of words."""
+
+    @abstractmethod
+    def ghosts_on(self, board: Word, places: Word) -> Word:
+        """1 in the lane of each ghost that stands on a square of `board`."""
+
+    @abstractmethod
+    def turn(self, board: Word) -> Word:
+        """The board from the other seat. Square k becomes 35 - k, so the bits are reversed."""
+
+    @abstractmethod
+    def action_set(self, forward: Word, right: Word, back: Word, left: Word, may_set_up: Word) -> Word:
+        """A bit for each action, as `legal` returns them: four boards of ghosts that may move, then the 70 set-ups."""
 
 
-def all_but(chosen: Array) -> Array:
-    """A mask of the lanes in which `chosen` has 0 and not 1: times 255, a 1 fills its lane and no other."""
-    return ~(chosen * FULL_LANE)
+class _IntegerBitboards(Bitboards):
+    _lanes = attrgetter(*_NAMES[FIRST_LANES:])
+
+    def side(self, field: Side) -> Side:
+        return field
+
+    def lanes(self, field: Side) -> tuple[int, ...]:
+        return self._lanes(field)
+
+    def ghosts_on(self, board: int, places: int) -> int:
+        ghosts = 0
+        while board:
+            square = board.bit_length() - 1
+            ghosts |= self.equal(places, (square + PLACE_OFFSET) * EVERY_BYTE)
+            board ^= 1 << square
+        return ghosts
+
+    def turn(self, board: int) -> int:
+        return int(f"{board:036b}"[::-1], 2)
+
+    def action_set(self, forward: int, right: int, back: int, left: int, may_set_up: bool) -> int:
+        if may_set_up:
+            return (2**70 - 1) << 144
+        return forward | right << 36 | back << 72 | left << 108
 
 
-def end_to_end(first: Array, second: Array, third: Array, fourth: Array) -> Array:
-    """Four boards of 36 bits as one run of bits, cut into (4, games) words of 64."""
-    words = np.zeros((4, len(first)), np.uint64)
-    words[0] = first | (second << _36)
-    words[1] = (second >> _28) | (third << _8) | (fourth << _44)
-    words[2] = fourth >> _20
-    return words
+_REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
+_SET_UP_ACTIONS = pack_words(np.arange(214) >= 144).view(np.uint64)[:, None]
+_8, _20, _28, _36, _44 = (np.array(shift, np.uint64) for shift in (8, 20, 28, 36, 44))
+
+
+class _ArrayBitboards(Bitboards):
+    def side(self, field: Array) -> Side:
+        return Side(*field)
+
+    def lanes(self, field: Array) -> Array:
+        return field[FIRST_LANES:]
+
+    def ghosts_on(self, board: Array, places: Array) -> Array:
+        """Each ghost shifts a copy of the board by its place, which brings its own square to the lowest bit."""
+        shifted = (board << self._seven).repeat(8)
+        shifted >>= places.view(np.uint8)
+        return shifted.astype(np.uint8).view(np.uint64) & self._lowest_bits
+
+    def turn(self, board: Array) -> Array:
+        return _REVERSED_BYTES.take(board.byteswap().view(np.uint8)).view(np.uint64) >> _28
+
+    def action_set(self, forward: Array, right: Array, back: Array, left: Array, may_set_up: Array) -> Array:
+        """The 214 bits are cut into words of 64, of shape (4, games)."""
+        actions = np.zeros((4, len(forward)), np.uint64)
+        actions[0] = forward | right << _36
+        actions[1] = right >> _28 | back << _8 | left << _44
+        actions[2] = left >> _20
+        rows = may_set_up.nonzero()[0]
+        if len(rows):
+            actions[:, rows] = _SET_UP_ACTIONS
+        return actions
+
+
+INTEGER_BITS: Bitboards = _IntegerBitboards(INTEGERS)
+ARRAY_BITS: Bitboards = _ArrayBitboards(ARRAYS)
+neighbours = ARRAY_BITS.neighbours

@@ -8,15 +8,18 @@ from pydantic import Field, model_validator
 
 from fantomes.agents import Agent
 from fantomes.errors import errors_of, known_name
-from fantomes.game import Game, Options, position_words
+from fantomes.game import Options, position_words
 from fantomes.geister import observation, position, rules
+from fantomes.geister.bitboards import ARRAY_BITS, INTEGER_BITS, Bitboards
 from fantomes.geister.deals import NAMED_ENDGAMES, Deals
 from fantomes.geister.players import Bluffer, Heuristic, Runner
 from fantomes.geister.rules import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
 from fantomes.layout import Array
 from fantomes.schema import Whole
+from fantomes.single import WordGame, WordRules
 
 MOST_PLIES = 10_000
+_NEW_GAME = new_games(1).as_single()
 
 
 class GeisterOptions(Options):
@@ -38,7 +41,7 @@ class GeisterOptions(Options):
         return self
 
 
-class Geister(Game[GeisterStates]):
+class Geister(WordGame[GeisterStates]):
     name = "geister"
     rules_version = 0
     agents = ("player_0", "player_1")
@@ -51,13 +54,18 @@ class Geister(Game[GeisterStates]):
 
     def __init__(self, /, **options: Any) -> None:
         self.options = GeisterOptions.parse(options, "geister options")
-        self._clock = observation.make_clock(self.options.max_plies)
-        self._time_is_up = self._clock[0] == 0
         self._all_visible = self.options.observability == "full"
+        self.on_arrays = self._rules_on(ARRAY_BITS)
+        self.on_integers = self._rules_on(INTEGER_BITS)
         endgame = self.options.endgame
         start = NAMED_ENDGAMES[endgame][0] if endgame in NAMED_ENDGAMES else endgame
         with errors_of("endgame"):
             self.deals = Deals(self, start) if start else None
+
+    def _rules_on(self, bits: Bitboards) -> WordRules:
+        on_bits = rules.Rules(bits, self.options.max_plies)
+        observer = observation.Observer(bits, self.options.max_plies, self._all_visible)
+        return WordRules(on_bits.legal, on_bits.step, observer.observe)
 
     @classmethod
     def chosen(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -70,14 +78,8 @@ class Geister(Game[GeisterStates]):
     def deal(self, count: int, rng: np.random.Generator) -> GeisterStates:
         return self.deals.states(*self.deals.draw(count, rng)) if self.deals else new_games(count)
 
-    def legal(self, states: GeisterStates) -> Array:
-        return rules.legal(states)
-
-    def step(self, states: GeisterStates, actions: Array) -> GeisterStates:
-        return rules.step(states, actions, self._time_is_up)
-
-    def observe(self, states: GeisterStates, agents: Array | None = None, *, reveal: bool = False) -> Array:
-        return observation.observe(states, agents, self._clock, reveal or self._all_visible)
+    def deal_single(self, rng: np.random.Generator) -> GeisterStates:
+        return super().deal_single(rng) if self.deals else _NEW_GAME
 
     def observation_mask(self, states: GeisterStates, agents: Array) -> Array:
         return observation.partial_mask(states, agents) | self._all_visible

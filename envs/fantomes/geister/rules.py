@@ -1,57 +1,95 @@
-"""The state and the rules of Geister, over a batch of games. The numbers in docstrings are those of docs/geister.md."""
+"""The state and the rules of Geister, on words. The numbers in docstrings are those of the rules in docs/geister.md.
+
+`fantomes.words` explains words, and `bitboards` explains boards, lanes and places.
+"""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import combinations
+from typing import Any, Self
 
 import numpy as np
 
-from fantomes.game import COMMON_ENDINGS, MOVE_LIMIT, NOBODY, States, undecided
-from fantomes.geister import bitboards as bits
-from fantomes.geister.bitboards import BOARD, EVERY_LANE, ONE, SIX, ZERO, board_of, from_lanes, turn, word
-from fantomes.layout import Array, pack_words
+from fantomes.game import COMMON_ENDINGS, MOVE_LIMIT, NOBODY, PLAYING, States, undecided
+from fantomes.geister.bitboards import (
+    ARRAY_BITS,
+    BOARD,
+    PLACE_OFFSET,
+    SIDE_WORDS,
+    Bitboards,
+    Side,
+    board_of,
+    from_lanes,
+    to_lanes,
+)
+from fantomes.layout import Array
+from fantomes.single import end_games
+from fantomes.words import EVERY_BYTE, Word, Words
 
 HOME = (1, 2, 3, 4, 7, 8, 9, 10)  # ghost k starts on HOME[k]
 SET_UPS = tuple(combinations(HOME, 4))  # the blue squares of each set-up action
 FIRST_SET_UP = 144
 NUM_ACTIONS = FIRST_SET_UP + len(SET_UPS)
-DIRECTIONS = {"forward": (1, 0), "right": (0, 1), "back": (-1, 0), "left": (0, -1)}
+DIRECTIONS = {"forward": (1, 0), "right": (0, 1), "back": (-1, 0), "left": (0, -1)}  # in rows and columns
 LEFT_EXIT, RIGHT_EXIT = 30, 35
 ESCAPES = (3 * 36 + LEFT_EXIT, 1 * 36 + RIGHT_EXIT)
-
-# By action: the square that it leaves, and the one that it reaches. They are equal unless it is a step on the board.
-_DIRECTION, ORIGIN = np.divmod(np.arange(NUM_ACTIONS), 36)
-_ROWS, _COLUMNS = np.divmod(ORIGIN, 6) + np.array([*DIRECTIONS.values(), (0, 0), (0, 0)])[_DIRECTION].T
-TARGET = np.where(np.isin([_ROWS, _COLUMNS], range(6)).all(axis=0), 6 * _ROWS + _COLUMNS, ORIGIN)
-IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
-STEPS = np.array([[abs(a // 6 - b // 6) + abs(a % 6 - b % 6) for a in range(36)] for b in range(36)], np.int8)
-
-# An observation shows the plies left, but not the limit. In a state rebuilt from it alone, `ply` counts up to this.
-UNKNOWN_LIMIT = 30_000  # so high that no ply of a real game comes near
 
 ENDINGS = (*COMMON_ENDINGS, "escape", "blues_captured", "reds_captured")
 ESCAPE, BLUES_CAPTURED, REDS_CAPTURED = range(3, 6)
 
-# A side is one uint64 per name below, all in that side's own frame. First three boards:
-GHOSTS, BLUES, ENEMIES = range(3)
-# then lanes, which `observation.py` describes. ROW and COLUMN count from 1, and are 0 once a ghost is off the board.
-BLUE, ROW, COLUMN, RECENT, HEADING, MOVES, APPROACHES, FLIGHTS, STANDS, CAPTURES, LINGERS = range(3, 14)
-SIDE_WORDS = 14
-MAX_COUNT = 7
+# An observation shows the plies left, but not the limit. In a state rebuilt from it alone, `ply` counts up to this.
+UNKNOWN_LIMIT = 30_000  # so high that no ply of a real game comes near
+
+# The rows of a batch's side, in the order of the fields of `Side`.
+GHOSTS, BLUES, ENEMIES, BLUE, ROW, COLUMN, RECENT, HEADING, MOVES, APPROACHES = range(10)
+
+
+def destination(action: int) -> int | None:
+    """The square that a move ends on. None if it goes off the board, or if the action is a set-up."""
+    if action >= FIRST_SET_UP:
+        return None
+    direction, square = divmod(action, 36)
+    rows, columns = list(DIRECTIONS.values())[direction]
+    row = square // 6 + rows
+    column = square % 6 + columns
+    return int(6 * row + column) if 0 <= row < 6 and 0 <= column < 6 else None
+
+
+# By action: the square that it leaves, and the one that it reaches. They are equal unless it is a step on the board.
+ORIGIN = np.arange(NUM_ACTIONS) % 36
+TARGET = np.array(
+    [action % 36 if destination(action) is None else destination(action) for action in range(NUM_ACTIONS)]
+)
+IS_ESCAPE = np.isin(np.arange(NUM_ACTIONS), ESCAPES)
+# The number of steps between any two squares.
+STEPS = np.array([[abs(a // 6 - b // 6) + abs(a % 6 - b % 6) for a in range(36)] for b in range(36)], np.int8)
 
 
 @dataclass
 class GeisterStates(States):
-    ply: Array  # (games,) plies played; -2 and -1 during the two set-ups; see also UNKNOWN_LIMIT
-    mover: Array  # (SIDE_WORDS, games) uint64: the side to move
-    waiter: Array  # (SIDE_WORDS, games) uint64: the other side
+    ply: Word  # plies played; -2 and -1 during the two set-ups; see also UNKNOWN_LIMIT
+    mover: Any  # the side to move: a `Side` for one game, and uint64 of shape (SIDE_WORDS, games) for a batch
+    waiter: Any  # the other side
 
-    def seen_by(self, seats: Array | None) -> tuple[Array, Array]:
-        """The side of one seat per game, and its enemy's."""
+    def as_single(self) -> Self:
+        state = super().as_single()
+        state.mover = Side(*state.mover)
+        state.waiter = Side(*state.waiter)
+        return state
+
+    def seen_by(self, seats: Word | None) -> tuple[Any, Any]:
+        """The side of one seat per game, and its enemy's. By default that is the seat to move."""
         if seats is None:
             return self.mover, self.waiter
-        rows = np.flatnonzero(seats != self.player)
-        us, them = self.mover.copy(), self.waiter.copy()
-        us[:, rows], them[:, rows] = them[:, rows], us[:, rows]
+        if isinstance(self.mover, Side):
+            return (self.mover, self.waiter) if seats == self.player else (self.waiter, self.mover)
+        waiting = np.flatnonzero(seats != self.player)
+        if not len(waiting):
+            return self.mover, self.waiter
+        us = self.mover.copy()
+        them = self.waiter.copy()
+        us[:, waiting] = self.waiter[:, waiting]
+        them[:, waiting] = self.mover[:, waiting]
         return us, them
 
 
@@ -61,169 +99,222 @@ def new_games(count: int) -> GeisterStates:
 
 
 def ghost_squares(side: Array) -> Array:
-    """(games, 8): each ghost's square in its owner's frame, or -1 off the board."""
-    return np.maximum(6 * from_lanes(side[ROW]).astype(np.int64) + from_lanes(side[COLUMN]) - 7, -1)
+    """For a batch's side, (games, 8): each ghost's square in its owner's frame, or -1 off the board."""
+    places = from_lanes(ARRAY_BITS.places(Side(*side))).astype(np.int64)
+    return np.maximum(places - PLACE_OFFSET, -1)
 
 
 def fill_boards(side: Array, other: Array) -> None:
-    """Derive both sides' boards from their lanes."""
-    for ghosts in (side, other):
-        squares = ghost_squares(ghosts)
-        bits = (ONE << squares.clip(0).astype(np.uint64)) * (squares >= 0)
-        ghosts[GHOSTS], ghosts[BLUES] = bits.sum(axis=1), (bits * from_lanes(ghosts[BLUE])).sum(axis=1)
-    side[ENEMIES], other[ENEMIES] = turn(other[GHOSTS]), turn(side[GHOSTS])
+    """Derive the boards of a batch's two sides from their lanes."""
+    us = Side(*side)
+    them = Side(*other)
+    for owner, squares in ((us, ghost_squares(side)), (them, ghost_squares(other))):
+        boards = np.where(squares >= 0, 1 << squares.clip(0), 0)  # one for each ghost
+        owner.ghosts[:] = boards.sum(axis=1)
+        owner.blues[:] = (boards * from_lanes(owner.is_blue)).sum(axis=1)
+    us.enemies[:] = ARRAY_BITS.turn(them.ghosts)
+    them.enemies[:] = ARRAY_BITS.turn(us.ghosts)
 
 
-def destination(action: int) -> int | None:
-    """The square that a move ends on, or None if it goes off the board."""
-    return None if TARGET[action] == ORIGIN[action] else int(TARGET[action])
+_NO_PLACE = 63 * EVERY_BYTE  # no ghost is ever there
 
 
-# A ghost's place is 6 * ROW + COLUMN: its square plus 7, or 0 off the board. No ghost is ever on _NO_PLACE.
-_PLACE_OFFSET, _NO_PLACE = 7, 63
-_TO_PLACES = word(_PLACE_OFFSET)
-_LEFT_EXIT, _RIGHT_EXIT, _EXITS = word(1 << LEFT_EXIT), word(1 << RIGHT_EXIT), word(board_of([LEFT_EXIT, RIGHT_EXIT]))
-_ENEMY_HOME = board_of(35 - square for square in HOME)
-_IS_SET_UP = np.arange(NUM_ACTIONS) >= FIRST_SET_UP
-_SET_UP_ACTIONS = pack_words(_IS_SET_UP).view(np.uint64)[:, None]
-_ENDING_BY_WAY = np.array([ESCAPE, BLUES_CAPTURED, REDS_CAPTURED, MOVE_LIMIT])
-_WINNER_BY_WAY = np.array([[0, 1], [0, 1], [1, 0], [NOBODY, NOBODY]])  # and by who moved
-_ONE_PLY, _OTHER = np.array(1, np.int16), np.array(1, np.int8)
-_TWO, _LOW_TWO_BITS, _MAX_COUNT = word(2), word(3 * EVERY_LANE), np.array(MAX_COUNT, np.uint8)
+@dataclass(frozen=True, slots=True)
+class Move:
+    """What an action does, worked out once so that a step only looks it up. The defaults move nothing."""
 
-# The rows of EFFECTS. Boards: the squares left and reached, the one reached, and the first again from the other seat.
-# Lanes: the place left, and the place reached as the enemy calls it. Numbers: the steps in row and column, the heading.
-PATH, REACHED, THEIR_PATH, ORIGIN_PLACE, VICTIM_PLACE, ROW_STEP, COLUMN_STEP, NEW_HEADING = range(8)
+    path: Word = 0  # the board of the square left and the square reached
+    target: Word = 0  # the board of the square reached; empty for an escape
+    their_path: Word = 0  # `path` from the other seat
+    origin_place: Word = _NO_PLACE  # in every lane
+    victim_place: Word = _NO_PLACE  # the place reached as the enemy calls it, in every lane
+    rows: Word = 0  # what is added to the ghost's row
+    columns: Word = 0
+    heading: Word = 0
 
-
-def _effects(action: int) -> list[int]:
-    """What an action does to a side's boards and lanes, worked out once so that a step only looks it up."""
-    target = destination(action)
-    if target is None and not IS_ESCAPE[action]:  # a set-up, or a step off the board, moves nothing
-        return [0, 0, 0, _NO_PLACE * EVERY_LANE, _NO_PLACE * EVERY_LANE, 0, 0, 0]
-    direction, origin = divmod(action, 36)
-    path = [origin] if target is None else [origin, target]
-    rows, columns = (-6, -1 - origin % 6) if target is None else list(DIRECTIONS.values())[direction]
-    victim_place = _NO_PLACE if target is None else 35 - target + _PLACE_OFFSET
-    return [
-        board_of(path),
-        board_of(path[1:]),
-        board_of(35 - square for square in path),
-        (origin + _PLACE_OFFSET) * EVERY_LANE,
-        victim_place * EVERY_LANE,
-        rows % 2**64,  # sums wrap around, so this subtracts when `rows` is negative
-        columns % 2**64,
-        direction + 1,
-    ]
-
-
-EFFECTS = np.array([_effects(action) for action in range(NUM_ACTIONS)], np.uint64).T.copy()
-VICTIM = bits.turn(EFFECTS[REACHED])  # by action, the board of the square that it reaches, from the other seat
-
-SET_UP_SIDES = np.zeros((COLUMN + 1, len(SET_UPS)), np.uint64)  # a side's first words after each set-up
-SET_UP_SIDES[GHOSTS] = board_of(HOME)
-SET_UP_SIDES[BLUES] = [board_of(blues) for blues in SET_UPS]
-SET_UP_SIDES[BLUE] = bits.to_lanes(np.array([np.isin(HOME, blues) for blues in SET_UPS]))
-SET_UP_SIDES[ROW], SET_UP_SIDES[COLUMN] = bits.to_lanes(np.array(np.divmod(HOME, 6)) + 1)[:, None]
+    @classmethod
+    def of(cls, action: int) -> "Move":
+        target = destination(action)
+        if target is None and action not in ESCAPES:
+            return cls()
+        direction, origin = divmod(action, 36)
+        if target is None:
+            path = [origin]
+            victim_place = _NO_PLACE
+            rows = -(origin // 6 + 1)  # off the board, the row and the column are 0
+            columns = -(origin % 6 + 1)
+        else:
+            path = [origin, target]
+            victim_place = (35 - target + PLACE_OFFSET) * EVERY_BYTE
+            rows, columns = list(DIRECTIONS.values())[direction]
+        return cls(
+            path=board_of(path),
+            target=board_of(path[1:]),
+            their_path=board_of(35 - square for square in path),
+            origin_place=(origin + PLACE_OFFSET) * EVERY_BYTE,
+            victim_place=victim_place,
+            rows=rows,
+            columns=columns,
+            heading=direction + 1,
+        )
 
 
-def legal(states: GeisterStates) -> Array:
-    """A ghost may step to any square without a ghost of its own (2); a blue one may leave by a far corner (4)."""
-    ghosts, blues = states.mover[GHOSTS], states.mover[BLUES]
-    forward, right, back, left = bits.approach(ghosts ^ BOARD)
-    right, left = right | (blues & _RIGHT_EXIT), left | (blues & _LEFT_EXIT)
-    actions = bits.end_to_end(ghosts & forward, ghosts & right, ghosts & back, ghosts & left)
-    if np.count_nonzero(ghosts) < len(ghosts):  # a side with no ghosts has yet to set up (1)
-        actions[:, (ghosts == ZERO).nonzero()[0]] = _SET_UP_ACTIONS
-    return actions
+@dataclass(frozen=True, slots=True)
+class SetUp:
+    """What an action adds to an empty `Side`. The defaults, for a move, add nothing."""
+
+    ghosts: Word = 0
+    blues: Word = 0
+    is_blue: Word = 0
+    row: Word = 0
+    column: Word = 0
+    their_enemies: Word = 0  # `ghosts` from the other seat
+
+    @classmethod
+    def of(cls, action: int) -> "SetUp":
+        if action < FIRST_SET_UP:
+            return cls()
+        blues = SET_UPS[action - FIRST_SET_UP]
+        return cls(
+            ghosts=board_of(HOME),
+            blues=board_of(blues),
+            is_blue=int(to_lanes(np.array([square in blues for square in HOME]))),
+            row=int(to_lanes(np.array(HOME) // 6 + 1)),
+            column=int(to_lanes(np.array(HOME) % 6 + 1)),
+            their_enemies=board_of(35 - square for square in HOME),
+        )
 
 
-def step(states: GeisterStates, actions: Array, time_is_up: Array) -> GeisterStates:
-    """`time_is_up` says for each ply whether it is the last."""
-    us, them, effect = states.mover.copy(), states.waiter.copy(), EFFECTS.take(actions, axis=1)
-    _move(us, effect)
-    _capture(us, them, effect)
-    _set_up(us, them, actions)
-    ply = states.ply + _ONE_PLY
-    ending, winner = _result(them, actions, states.player, time_is_up.take(ply))
-    return GeisterStates(states.player ^ _OTHER, ending, winner, ply, mover=them, waiter=us)
+@cache
+def _by_action(words: Words, record: type[Move] | type[SetUp]) -> Any:
+    return words.records([record.of(action) for action in range(NUM_ACTIONS)], np.uint64)
 
 
-def _set_up(us: Array, them: Array, actions: Array) -> None:
-    """1. Each player arranges four blues and four reds on the home squares."""
-    games = _IS_SET_UP.take(actions).nonzero()[0]
-    if len(games):
-        enemies = us[ENEMIES, games]
-        us[: COLUMN + 1, games] = SET_UP_SIDES[:, actions[games] - FIRST_SET_UP]
-        us[ENEMIES, games], them[ENEMIES, games] = enemies, _ENEMY_HOME
+class Rules:
+    """The rules on one kind of word. `us` is the side that moves, and `them` is its enemy."""
+
+    def __init__(self, bits: Bitboards, max_plies: int) -> None:
+        self.bits = bits
+        self.words = words = bits.words
+        self._moves = _by_action(words, Move)
+        self._set_ups = _by_action(words, SetUp)
+        self._is_escape = words.table(IS_ESCAPE)
+        self._empty = bits.constant(0)
+        self._board = bits.constant(BOARD)
+        self._left_exit = bits.constant(1 << LEFT_EXIT)
+        self._right_exit = bits.constant(1 << RIGHT_EXIT)
+        self._exits = bits.constant(board_of([LEFT_EXIT, RIGHT_EXIT]))
+        self._left_exit_place = bits.constant((LEFT_EXIT + PLACE_OFFSET) * EVERY_BYTE)
+        self._right_exit_place = bits.constant((RIGHT_EXIT + PLACE_OFFSET) * EVERY_BYTE)
+        self._just_moved = bits.constant(4)
+        self._one = words.constant(1, np.int8)
+        self._max_plies = words.constant(max_plies, np.int16)
+        self._unknown_limit = words.constant(UNKNOWN_LIMIT, np.int16)
+
+    def legal(self, state: GeisterStates) -> Word:
+        """A ghost may step to any square without a ghost of its own (2). A blue one may leave by a far corner (4)."""
+        us = self.bits.side(state.mover)
+        ghosts = us.ghosts
+        forward, right, back, left = self.bits.approach(ghosts ^ self._board)
+        right |= us.blues & self._right_exit
+        left |= us.blues & self._left_exit
+        may_set_up = ghosts == self._empty
+        return self.bits.action_set(ghosts & forward, ghosts & right, ghosts & back, ghosts & left, may_set_up)
+
+    def step(self, state: GeisterStates, action: Word) -> GeisterStates:
+        words = self.words
+        after = GeisterStates(
+            state.player ^ self._one,
+            words.fill(state.ending, PLAYING),
+            words.fill(state.winner, NOBODY),
+            state.ply + self._one,
+            state.waiter.copy(),  # the sides change places
+            state.mover.copy(),
+        )
+        # From here on, the two copies change only in place, by `^=` and the like.
+        us = self.bits.side(after.waiter)
+        them = self.bits.side(after.mover)
+        move = self._moves(action)
+        self._move(us, them, move)
+        if words.anywhere(them.ghosts & move.their_path):
+            self._capture(us, them, move)
+        if words.anywhere(us.ghosts == self._empty):
+            self._set_up(us, them, self._set_ups(action))
+        self._judge(after, them, state.player, self._is_escape[action])
+        return after
+
+    def _set_up(self, us: Side, them: Side, set_up: SetUp) -> None:
+        """1. Each player arranges four blues and four reds on the home squares."""
+        us.ghosts |= set_up.ghosts
+        us.blues |= set_up.blues
+        us.is_blue |= set_up.is_blue
+        us.row |= set_up.row
+        us.column |= set_up.column
+        them.enemies |= set_up.their_enemies
+
+    def _move(self, us: Side, them: Side, move: Move) -> None:
+        """2 and 4. One ghost goes one square, or off the board."""
+        places = self.bits.places(us)
+        ghost = self.bits.equal(places, move.origin_place)
+        self._record(us, move, ghost, places)
+        us.ghosts ^= move.path
+        us.blues ^= move.path * self.words.any_bit(us.is_blue & ghost)
+        us.row += ghost * move.rows
+        us.column += ghost * move.columns
+        them.enemies ^= move.their_path
+
+    def _capture(self, us: Side, them: Side, move: Move) -> None:
+        """3. The enemy loses any ghost on the square that the move reaches."""
+        other_squares = ~move.their_path
+        them.ghosts &= other_squares
+        them.blues &= other_squares
+        survivors = self.bits.all_but(self.bits.equal(self.bits.places(them), move.victim_place))
+        them.row &= survivors
+        them.column &= survivors
+        us.enemies &= ~move.target
+
+    def _judge(self, after: GeisterStates, them: Side, mover: Word, escaped: Word) -> None:
+        """5. The mover wins by leaving or by taking the last blue, and loses by taking the last red."""
+        words = self.words
+        no_blue = them.blues == self._empty
+        no_red = them.blues == them.ghosts
+        one_colour = no_blue ^ no_red  # before its set-up, a side has neither
+        out_of_time = (after.ply == self._max_plies) | (after.ply == self._unknown_limit)
+        if words.anywhere(escaped | one_colour | out_of_time):
+            end_games(words, after, out_of_time, MOVE_LIMIT, NOBODY)  # first, since a win on the last ply stands
+            end_games(words, after, one_colour & no_red, REDS_CAPTURED, after.player)
+            end_games(words, after, one_colour & no_blue, BLUES_CAPTURED, mover)
+            end_games(words, after, escaped, ESCAPE, mover)
+
+    def _record(self, us: Side, move: Move, ghost: Word, places: Word) -> None:
+        """Add a move of `ghost` to the public history, from the position before it. Colours play no part."""
+        bits = self.bits
+        words = self.words
+        us.moves = bits.count_up(us.moves, ghost)
+        us.recent = bits.halve(us.recent)
+        us.recent |= ghost * self._just_moved
+        us.heading &= bits.all_but(ghost)
+        us.heading |= ghost * move.heading
+
+        beside_enemy = bits.neighbours(us.enemies)
+        approached = ghost * words.any_bit(beside_enemy & move.target)
+        if words.anywhere(approached):
+            us.approaches = bits.count_up(us.approaches, approached)
+
+        in_contact = beside_enemy & us.ghosts
+        if words.anywhere(in_contact):
+            ghosts_in_contact = bits.ghosts_on(in_contact, places)
+            moved_from_contact = ghosts_in_contact & ghost
+            captured = ghost * words.any_bit(us.enemies & move.target)
+            us.captures = bits.count_up(us.captures, captured)
+            us.flights = bits.count_up(us.flights, moved_from_contact & ~(approached | captured))
+            us.stands = bits.count_up(us.stands, ghosts_in_contact ^ moved_from_contact)
+
+        if words.anywhere(us.ghosts & self._exits):
+            on_exit = bits.equal(places, self._left_exit_place) | bits.equal(places, self._right_exit_place)
+            nobody_left = words.any_bit(move.target)
+            us.lingers = bits.count_up(us.lingers, on_exit * nobody_left)
 
 
-def _move(us: Array, effect: Array) -> None:
-    """2 and 4. One ghost goes one square, or off the board."""
-    places, path = places_of(us), effect[PATH]
-    ghost = bits.lanes_equal(places, effect[ORIGIN_PLACE])
-    record_move(us, ghost, places, effect[REACHED], effect[NEW_HEADING])
-    us[GHOSTS] = us[GHOSTS] ^ path
-    us[BLUES] = us[BLUES] ^ path * bits.any_bit(us[BLUE] & ghost)
-    us[ROW : COLUMN + 1] += ghost * effect[ROW_STEP : COLUMN_STEP + 1]
-
-
-def _capture(us: Array, them: Array, effect: Array) -> None:
-    """3. The enemy sees the move, and loses any ghost on the square that it reaches."""
-    their_path = effect[THEIR_PATH]
-    them[ENEMIES] = them[ENEMIES] ^ their_path
-    if np.count_nonzero(them[GHOSTS] & their_path):
-        victim = bits.lanes_equal(places_of(them), effect[VICTIM_PLACE])
-        us[ENEMIES] = us[ENEMIES] & ~effect[PATH]
-        them[GHOSTS : BLUES + 1] &= ~their_path
-        them[ROW : COLUMN + 1] &= bits.all_but(victim)
-
-
-def _result(them: Array, actions: Array, mover: Array, out_of_time: Array) -> tuple[Array, Array]:
-    """5. The mover wins by leaving or by taking the last blue, and loses by taking the last red. Or time is up."""
-    ending, winner = undecided(len(actions))
-    escaped, no_blue, no_red = IS_ESCAPE.take(actions), them[BLUES] == ZERO, them[BLUES] == them[GHOSTS]
-    over = (escaped | (no_blue ^ no_red) | out_of_time).nonzero()[0]  # before its set-up a side has neither colour
-    if len(over):
-        way = np.array([escaped[over], no_blue[over], no_red[over], out_of_time[over]]).argmax(axis=0)
-        ending[over], winner[over] = _ENDING_BY_WAY[way], _WINNER_BY_WAY[way, mover[over]]
-    return ending, winner
-
-
-def places_of(side: Array) -> Array:
-    """Each ghost's place, in its lane. No lane overflows, so one product and one sum serve all eight."""
-    return side[ROW] * SIX + side[COLUMN]
-
-
-def ghosts_on(board: Array, places: Array) -> Array:
-    """1 in the lane of each ghost that stands on a square of `board`."""
-    return bits.lanes_on(board << _TO_PLACES, places)
-
-
-def record_move(us: Array, ghost: Array, places: Array, target: Array, heading: Array) -> None:
-    """Add a move to the public history of the mover's ghosts, from the position before it. Colours play no part.
-
-    `ghost` has 1 in the lane of the one that moves to the board `target`.
-    """
-    beside_enemy = bits.neighbours(us[ENEMIES])
-    in_contact = ghosts_on(beside_enemy, places)
-    approached, captured = ghost * bits.any_bit(beside_enemy & target), ghost * bits.any_bit(us[ENEMIES] & target)
-    moved_from_contact = in_contact & ghost
-    fled, stood = moved_from_contact & ~(approached | captured), in_contact ^ moved_from_contact
-    us[MOVES:LINGERS] += (ghost, approached, fled, stood, captured)
-    if np.count_nonzero(on_exit := us[GHOSTS] & _EXITS):
-        rows = ((on_exit != ZERO) & (target != ZERO)).nonzero()[0]
-        us[LINGERS, rows] += ghosts_on(on_exit[rows], places[rows])
-    _stop_counts_at_their_limit(us[MOVES:])
-    us[RECENT] = _one_move_older(us[RECENT]) | (ghost << _TWO)
-    us[HEADING] = (us[HEADING] & bits.all_but(ghost)) | (ghost * heading)
-
-
-def _stop_counts_at_their_limit(lanes: Array) -> None:
-    counts = lanes.view(np.uint8)
-    counts -= (counts > _MAX_COUNT).view(np.uint8)
-
-
-def _one_move_older(recent: Array) -> Array:
-    """Halve each lane, without the bit that falls in from the next."""
-    return (recent >> ONE) & _LOW_TWO_BITS
+# By action, the board of the square that it reaches, from the other seat.
+VICTIM = ARRAY_BITS.turn(_by_action(ARRAY_BITS.words, Move)(np.arange(NUM_ACTIONS)).target)

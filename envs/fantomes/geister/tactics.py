@@ -3,7 +3,6 @@
 import numpy as np
 
 from fantomes.agents import legal_pairs
-from fantomes.geister import bitboards as bits
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.rules import BLUES, GHOSTS, LEFT_EXIT, RIGHT_EXIT, STEPS, VICTIM, GeisterStates
@@ -77,7 +76,7 @@ class Tactics:
 def _make_red(side: Array, ghost: Array) -> None:
     """Where `ghost` is blue, swap its colour with a red one's."""
     reds = side[GHOSTS] ^ side[BLUES]
-    lowest_red = reds & (~reds + bits.ONE)
+    lowest_red = reds & (~reds + 1)
     side[BLUES] ^= (ghost | lowest_red) * (side[BLUES] & ghost != 0)
 
 

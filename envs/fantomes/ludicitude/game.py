@@ -8,17 +8,20 @@ import numpy as np
 
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError
-from fantomes.game import Game, position_words
+from fantomes.game import position_words
 from fantomes.layout import Array
 from fantomes.ludicitude import position
 from fantomes.ludicitude.board import LudicitudeOptions
+from fantomes.ludicitude.deals import Dealer
 from fantomes.ludicitude.observation import LAYOUT, Observer
 from fantomes.ludicitude.players import Heuristic
 from fantomes.ludicitude.rules import AGENTS, ENDINGS, NUM_ACTIONS, SIDES, LudicitudeStates, Rules
 from fantomes.ludicitude.solver import Perfect
+from fantomes.single import WordGame, WordRules
+from fantomes.words import INTEGERS
 
 
-class Ludicitude(Game[LudicitudeStates]):
+class Ludicitude(WordGame[LudicitudeStates]):
     name = "ludicitude"
     rules_version = 0
     agents = AGENTS
@@ -32,26 +35,28 @@ class Ludicitude(Game[LudicitudeStates]):
     def __init__(self, /, **options: Any) -> None:
         self.options = LudicitudeOptions.parse(options, "ludicitude options")
         self.rules = Rules(self.options)
-        self.board, self.observer = self.rules.board, Observer(self.rules)
+        self.board = self.rules.board
+        self.dealer = Dealer(self.rules)
+        self.observer = Observer(self.rules)
+        self.on_arrays = WordRules(self.rules.legal, self.rules.step, self.observer.observe)
+        integer_rules = Rules(self.options, INTEGERS)
+        self.on_integers = WordRules(integer_rules.legal, integer_rules.step, Observer(integer_rules).observe)
 
     def deal(self, count: int, rng: np.random.Generator) -> LudicitudeStates:
-        return self.rules.deal(count, rng)
+        return self.dealer.deal(count, rng)
+
+    def deal_single(self, rng: np.random.Generator) -> LudicitudeStates:
+        return self.dealer.deal_single(rng)
 
     def start(self, count: int, rng: np.random.Generator, options: Mapping[str, Any] | None) -> LudicitudeStates:
         if options is None or options.get("objectives") is None:
             return super().start(count, rng, options)
         if options.get("position") is not None:
             raise FantomesError("a position has its own objectives; give either position or objectives")
-        return self.rules.deal(count, rng, self.rules.check_objectives(options["objectives"]))
+        return self.dealer.deal(count, rng, self.dealer.check_objectives(options["objectives"]))
 
     def legal(self, states: LudicitudeStates) -> Array:
         return self.rules.legal(states)[None]
-
-    def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
-        return self.rules.step(states, actions)
-
-    def observe(self, states: LudicitudeStates, agents: Array | None = None, *, reveal: bool = False) -> Array:
-        return self.observer.observe(states, agents, reveal)
 
     def observation_mask(self, states: LudicitudeStates, agents: Array) -> Array:
         return self.observer.mask(states, agents)

@@ -1,12 +1,14 @@
 """What a Ludicitude agent sees. Card numbers are the same for all three."""
 
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from fantomes.game import NOBODY, PLAYING
+from fantomes.game import PLAYING, undecided
 from fantomes.layout import Array, Layout, Part
 from fantomes.ludicitude.board import ALL_CARDS, CARDS
 from fantomes.ludicitude.rules import (
-    CARD,
     JUMP,
     KEYS,
     MOVE_GHOST_0,
@@ -19,12 +21,12 @@ from fantomes.ludicitude.rules import (
     PLACE_GHOST_1,
     PLACE_PACMAN,
     PLAYER_OF,
-    SIDES,
     LudicitudeStates,
     Rules,
     cards_bearing,
     pack_faces,
 )
+from fantomes.words import ARRAYS, INTEGERS, Word, Words
 
 MAX_AGE = 15
 PAWNS = ("ghost_0", "ghost_1", "pacman")
@@ -55,22 +57,44 @@ LAYOUT = Layout(
     ],
 )
 
-_STAGE = np.array([0, 0, 0, 1, 2, 2, 2, 2])  # by phase, the entry of the part `phase`
-_ONES = np.array([0b00, 0b01, 0b11])
-_KEY_BIT = np.append(1 << np.arange(len(KEYS)), 0)
-_AGE_SHIFTS = np.array([[0], [4], [8]])
-# By phase, the parts `to_move`, `phase` and `jump_offered`.
-_TURN = np.array([1 << PLAYER_OF.astype(np.int64), 1 << _STAGE, np.arange(len(PHASES)) == JUMP])
-# By stage and player, the phase; JUMP comes straight after MOVE_PACMAN.
+_SETTING_UP, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the part `phase`
+_STAGE_OF = [_SETTING_UP] * 3 + [_PICKING_KEY] + [_PLAYING_ROUNDS] * 4  # by phase
+# By stage and player, the phase. JUMP comes straight after MOVE_PACMAN.
 _PHASE_OF = np.array(
     [[PLACE_GHOST_0, PLACE_GHOST_1, PLACE_PACMAN], [PICK_KEY] * 3, [MOVE_GHOST_0, MOVE_GHOST_1, MOVE_PACMAN]]
 )
-_REBUILT = ("agent", "phase", "jump_offered", "rounds_left", "open", "placed", "key", "jumps_left", "unseen_for")
+_AGE_BITS = 4  # for each pawn, in the part `unseen_for`
+
+
+@dataclass(frozen=True, slots=True)
+class _Turn:
+    """The parts that depend on the phase alone."""
+
+    to_move: Word
+    phase: Word
+    jump_offered: Word
+
+
+_TURNS = [
+    _Turn(to_move=1 << int(PLAYER_OF[phase]), phase=1 << _STAGE_OF[phase], jump_offered=int(phase == JUMP))
+    for phase in range(len(PHASES))
+]
 
 
 class Observer:
+    """Makes observations, on the kind of word that its `rules` use."""
+
     def __init__(self, rules: Rules) -> None:
-        self.rules, options = rules, rules.options
+        self.rules = rules
+        self._options = options = rules.options
+        self._words = words = rules.words
+        self._hides = not options.fully_visible
+        self._pack: Any = LAYOUT.pack_single if words is INTEGERS else LAYOUT.pack
+        self._turns = words.records(_TURNS, np.int64)
+        self._all_for_pacman = words.table(np.array([0, 0, ALL_CARDS]))  # by agent
+        self._as_ones = words.table(np.array([0b00, 0b01, 0b11]))
+        self._key_bit = words.table(np.append(1 << np.arange(len(KEYS)), 0))
+
         switches = [options.target == 3, options.teleport, options.capture == "trap", options.hidden_objectives]
         links = rules.board.neighbours[list(rules.board.black)].tolist()
         self._constants = {
@@ -78,91 +102,120 @@ class Observer:
             "rules": sum(switch << bit for bit, switch in enumerate(switches)),
             "links": sum(cards << CARDS * row for row, cards in enumerate(links)),
         }
-        self._constant_words = LAYOUT.constant_flags(self._constants)
+        self._shared_flags = LAYOUT.join(self._constants)
 
-    def observe(self, states: LudicitudeStates, agents: Array | None, reveal: bool) -> Array:
-        options, agents = self.rules.options, states.player if agents is None else agents
-        pawns, (to_move, stage, jump_offered) = CARD.take(states.pawns), _TURN.take(states.phase, axis=1)
+    def observe(self, state: LudicitudeStates, agent: Word | None, reveal: bool) -> Array:
+        options = self._options
+        card = self.rules.card
+        if agent is None:
+            agent = state.player
+        ghost_0, ghost_1, pacman = state.pawns
+        turn = self._turns(state.phase)
         flags = {
-            "rounds_left": options.max_rounds - states.round,
-            "open": states.open,
-            "agent": CARD.take(agents),
-            "to_move": to_move * (states.ending == PLAYING),
-            "phase": stage,
-            "placed": states.placed,
+            "ghost_0": card[ghost_0],
+            "ghost_1": card[ghost_1],
+            "pacman": card[pacman],
+            "rounds_left": options.max_rounds - state.round,
+            "open": state.open,
+            "agent": card[agent],
+            "to_move": turn.to_move * (state.ending == PLAYING),
+            "phase": turn.phase,
+            "placed": state.placed,
         }
-        last_seen = pawns
         if options.teleport:
-            flags.update(jump_offered=jump_offered, jumps_left=_ONES.take(states.jumps), key=_KEY_BIT.take(states.key))
+            flags["jump_offered"] = turn.jump_offered
+            flags["jumps_left"] = self._as_ones[state.jumps]
+            flags["key"] = self._key_bit[state.key]
         if options.view_radius:
-            enemy = SIDES[:, None] != SIDES[agents]
-            last_seen = np.where(enemy, CARD.take(states.seen), pawns)
-            ages = np.minimum(states.round - states.seen_round, MAX_AGE) * enemy
-            flags["unseen_for"] = (ages << _AGE_SHIFTS).sum(axis=0)
-        flags.update(zip(PAWNS + LAST_SEEN, [*pawns, *last_seen], strict=True))
-        if not (reveal or options.fully_visible):
-            flags.update(
-                {name: flags[name] & seen for name, seen in self.visible(states, agents).items() if name in flags}
-            )
-        return LAYOUT.pack(flags, [states.faces], self._constant_words)
+            self._add_sightings(flags, state, agent)
+        else:
+            flags["ghost_0_last_seen"] = flags["ghost_0"]
+            flags["ghost_1_last_seen"] = flags["ghost_1"]
+            flags["pacman_last_seen"] = flags["pacman"]
+        if self._hides and not reveal:
+            for name, entries in self.visible(state, agent).items():
+                if name in flags:
+                    flags[name] = flags[name] & entries
+        return self._pack(flags, (state.faces,), self._shared_flags)
 
-    def visible(self, states: LudicitudeStates, agents: Array) -> dict[str, Array]:
+    def _add_sightings(self, flags: dict[str, Word], state: LudicitudeStates, agent: Word) -> None:
+        """Where and when the agent's side last saw each pawn. It always sees its own."""
+        words = self._words
+        is_pacman = agent == PACMAN
+        ages = 0
+        for pawn, is_enemy in enumerate((is_pacman, is_pacman, agent != PACMAN)):
+            flags[LAST_SEEN[pawn]] = self.rules.card[words.where(is_enemy, state.seen[pawn], state.pawns[pawn])]
+            age = words.minimum(state.round - state.seen_round[pawn], MAX_AGE)
+            ages |= age * is_enemy << _AGE_BITS * pawn
+        flags["unseen_for"] = ages
+
+    def visible(self, state: LudicitudeStates, agent: Word) -> dict[str, Word]:
         """For each part that the options can hide, the set of its entries that the agent sees."""
-        options = self.rules.options
-        visible: dict[str, Array] = {}
-        pacman_only = (agents == PACMAN) * ALL_CARDS
-        if options.view_radius:
-            in_view = np.where(SIDES[:, None] != SIDES[agents], self.rules.watched(states), ALL_CARDS)
-            visible.update(zip(PAWNS, in_view, strict=True), jumps_left=pacman_only, jump_offered=pacman_only)
-        if options.hidden_objectives:  # whether a jump is offered depends on where the objectives are
-            visible.update(open=pacman_only, jump_offered=pacman_only)
+        visible: dict[str, Word] = {}
+        all_for_pacman = self._all_for_pacman[agent]
+        if self._options.view_radius:
+            all_for_ghosts = ALL_CARDS ^ all_for_pacman
+            ghost_0, ghost_1, pacman = self.rules.watched(state)
+            visible["ghost_0"] = ghost_0 | all_for_ghosts
+            visible["ghost_1"] = ghost_1 | all_for_ghosts
+            visible["pacman"] = pacman | all_for_pacman
+            visible["jumps_left"] = all_for_pacman
+            visible["jump_offered"] = all_for_pacman
+        if self._options.hidden_objectives:
+            visible["open"] = all_for_pacman
+            visible["jump_offered"] = all_for_pacman  # whether a jump is offered depends on where the objectives are
         return visible
 
     def mask(self, states: LudicitudeStates, agents: Array) -> Array:
+        """For a batch, 1 for each entry of the observation that the agent may see."""
         mask = np.ones((len(states), LAYOUT.size), np.int8)
-        for name, seen in self.visible(states, agents).items():
+        for name, entries in self.visible(states, agents).items():
             part = mask[:, LAYOUT.slices[name]]
-            part[:] = (seen[:, None] >> np.arange(part.shape[1])) & 1
+            part[:] = (entries[:, None] >> np.arange(part.shape[1])) & 1
         return mask
 
     def made_here(self, observations: Array) -> bool:
         """Whether observations come from this board and these rules. The round limit may differ."""
-        shown = {name: observations[:, LAYOUT.slices[name]] for name in self._constants}
-        return all(
-            (bits == [self._constants[name] >> bit & 1 for bit in range(bits.shape[1])]).all()
-            for name, bits in shown.items()
-        )
+        for name, bits in self._constants.items():
+            shown = observations[:, LAYOUT.slices[name]]
+            if (shown != [bits >> entry & 1 for entry in range(shown.shape[1])]).any():
+                return False
+        return True
 
 
-def _only_member(sets: Array, size: int) -> Array:
-    """A set of one is a power of two, so one less has as many bits as the member's number. No member gives `size`."""
-    return np.bitwise_count((sets - 1) & (1 << size) - 1).astype(np.int64)
+def only_member(members: Word, size: int, words: Words = ARRAYS) -> Word:
+    """The number of the one member of a set, or `size` if it is empty.
+
+    A set of one is a power of two, so one less has as many bits as the member's number.
+    """
+    return words.count_bits((members - 1) & (1 << size) - 1)
 
 
 def rebuild(observations: Array, max_rounds: int) -> LudicitudeStates:
     """The states behind observations of agents to move, as far as they know them."""
-    count, words = len(observations), LAYOUT.words(observations, *_REBUILT, *LAST_SEEN)
-    parts = dict(zip(_REBUILT + LAST_SEEN, words, strict=True))
-    player, key = _only_member(parts["agent"], len(PAWNS)), _only_member(parts["key"], len(KEYS)).astype(np.int8)
-    phase = _PHASE_OF[_only_member(parts["phase"], len(_PHASE_OF)), player] + parts["jump_offered"]
-    pawns = _only_member(np.array([parts[name] for name in LAST_SEEN]), CARDS)
+    count = len(observations)
+    names = ("agent", "phase", "jump_offered", "rounds_left", "open", "placed", "key", "jumps_left", "unseen_for")
+    parts = dict(zip(names + LAST_SEEN, LAYOUT.words(observations, *names, *LAST_SEEN), strict=True))
+    player = only_member(parts["agent"], len(PAWNS)).astype(np.int8)
+    stage = only_member(parts["phase"], len(_PHASE_OF))
+    pawns = only_member(np.array([parts[name] for name in LAST_SEEN]), CARDS)
     rounds = max_rounds - parts["rounds_left"]
+    ages = parts["unseen_for"] >> _AGE_BITS * np.arange(len(PAWNS))[:, None] & MAX_AGE
     states = LudicitudeStates(
-        player=player.astype(np.int8),
-        ending=np.zeros(count, np.int8),
-        winner=np.full(count, NOBODY, np.int8),
-        phase=phase,
-        pawns=pawns,
+        player,
+        *undecided(count),
+        phase=_PHASE_OF[stage, player] + parts["jump_offered"],
+        pawns=pawns.astype(np.int64),
         open=parts["open"],
         placed=parts["placed"],
         round=rounds,
-        key=key,
+        key=only_member(parts["key"], len(KEYS)).astype(np.int8),
         key_cards=np.zeros(count, np.int64),
-        jumps=np.bitwise_count(parts["jumps_left"]).view(np.int8),
+        jumps=np.bitwise_count(parts["jumps_left"]).astype(np.int8),
         seen=pawns.astype(np.int8),
-        seen_round=(rounds - ((parts["unseen_for"] >> _AGE_SHIFTS) & MAX_AGE)).astype(np.int16),
-        faces=pack_faces(*(observations[:, LAYOUT.slices[name]] for name in ("symbols", "colours"))),
+        seen_round=(rounds - ages).astype(np.int16),
+        faces=pack_faces(observations[:, LAYOUT.slices["symbols"]], observations[:, LAYOUT.slices["colours"]]),
     )
     if np.count_nonzero(parts["key"]):
-        states.key_cards = cards_bearing(states, key)
+        states.key_cards = cards_bearing(states, states.key)
     return states

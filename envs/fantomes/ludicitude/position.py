@@ -25,7 +25,6 @@ from fantomes.ludicitude.rules import (
     SIDES,
     LudicitudeStates,
     Rules,
-    can_jump,
     cards_bearing,
     new_games,
 )
@@ -135,7 +134,7 @@ def _build(rules: Rules, given: dict[str, str]) -> LudicitudeStates:
     if options.view_radius:
         seen = _numbers("seen", given.get("seen", given["pawns"]), 3, CARDS, NOWHERE)
         when = _numbers("seen_round", given.get("seen_round", _listed([state.round[0]] * 3)), 3, state.round[0] + 1)
-        for pawn in np.flatnonzero(CARD[state.pawns] & ~rules.watched(state)):
+        for pawn in np.flatnonzero(CARD[state.pawns] & ~np.array(rules.watched(state))):
             state.seen[pawn], state.seen_round[pawn] = seen[pawn], when[pawn]
     return state
 
@@ -169,7 +168,7 @@ def _check(rules: Rules, state: LudicitudeStates) -> None:
         "the game is over: Pacman has placed his dice": dice >= options.target,
         "the game is over: a ghost is on Pacman's card": pawns[PACMAN] != NOWHERE and pawns[PACMAN] in pawns[:PACMAN],
         "the game is over: Pacman has no move": phase == MOVE_PACMAN and not rules.legal(state)[0],
-        "no jump is possible from here": phase == JUMP and not can_jump(state)[0],
+        "no jump is possible from here": phase == JUMP and not rules.can_jump(state)[0],
     }
     for fault, found in faults.items():
         if found:

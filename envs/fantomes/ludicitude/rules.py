@@ -1,14 +1,16 @@
-"""The state and the rules of Ludicitude, over a batch of games."""
+"""The state and the rules of Ludicitude, on words. The numbers in docstrings are those of docs/ludicitude.md.
+
+`fantomes.words` explains words. A set of cards is a word with bit k for card k.
+"""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
-from fantomes.errors import FantomesError, brief
-from fantomes.game import COMMON_ENDINGS, MOVE_LIMIT, NOBODY, States, undecided
-from fantomes.layout import Array, pack_bits
+from fantomes.game import COMMON_ENDINGS, MOVE_LIMIT, NOBODY, PLAYING, States, undecided
+from fantomes.layout import Array
 from fantomes.ludicitude.board import (
     ALL_CARDS,
     CARDS,
@@ -21,11 +23,14 @@ from fantomes.ludicitude.board import (
     card_set,
     members,
 )
+from fantomes.single import end_games
+from fantomes.words import ARRAYS, EVERY_BYTE, Word, Words
 
 SYMBOLS = ("triangle", "square", "cross", "circle", "target")
 COLOURS = ("green", "blue", "yellow", "magenta", "black")
 KEYS = (*SYMBOLS, *COLOURS)
-FIRST_KEY, NO_KEY = CARDS, len(KEYS)
+FIRST_KEY = CARDS  # the action that picks the first of KEYS
+NO_KEY = len(KEYS)
 NUM_ACTIONS = FIRST_KEY + len(KEYS)
 JUMPS = 2
 # Faces 0 to 19 are the coloured ones, five to a colour; 20 to 23 are black, and none of those is a target.
@@ -45,19 +50,25 @@ ENDINGS = (*COMMON_ENDINGS, "objectives", "caught", "cornered")
 OBJECTIVES, CAUGHT, CORNERED = range(3, 6)
 
 
+PLACES = CARDS + 1  # where a pawn can be: on a card, or NOWHERE
+CARD = np.append(1 << np.arange(CARDS), np.zeros(NUM_ACTIONS - CARDS, np.int64))  # a place or an action, as a set
+
+
 @dataclass
 class LudicitudeStates(States):
-    phase: Array  # (games,) an index into PHASES
-    pawns: Array  # (3, games) each agent's card, or NOWHERE
-    open: Array  # (games,) the set of objectives whose die is still to place
-    placed: Array  # (games,) the set of cards with a die on them
-    round: Array  # (games,) rounds completed
-    key: Array  # (games,) an index into KEYS, or NO_KEY
-    key_cards: Array  # (games,) the set of cards that bear the key
-    jumps: Array  # (games,) jumps left
-    seen: Array  # (3, games) the card on which its enemy last saw each pawn
-    seen_round: Array  # (3, games) the round in which it did
-    faces: Array  # (6, games) one byte per card, eight to a word: 24 symbols, then 24 colours
+    """`pawns`, `seen` and `seen_round` have a word for each agent, and so have shape (3, games) in a batch."""
+
+    phase: Word  # an index into PHASES
+    pawns: Any  # each agent's card, or NOWHERE
+    open: Word  # the set of objectives whose die is still to place
+    placed: Word  # the set of cards with a die on them
+    round: Word  # rounds completed
+    key: Word  # an index into KEYS, or NO_KEY
+    key_cards: Word  # the set of cards that bear the key
+    jumps: Word  # jumps left
+    seen: Any  # the card on which its enemy last saw each pawn
+    seen_round: Any  # the round in which it did
+    faces: Any  # six words with one byte per card: 24 symbols, then 24 colours
 
     def symbols_and_colours(self) -> Array:
         """(games, 2, 24): indices into SYMBOLS and into COLOURS."""
@@ -69,27 +80,19 @@ def pack_faces(symbols: Array, colours: Array) -> Array:
     return np.concatenate([symbols, colours], axis=1).astype(np.uint8, copy=False).view(np.int64).T.copy()
 
 
-def cards_bearing(states: LudicitudeStates, keys: Array) -> Array:
-    """The set of cards that bear one key per game; empty for NO_KEY."""
-    faces = states.symbols_and_colours()
-    return pack_bits((faces[:, 0] == keys[:, None]) | (faces[:, 1] + len(SYMBOLS) == keys[:, None]))
-
-
 def new_games(faces: Array, objectives: Array, teleport: bool) -> LudicitudeStates:
     """From each card's face, as (games, 24), and each game's set of objectives."""
     count = len(objectives)
-    phase, placed, rounds, key_cards = np.zeros((4, count), np.int64)
     return LudicitudeStates(
-        player=np.zeros(count, np.int8),
-        ending=np.zeros(count, np.int8),
-        winner=np.full(count, NOBODY, np.int8),
-        phase=phase,
+        np.zeros(count, np.int8),
+        *undecided(count),
+        phase=np.zeros(count, np.int64),
         pawns=np.full((3, count), NOWHERE),
         open=objectives,
-        placed=placed,
-        round=rounds,
+        placed=np.zeros(count, np.int64),
+        round=np.zeros(count, np.int64),
         key=np.full(count, NO_KEY, np.int8),
-        key_cards=key_cards,
+        key_cards=np.zeros(count, np.int64),
         jumps=np.full(count, JUMPS * teleport, np.int8),
         seen=np.full((3, count), NOWHERE, np.int8),
         seen_round=np.zeros((3, count), np.int16),
@@ -97,24 +100,37 @@ def new_games(faces: Array, objectives: Array, teleport: bool) -> LudicitudeStat
     )
 
 
-PLACES = CARDS + 1
-CARD = np.append(1 << np.arange(CARDS), np.zeros(NUM_ACTIONS - CARDS, np.int64))  # a place or an action, as a set
-_MOVES_PAWN = (np.arange(3)[:, None] == PLAYER_OF) * np.where(np.arange(len(PHASES)) == PICK_KEY, 0, 1)  # by phase
-_MIDDLE = card_set(MIDDLE)
-_PHASE_STRIDE, _PAWN_STRIDES = np.array(PLACES**3), PLACES ** np.arange(3)[::-1]  # in `move_table`
-_DIE, _MAX_ROLLS = np.arange(4), 1000
+_WANTED = np.array([*range(len(SYMBOLS)), *range(len(COLOURS)), 5]) * EVERY_BYTE  # by key; no card has NO_KEY's 5
+_GATHER = 0x0102040810204080  # times this, the lowest bits of a word's eight bytes line up in its highest byte
+
+
+def cards_bearing(states: LudicitudeStates, keys: Array) -> Array:
+    """For a batch, the set of cards that bear one key per game; empty for NO_KEY."""
+    return _cards_bearing(ARRAYS, states.faces, keys)
+
+
+def _cards_bearing(words: Words, faces: Any, key: Word) -> Word:
+    wanted = words.table(_WANTED)[key]
+
+    def among_eight(marks: Word) -> Word:
+        matches = (8 * EVERY_BYTE - (marks ^ wanted)) >> 3 & EVERY_BYTE  # 8 keeps its bit only if 0 is taken from it
+        return matches * _GATHER >> 56 & 0xFF
+
+    low, middle, high = words.each(among_eight, words.where(key < len(SYMBOLS), faces[:3], faces[3:]))
+    return low | middle << 8 | high << 16
 
 
 @lru_cache(maxsize=8)
 def move_table(board: Board, capture: str) -> Array:
-    """The legal actions by [phase, ghost_0, ghost_1, pacman], wherever they depend on the pawns alone."""
+    """2 to 4. The legal actions by [phase, ghost_0, ghost_1, pacman], wherever they depend on the pawns alone."""
     ghost_0, ghost_1, pacman = np.indices((PLACES,) * 3)
     ghosts = CARD[ghost_0] | CARD[ghost_1]
     one_step = board.neighbours[pacman] & ~ghosts
     two_steps = np.bitwise_or.reduce(members(one_step) * board.neighbours[:CARDS], axis=-1)
     barred_to_ghosts = CARD[pacman] if capture == "trap" else 0
     table = np.zeros((len(PHASES), *ghosts.shape), np.int64)
-    table[PLACE_GHOST_0], table[PLACE_GHOST_1] = card_set(OUTER), card_set(INNER)
+    table[PLACE_GHOST_0] = card_set(OUTER)
+    table[PLACE_GHOST_1] = card_set(INNER)
     table[PICK_KEY] = card_set(range(FIRST_KEY, NUM_ACTIONS))
     table[MOVE_PACMAN] = (one_step | two_steps) & ~ghosts & ~CARD[pacman]
     table[JUMP] = CARD[pacman]  # naming his own card declines
@@ -123,137 +139,182 @@ def move_table(board: Board, capture: str) -> Array:
     return table
 
 
+@lru_cache(maxsize=16)
+def _flat_move_table(words: Words, board: Board, capture: str) -> Any:
+    return words.table(move_table(board, capture).ravel())
+
+
+@lru_cache(maxsize=16)
+def _start_tables(words: Words, board: Board) -> Any:
+    """Two tables, by a set of cards 0 to 11 and by one of cards 12 to 23: the middle cards that are not near it."""
+    halves = np.arange(1 << 12) << np.array([[0], [12]])
+    on_or_next_to = np.bitwise_or.reduce(members(halves) * board.within(1)[:CARDS], axis=-1)
+    return [words.table(card_set(MIDDLE) & ~cards) for cards in on_or_next_to]
+
+
+class _Phases:
+    """The phases that a step asks about, as constants of one kind of word."""
+
+    def __init__(self, words: Words) -> None:
+        self.place_pacman = words.constant(PLACE_PACMAN, np.int64)
+        self.pick_key = words.constant(PICK_KEY, np.int64)
+        self.move_pacman = words.constant(MOVE_PACMAN, np.int64)
+        self.jump = words.constant(JUMP, np.int64)
+        self.move_ghost_0 = words.constant(MOVE_GHOST_0, np.int64)
+        self.move_ghost_1 = words.constant(MOVE_GHOST_1, np.int64)
+
+
 class Rules:
-    def __init__(self, options: LudicitudeOptions) -> None:
-        self.options, self.board = options, options.build_board()
+    """The rules on one kind of word."""
+
+    def __init__(self, options: LudicitudeOptions, words: Words = ARRAYS) -> None:
+        self.options = options
+        self.words = words
+        self.board = options.build_board()
         self.moves = move_table(self.board, options.capture)
-        self._in_view = self.board.within(options.view_radius or CARDS)
-        # The cards on or next to any set of cards, looked up twelve cards at a time.
-        halves = np.arange(1 << 12) << np.array([[0], [12]])
-        self._close_to = np.bitwise_or.reduce(members(halves) * self.board.within(1)[:CARDS], axis=-1)
-        self._is_black = np.isin(np.arange(CARDS), self.board.black)
-        after_placing = PICK_KEY if options.teleport else MOVE_PACMAN
-        order = [PLACE_GHOST_1, PLACE_PACMAN, after_placing, MOVE_PACMAN, MOVE_GHOST_0, MOVE_GHOST_0, MOVE_GHOST_1]
-        self._next_phase = np.array([*order, MOVE_PACMAN])
+        self.card = words.table(CARD)
+        self._flat_moves = _flat_move_table(words, self.board, options.capture)
+        self._low_starts, self._high_starts = _start_tables(words, self.board)
+        self._in_view = words.table(self.board.within(options.view_radius or CARDS))
+        self._public = words.table(ALL_CARDS * (np.arange(len(PHASES)) < MOVE_PACMAN))  # by phase, cards that all see
+        self._phases = _Phases(words)
+        self._none = words.constant(0, np.int64)
+        self._places = words.constant(PLACES, np.int64)
+        self._player_of = words.table(PLAYER_OF)
+        next_phases = {
+            PLACE_GHOST_0: PLACE_GHOST_1,
+            PLACE_GHOST_1: PLACE_PACMAN,
+            PLACE_PACMAN: PICK_KEY if options.teleport else MOVE_PACMAN,
+            PICK_KEY: MOVE_PACMAN,
+            MOVE_PACMAN: MOVE_GHOST_0,  # unless a jump is offered
+            JUMP: MOVE_GHOST_0,
+            MOVE_GHOST_0: MOVE_GHOST_1,
+            MOVE_GHOST_1: MOVE_PACMAN,
+        }
+        self._next_phase = words.table(np.array(list(next_phases.values())))
+        # By phase, whether the action names a card for each pawn.
+        self._moves_ghost_0 = self._during(PLACE_GHOST_0, MOVE_GHOST_0)
+        self._moves_ghost_1 = self._during(PLACE_GHOST_1, MOVE_GHOST_1)
+        self._moves_pacman = self._during(PLACE_PACMAN, MOVE_PACMAN, JUMP)
 
-    def deal(self, count: int, rng: np.random.Generator, objectives: int | None = None) -> LudicitudeStates:
-        # Sorting random numbers shuffles; adding 1 for the black cards sends them last, where the black faces are.
-        cards = (rng.random((count, CARDS)) + self._is_black).argsort(axis=1)  # the card that each face lies on
-        faces = np.empty((count, CARDS), np.uint8)
-        faces[np.arange(count)[:, None], cards] = np.arange(CARDS)
-        rolled = self._roll(cards, rng) if objectives is None else np.full(count, objectives)
-        return new_games(faces, rolled, self.options.teleport)
+    def _during(self, *phases: int) -> Any:
+        return self.words.table(np.isin(np.arange(len(PHASES)), phases).astype(np.int64))
 
-    def _roll(self, cards: Array, rng: np.random.Generator) -> Array:
-        """Roll the four dice, and again wherever they leave Pacman no start."""
-        objectives, rows = np.zeros(len(cards), np.int64), np.arange(len(cards))
-        for _ in range(_MAX_ROLLS):
-            shown = DICE[_DIE, (rng.random((len(rows), 4)) * 6).astype(np.intp)]
-            objectives[rows] = rolled = CARD.take(cards[rows[:, None], shown]).sum(axis=1)
-            rows = rows[self.starts(rolled) == 0]
-            if not len(rows):
-                return objectives
-        raise FantomesError(f"on this board, {_MAX_ROLLS} rolls of the dice left Pacman no start; use fewer links")
+    def starts(self, objectives: Word) -> Word:
+        """2. The cards that Pacman may start on: on the middle track, neither on nor next to an objective."""
+        return self._low_starts[objectives & 0xFFF] & self._high_starts[objectives >> 12]
 
-    def check_objectives(self, objectives: Any) -> int:
-        """A user's four cards, as a set."""
-        cards = list(objectives) if isinstance(objectives, list | tuple | set | frozenset | range | np.ndarray) else []
-        whole = all(isinstance(card, int | np.integer) and not isinstance(card, bool) for card in cards)
-        if not whole or len(cards) != 4 or len(set(cards)) != 4 or not all(0 <= card < CARDS for card in cards):
-            raise FantomesError(f"objectives are four different cards from 0 to 23, not {brief(objectives)}")
-        if not self.starts(np.array(card_set(cards))):
-            raise FantomesError(
-                f"objectives {sorted(map(int, cards))} leave Pacman no start: "
-                "every card of the middle track is on or next to one of them"
-            )
-        return card_set(cards)
-
-    def starts(self, objectives: Array) -> Array:
-        """The cards that Pacman may start on: on the middle track, neither on nor next to an objective."""
-        return ~(self._close_to[0][objectives & 0xFFF] | self._close_to[1][objectives >> 12]) & _MIDDLE
-
-    def legal(self, states: LudicitudeStates) -> Array:
-        actions = self._moves(states.phase, states.pawns)
-        placing = (states.phase == PLACE_PACMAN).nonzero()[0]
-        if len(placing):
-            actions[placing] = self.starts(states.open[placing])
+    def legal(self, state: LudicitudeStates) -> Word:
+        """The set of legal actions."""
+        actions = self._moves(state.phase, *state.pawns)
+        placing = state.phase == self._phases.place_pacman
+        if self.words.anywhere(placing):
+            actions |= self.starts(state.open) * placing
         if self.options.teleport:
-            actions |= _jump_targets(states) * (states.phase == JUMP)
+            jumping = state.phase == self._phases.jump
+            if self.words.anywhere(jumping):
+                actions |= self._jump_targets(state) * jumping
         return actions
 
-    def _moves(self, phase: Array, pawns: Array) -> Array:
-        return self.moves.take(phase * _PHASE_STRIDE + _PAWN_STRIDES @ pawns)
+    def _moves(self, phase: Word, ghost_0: Word, ghost_1: Word, pacman: Word) -> Word:
+        places = self._places
+        return self._flat_moves[((phase * places + ghost_0) * places + ghost_1) * places + pacman]
 
-    def step(self, states: LudicitudeStates, actions: Array) -> LudicitudeStates:
-        phase, count = states.phase, len(actions)
-        card = np.minimum(actions, NOWHERE)
-        pawns = states.pawns + (card - states.pawns) * _MOVES_PAWN.take(phase, axis=1)
-        die = (states.open & CARD.take(card)) * (phase == MOVE_PACMAN)
-        round_ends, next_phase = phase == MOVE_GHOST_1, self._next_phase.take(phase)
-        ending, winner = undecided(count)
+    def step(self, state: LudicitudeStates, action: Word) -> LudicitudeStates:
+        words = self.words
+        phase = state.phase
+        next_phase = self._next_phase[phase]
+
+        # 2 and 3. The agent's pawn goes to the card that it names.
+        card = words.minimum(action, NOWHERE)
+        ghost_0, ghost_1, pacman = state.pawns
+        ghost_0 = words.where(self._moves_ghost_0[phase], card, ghost_0)
+        ghost_1 = words.where(self._moves_ghost_1[phase], card, ghost_1)
+        pacman = words.where(self._moves_pacman[phase], card, pacman)
+        pawns = (ghost_0, ghost_1, pacman)
+
+        # 5. If Pacman ends a move on an objective, he places its die.
+        die = (state.open & self.card[card]) * (phase == self._phases.move_pacman)
+        round_ends = phase == self._phases.move_ghost_1
+        rounds = state.round + round_ends
         after = LudicitudeStates(
-            player=PLAYER_OF.take(next_phase),
-            ending=ending,
-            winner=winner,
+            self._player_of[next_phase],
+            words.fill(state.ending, PLAYING),
+            words.fill(state.winner, NOBODY),
             phase=next_phase,
-            pawns=pawns,
-            open=states.open ^ die,
-            placed=states.placed | die,
-            round=states.round + round_ends,
-            key=states.key.copy(),
-            key_cards=states.key_cards.copy(),
-            jumps=states.jumps.copy(),
-            seen=pawns.astype(np.int8),
-            seen_round=np.empty((3, count), np.int16),
-            faces=states.faces.copy(),
+            pawns=words.stack(pawns, np.int64),
+            open=state.open ^ die,
+            placed=state.placed | die,
+            round=rounds,
+            key=words.copy(state.key),
+            key_cards=words.copy(state.key_cards),
+            jumps=words.copy(state.jumps),
+            seen=words.stack(pawns, np.int8),
+            seen_round=words.stack((rounds, rounds, rounds), np.int16),
+            faces=words.copy(state.faces),
         )
-        after.seen_round[:] = after.round
 
-        scored = np.bitwise_count(after.placed) >= self.options.target
-        caught = (phase >= MOVE_GHOST_0) & (card == pawns[PACMAN])
-        cornered = round_ends & (self._moves(next_phase, pawns) == 0)
-        over = (scored | caught | cornered | (after.round >= self.options.max_rounds)).nonzero()[0]
-        if len(over):
-            scored, caught, cornered = scored[over], caught[over], cornered[over]
-            after.ending[over] = np.where(scored, OBJECTIVES, np.where(caught, CAUGHT, CORNERED))
-            after.winner[over] = np.where(scored, PACMAN_SIDE, GHOST_SIDE)
-            drawn = over[~(scored | caught | cornered)]
-            after.ending[drawn], after.winner[drawn] = MOVE_LIMIT, NOBODY
+        # 5 and 6. Pacman wins with enough dice. The ghosts win by stepping onto him, or by leaving him no move.
+        scored = words.count_bits(after.placed) >= self.options.target
+        caught = (phase >= self._phases.move_ghost_0) & (card == pacman)
+        cornered = round_ends & (self._moves(next_phase, ghost_0, ghost_1, pacman) == self._none)
+        out_of_time = rounds >= self.options.max_rounds
+        if words.anywhere(scored | caught | cornered | out_of_time):
+            end_games(words, after, out_of_time, MOVE_LIMIT, NOBODY)  # first, since a win in the last round stands
+            end_games(words, after, cornered, CORNERED, GHOST_SIDE)
+            end_games(words, after, caught, CAUGHT, GHOST_SIDE)
+            end_games(words, after, scored, OBJECTIVES, PACMAN_SIDE)
+
         if self.options.teleport:
-            self._teleport(states, actions, after)
+            self._teleport(state, action, after)
         if self.options.view_radius:
-            self._lose_sight(states, after)
+            self._lose_sight(state, after)
         return after
 
-    def _teleport(self, before: LudicitudeStates, actions: Array, after: LudicitudeStates) -> None:
-        picking = ((before.phase == PICK_KEY) & (actions >= FIRST_KEY)).nonzero()[0]
-        if len(picking):
-            after.key[picking] = actions[picking] - FIRST_KEY
-            after.key_cards[picking] = cards_bearing(before.select(picking), after.key[picking])
-        after.jumps -= (before.phase == JUMP) & (after.pawns[PACMAN] != before.pawns[PACMAN])
-        offered = (before.phase == MOVE_PACMAN) & (after.ending == 0) & can_jump(after)
-        after.phase[offered], after.player[offered] = JUMP, PACMAN
+    def _teleport(self, before: LudicitudeStates, action: Word, after: LudicitudeStates) -> None:
+        """Pacman picks his key, uses up a jump, or is offered one."""
+        words = self.words
+        picks = (before.phase == self._phases.pick_key) & (action >= FIRST_KEY)
+        if words.anywhere(picks):
+            after.key = words.put(after.key, picks, action - FIRST_KEY)
+            after.key_cards |= words.only_where(picks, partial(_cards_bearing, words), after.faces, after.key)
+
+        after.jumps -= (before.phase == self._phases.jump) & (action != before.pawns[PACMAN])
+
+        arrives = (before.phase == self._phases.move_pacman) & (after.ending == PLAYING)
+        if words.anywhere(arrives):
+            offered = arrives & self.can_jump(after)
+            after.phase = words.put(after.phase, offered, JUMP)
+            after.player = words.put(after.player, offered, PACMAN)
+
+    def can_jump(self, state: LudicitudeStates) -> Word:
+        """Whether Pacman, arriving where he stands, is offered a jump."""
+        on_key = state.key_cards & self.card[state.pawns[PACMAN]] != self._none
+        return on_key & (state.jumps > 0) & (self._jump_targets(state) != self._none)
+
+    def _jump_targets(self, state: LudicitudeStates) -> Word:
+        ghost_0, ghost_1, pacman = state.pawns
+        return state.key_cards & ~(state.open | self.card[ghost_0] | self.card[ghost_1] | self.card[pacman])
 
     def _lose_sight(self, before: LudicitudeStates, after: LudicitudeStates) -> None:
         """A pawn that its enemy cannot see keeps its last sighting. The set-up is public."""
-        unseen = ((self.watched(after) & CARD.take(after.pawns)) == 0) & (before.phase >= MOVE_PACMAN)
-        np.copyto(after.seen, before.seen, where=unseen)
-        np.copyto(after.seen_round, before.seen_round, where=unseen)
+        words = self.words
+        watched = words.stack(self._sight(after, self._public[before.phase]), np.int64)
+        unseen = words.each(self._is_outside, after.pawns, watched)
+        after.seen = words.each(words.where, unseen, before.seen, after.seen)
+        after.seen_round = words.each(words.where, unseen, before.seen_round, after.seen_round)
 
-    def watched(self, states: LudicitudeStates) -> Array:
-        """(3, games): for each pawn, the set of cards on which its enemy would see it."""
-        around = self._in_view.take(states.pawns)
-        by_pacman = around[PACMAN] | (states.key_cards & ~states.open) * (states.phase == JUMP)
-        watched = np.array([by_pacman, by_pacman, around[GHOST_0] | around[GHOST_1]])
-        watched |= ALL_CARDS * (states.phase < MOVE_PACMAN)
-        return watched
+    def _is_outside(self, pawn: Word, cards: Word) -> Word:
+        return self.card[pawn] & cards == self._none
 
+    def watched(self, state: LudicitudeStates) -> tuple[Word, Word, Word]:
+        """For each pawn, the set of cards on which its enemy would see it."""
+        return self._sight(state, self._public[state.phase])
 
-def _jump_targets(states: LudicitudeStates) -> Array:
-    return states.key_cards & ~states.open & ~np.bitwise_or.reduce(CARD.take(states.pawns))
-
-
-def can_jump(states: LudicitudeStates) -> Array:
-    """Whether Pacman, arriving where he stands, is offered a jump."""
-    on_key = (states.key_cards & CARD.take(states.pawns[PACMAN])) != 0
-    return on_key & (states.jumps > 0) & (_jump_targets(states) != 0)
+    def _sight(self, state: LudicitudeStates, public: Word) -> tuple[Word, Word, Word]:
+        ghost_0, ghost_1, pacman = state.pawns
+        by_pacman = public | self._in_view[pacman]
+        if self.options.teleport:
+            by_pacman |= (state.key_cards & ~state.open) * (state.phase == self._phases.jump)
+        by_ghosts = public | self._in_view[ghost_0] | self._in_view[ghost_1]
+        return by_pacman, by_pacman, by_ghosts
