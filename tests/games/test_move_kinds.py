@@ -5,7 +5,8 @@ import fantomes
 from fantomes import FantomesError
 from fantomes.geister.rules import DIRECTIONS
 from fantomes_training import evaluate, load_agent
-from fantomes_training.games.geister.network import classify, make_tables
+from fantomes_training.games.geister.features import Ghosts, make_tables
+from fantomes_training.games.geister.move_kinds import classify
 from running import train_tiny
 
 
@@ -43,7 +44,7 @@ def test_kinds_equal_a_plain_reading_of_the_board():
     row, column = np.divmod(np.array([rng.permutation(36)[:16] for _ in range(games)], np.int8).T.reshape(2, 8, -1), 6)
     blue, present = (rng.random((2, 2, 8, games)) < 0.6).astype(np.int8)
     present[:, :2] = 1
-    kinds, victims = classify(make_tables().like(row), row, column, blue, present)
+    kinds, victims = classify(make_tables().like(row), Ghosts(row, column, blue, present))
     for game in range(games):
         own, enemy = (
             {k: (int(row[s, k, game]), int(column[s, k, game])) for k in range(8) if present[s, k, game]}
