@@ -32,6 +32,13 @@ function hasMovedOn(before, now) {
   return before.log.length > 0 && JSON.stringify(now.log) !== JSON.stringify(before.log);
 }
 
+// On a phone, the result or the only buttons that make a move may be off the screen.
+function scrollToWhatMatters({ result, moves }) {
+  const onlyButtons = moves.length > 0 && moves.every((move) => move.button);
+  if (result) byId("status").scrollIntoView({ block: "nearest" });
+  else if (onlyButtons) byId("choices").scrollIntoView({ block: "nearest" });
+}
+
 export class Table {
   view = null; // the one on the screen
   board = null;
@@ -42,6 +49,7 @@ export class Table {
   left = false; // whether the page has gone on to something else
   taken = false; // whether its holder has taken a shared screen, since it was last covered
   handingOver = false; // whether the screen is covered until the server answers a move
+  heldUp = false; // whether a request has failed since the last view
 
   // `leafing` is whether the Game field led here. `onGone` is called if the server no longer has the game.
   constructor(id, { leafing, onGone }) {
@@ -99,6 +107,7 @@ export class Table {
     } else if (movedOnElsewhere) {
       this.refresh();
     } else {
+      this.heldUp = true;
       byId(this.handingOver ? "curtain-title" : "prompt").textContent = HELD_UP;
       report(error, () => this.refresh());
     }
@@ -120,7 +129,7 @@ export class Table {
     this.enqueue(async () => {
       if (!this.view || this.view.settled) return;
       const view = await this.get("");
-      if (this.handingOver || hasMovedOn(this.view, view)) this.show(view);
+      if (this.heldUp || hasMovedOn(this.view, view)) this.show(view);
     });
   }
 
@@ -233,6 +242,7 @@ export class Table {
     if (view.settled) this.memory.at = view.at;
     this.view = view;
     this.handingOver = false;
+    this.heldUp = false;
     noteGame(this.id, view);
     // After an agent's move, a person may at once press the ghost that they have just moved.
     const agentMoved = moved && before.seats[before.mover]?.agent;
@@ -259,7 +269,7 @@ export class Table {
     drawPanel(view, { paused, insightShown, reviewing, hint: this.hint, showPosition: this.showPosition });
     this.study.draw(view);
     if (!document.activeElement.offsetParent) this.board.restFocus();
-    if (moved && view.result) byId("status").scrollIntoView({ block: "nearest" });
+    if (moved) scrollToWhatMatters(view);
     if (view.insight && insightShown && !reviewing) this.fetchInsight(view);
     this.scheduleAgent(view);
   }
