@@ -13,9 +13,10 @@ from typer.testing import CliRunner
 from fantomes import FantomesError
 from fantomes_training import train
 from fantomes_training.cli import app
+from fantomes_training.reports.charts import all_charts
+from fantomes_training.reports.groups import read_groups
 from fantomes_training.reports.page import write_report
-from fantomes_training.reports.plots import _draw, _fonts, all_charts
-from fantomes_training.reports.runs import read_groups
+from fantomes_training.reports.plots import _fonts, draw
 from fantomes_training.reports.table import summarise
 from running import in_process, metrics, train_tiny
 
@@ -60,7 +61,8 @@ def test_seeds_make_one_curve_with_students_interval(tmp_path):
     assert curve.values == pytest.approx([0.2, 0.3, 0.4])
     assert curve.margin == pytest.approx([0.2484] * 3, abs=1e-4)
     page = write_report([*runs, other], tmp_path / "page.html").read_text()
-    assert "<td>ppo.gamma</td><td>0.997</td><td>0.5</td>" in page and "<td>0.400</td><td>0.152 to 0.648</td>" in page
+    assert "<td>ppo.gamma</td><td>0.997</td><td>0.5</td>" in page
+    assert "<td>score 0.400</td>\n<td>0.152 to 0.648</td>" in page
 
 
 def test_seeds_that_share_no_steps_keep_their_own_curves(tmp_path):
@@ -166,7 +168,7 @@ def test_a_stopped_run_is_not_averaged_with_finished_ones_and_is_compared_at_equ
     assert (first["seeds"], first["score"], first["behind"]) == ([0, 1], pytest.approx(0.85), [str(runs[2])])
     compared = [(row["compared_at"], row["difference"]) for row in others]
     assert compared == [(20, pytest.approx(0.1)), (None, None), (None, pytest.approx(0.1))]
-    assert "+0.100 from 1 at step 20: " in write_report(runs, tmp_path / "out").read_text()
+    assert "+0.100 from row 1 at step 20: " in write_report(runs, tmp_path / "out").read_text()
 
 
 def test_a_stage_is_compared_with_the_same_stage(tmp_path):
@@ -223,11 +225,11 @@ def test_plots_come_as_vector_files(tmp_path, format, start):
 def test_a_short_run_has_curves_that_fill_their_axes_and_belief_beside_counting(tmp_path):
     short = {"total_steps": 1280, "checkpoint_every": 10**6, "evaluation.games": 40, "rules.max_plies": 40}
     run, charts = train_tiny(tmp_path / "run", short), {chart.name: chart for chart in all_charts()}
-    enemy = _draw(charts["reading"], read_groups(run), 3).axes[0]
+    enemy = draw(charts["reading"], read_groups(run), 3).axes[0]
     logged = [
         [float(row[f"eval/bluff/enemy_colours_by_{by}"]) for row in metrics(run)] for by in ("belief", "counting")
     ]
     assert [list(line.get_ydata()) for line in enemy.lines] == [pytest.approx(row, abs=1e-6) for row in logged]
     assert len(logged[0]) == 5
-    (axes,) = _draw(charts["scores"], read_groups(make_seeds(tmp_path / "a", [0.6])), 3).axes
+    (axes,) = draw(charts["scores"], read_groups(make_seeds(tmp_path / "a", [0.6])), 3).axes
     assert axes.get_ylim() == pytest.approx((0.5, 0.6), abs=0.01)

@@ -46,7 +46,7 @@ def mean_and_margin(values: Array) -> tuple[Any, Any]:
 
 
 class Sample(NamedTuple):
-    """One figure between 0 and 1, as each seed of a setting gave it."""
+    """A score or an exploitability, as each seed of a setting gave it."""
 
     values: Sequence[float]
     games: float | None  # the effective number of games behind all the values; None if no games were counted
@@ -56,13 +56,19 @@ class Sample(NamedTuple):
         return fmean(self.values)
 
 
-def seeds_interval(sample: Sample) -> list[float]:
-    """Student's interval over the seeds. They may agree by chance, so it is widened to Wilson's over their games."""
+def seeds_interval(sample: Sample) -> list[float] | None:
+    """Student's interval over the seeds. They may agree by chance, so it is widened to Wilson's over their games.
+
+    None if there are neither several seeds nor a count of games.
+    """
+    if len(sample.values) < 2:
+        return _games_interval(sample) if sample.games else None
     low, high = _games_interval(sample)
-    if len(sample.values) > 1:
-        centre, margin = mean_and_margin(np.array(sample.values))
-        low = max(0.0, min(low, float(centre - margin)))
-        high = min(1.0, max(high, float(centre + margin)))
+    centre, margin = mean_and_margin(np.array(sample.values))
+    low = min(low, float(centre - margin))
+    high = max(high, float(centre + margin))
+    if all(0 <= value <= 1 for value in sample.values):  # a recorded run may use another scale
+        return [max(0.0, low), min(1.0, high)]
     return [low, high]
 
 
@@ -77,7 +83,8 @@ def difference_interval(sample: Sample, baseline: Sample) -> list[float] | None:
         welch = scipy.stats.ttest_ind(*centred, equal_var=False).confidence_interval()
         margin = max(margin, float(welch.high))
     difference = sample.mean - baseline.mean
-    return [max(-1.0, difference - margin), min(1.0, difference + margin)]
+    most = max(1.0, float(np.ptp([*sample.values, *baseline.values])))  # that two such figures can differ by
+    return [max(-most, difference - margin), min(most, difference + margin)]
 
 
 def _games_interval(sample: Sample) -> list[float]:

@@ -31,7 +31,7 @@ def headline(evaluation: Evaluation) -> str:
 
 
 def method_of(evaluation: Evaluation) -> str:
-    """How the main metric was measured. A sampled exploitability is biased upward, so only equal methods compare."""
+    """How the main metric was measured. A sampled exploitability may be biased, so only equal methods compare."""
     if EXPLOITABILITY not in evaluation:
         return "score"
     if "eval/sampled_games" in evaluation:
@@ -39,24 +39,24 @@ def method_of(evaluation: Evaluation) -> str:
     return "exact exploitability"
 
 
-def sample_of(evaluations: Sequence[Evaluation], metric: str, games: int) -> Sample:
+def sample_of(evaluations: Sequence[Evaluation], metric: str, games: int | None) -> Sample:
     """The score or the exploitability of each seed. `games` is the size of an evaluation that does not give its own."""
     measured = [evaluation for evaluation in evaluations if metric in evaluation]
     values = [evaluation[metric] for evaluation in measured]
-    if metric != SCORE:
+    sizes = [_effective_games(evaluation, games) for evaluation in measured]
+    if metric != SCORE or not all(sizes):
         return Sample(values, None)
-    return Sample(values, sum(_effective_games(evaluation, games) for evaluation in measured))
+    return Sample(values, sum(sizes))
 
 
-def _effective_games(evaluation: Evaluation, games: int) -> float:
-    """As `figures_of` logged it. Where it is missing, each match counts as one game, which is never too many."""
+def _effective_games(evaluation: Evaluation, games: int | None) -> float:
+    """As `figures_of` logged it, or else one for each match, which is never too many. 0 if nothing says."""
     if "eval/effective_games" in evaluation:
         return evaluation["eval/effective_games"]
-    matches = math.ceil(evaluation.get("eval/games", games) / evaluation.get("eval/match_length", 1))
-    return max(1, matches)
+    return math.ceil(evaluation.get("eval/games", games or 0) / evaluation.get("eval/match_length", 1))
 
 
-def over_seeds(evaluations: Sequence[Evaluation], games: int) -> dict[str, Any]:
+def over_seeds(evaluations: Sequence[Evaluation], games: int | None) -> dict[str, Any]:
     """The figures of one setting in a sweep or a report, from the last evaluation of each seed."""
     scores = sample_of(evaluations, SCORE, games)
     exploitabilities = sample_of(evaluations, EXPLOITABILITY, games)
@@ -64,10 +64,10 @@ def over_seeds(evaluations: Sequence[Evaluation], games: int) -> dict[str, Any]:
     return {
         "scores": scores.values,
         "score": scores.mean if scores.values else None,
-        "interval": seeds_interval(scores) if scores.values else None,
+        "interval": seeds_interval(scores),
         "exploitabilities": exploitabilities.values,
         "exploitability": exploitabilities.mean if exploitabilities.values else None,
-        "exploitability_interval": seeds_interval(exploitabilities) if len(exploitabilities.values) > 1 else None,
+        "exploitability_interval": seeds_interval(exploitabilities),
         "sampled_games": min(sampled, default=None),
     }
 

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -15,40 +15,13 @@ from fantomes.layout import Array
 from fantomes.match import Watcher
 from fantomes.replay import Replay
 from fantomes_training.config import Config, NetworkConfig, Play, PoolConfig, PPOConfig
+from fantomes_training.games.charts import Chart
 
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
     from fantomes_training.networks.inference import LegalPolicy, NetworkAgent, Prediction
     from fantomes_training.networks.network import Network
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A plot of a report, described without drawing it."""
-
-    name: str  # of its file
-    title: str
-    caption: str
-
-
-@dataclass(frozen=True)
-class Curves(Chart):
-    """One panel per metric, over the steps."""
-
-    panels: Mapping[str, str]  # each metric's title
-    shares: Collection[str] = ()  # the metrics to show as percentages
-    same_scale: bool = False
-    baselines: Mapping[str, str] = field(default_factory=dict)  # by metric, another to draw faintly in its panel
-    baseline_name: str = ""
-
-
-@dataclass(frozen=True)
-class Grid(Chart):
-    """The last value of some shares, laid out as squares, the first row at the foot."""
-
-    cells: Mapping[str, str]  # each metric's label
-    columns: int
 
 
 Figures: TypeAlias = dict[str, float]  # for the run's metrics, by column

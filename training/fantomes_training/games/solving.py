@@ -7,10 +7,10 @@ from fantomes.agents import Agent
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, check_count
 from fantomes.game import Game
-from fantomes.geister.endgames import DEFAULT_GAMES, DEFAULT_GAP, check_games
+from fantomes.geister.endgames import DEFAULT_GAMES, DEFAULT_GAP, check_games, is_exact
 from fantomes.geister.game import Geister
 from fantomes.ludicitude.game import Ludicitude
-from fantomes.registry import GAMES, game_class
+from fantomes.registry import game_class, game_of_position
 from fantomes.schema import lower_keys
 from fantomes_training.games.geister.solving import average, choose_endgames, is_endgame_name, solve_endgames
 from fantomes_training.games.ludicitude.solving import solve_every_deal, solve_position, solve_sample
@@ -64,7 +64,7 @@ def solve_game(
     results = solve_endgames(endgames, DEFAULT_GAP if gap is None else gap, agent, games, seed, report)
     result = average(results) if shipped else results[0]
     if agent is not None:
-        result["sampled_games"] = None if agent.has_probabilities else int(games)
+        result["sampled_games"] = None if is_exact(agent) else int(games)
     return provenance(Geister(), seed) | result
 
 
@@ -95,16 +95,3 @@ def _game_meant(
         if owner != meant:
             raise FantomesError(f"{argument} does not apply to {meant}, only to {owner}")
     return meant
-
-
-def game_of_position(text: str) -> str:
-    """The name of the game that can read this position text, under its default rules."""
-    complaints = []
-    for name, game in GAMES.items():
-        try:
-            game().parse_position(text)
-        except FantomesError as error:
-            complaints.append(f"for {name}, {error}")
-        else:
-            return name
-    raise FantomesError(f"no game can read this position: {'; '.join(complaints)}")

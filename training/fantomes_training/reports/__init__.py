@@ -1,1 +1,5 @@
-"""Reports: `runs` reads the metrics, `table` sums them up, `plots` draws the `charts`, and `page` writes the files."""
+"""Reports.
+
+`runs` reads each run, and `groups` joins the seeds of an experiment. `table` compares the groups, `charts` lists the
+plots, `plots` draws them, and `page` writes the files.
+"""

@@ -1,25 +1,26 @@
-"""The report's table: one row per experiment, each compared with the first that took the same test."""
+"""The report's table: one row for each experiment, compared with the first that was evaluated in the same way."""
 
 import csv
 import io
-import math
 from collections.abc import Sequence
 from typing import Any
 
+import fantomes
 from fantomes_training.config import as_word
-from fantomes_training.evaluation.seeds import EXPLOITABILITY, main_metric, method_of, over_seeds, sample_of
+from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, main_metric, method_of, over_seeds, sample_of
 from fantomes_training.intervals import difference_interval
-from fantomes_training.output import Table, as_text, provenance
-from fantomes_training.reports.runs import Group, Runs, read_groups
+from fantomes_training.output import Table, as_text
+from fantomes_training.reports.groups import Group, read_groups
+from fantomes_training.reports.runs import Runs
 
 _ENOUGH_SEEDS = 5  # with fewer, finding no difference says little
-_COMPARISON = ("compared_with", "compared_at", "difference", "difference_interval", "verdict")
+_NO_COMPARISON = dict.fromkeys(("compared_with", "compared_at", "difference", "difference_interval", "verdict"))
 
 Row = dict[str, Any]
 
 
 def summarise(runs: Runs) -> list[Row]:
-    """One row per experiment, as `fantomes report --json` prints them."""
+    """One row for each experiment, as `fantomes report --json` prints them."""
     return Table(rows_of(read_groups(runs)), ("name", "score", "interval", "exploitability", "difference", "verdict"))
 
 
@@ -27,76 +28,129 @@ def rows_of(groups: Sequence[Group]) -> list[Row]:
     return [_row(number, group) | _comparison(group, groups[: number - 1]) for number, group in enumerate(groups, 1)]
 
 
-def as_csv(rows: Sequence[Row]) -> str:
-    cells = [_cells(row, any(each["exploitabilities"] for each in rows)) for row in rows]
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        ["" if cell is None else as_text(cell) for cell in line] for line in (cells[0], *map(dict.values, cells))
-    )
-    return text.getvalue()
-
-
 def _row(number: int, group: Group) -> Row:
     runs = group.furthest
-    last = [run.evaluations[max(run.evaluations)] for run in runs if run.evaluations]
+    counted = {run.folder for run in runs}
     return {
         "experiment": number,
         "name": group.name,
         "settings": group.differences,
         "runs": [str(run.folder) for run in runs],
-        "seeds": [run.config.seed for run in runs],
-        "steps": [max(run.evaluations, default=run.steps) for run in runs],
-        "behind": [str(run.folder) for run in group.runs if run.reached < runs[0].reached],
-        "opponent": runs[0].settings.get("given opponent", runs[0].config.evaluation.opponent),
-        "weights": runs[0].weights,
-        **over_seeds(last, runs[0].config.evaluation.games),
-        **provenance(runs[0].config.make_game(), runs[0].config.seed),
+        "seeds": [run.seed for run in runs],
+        "steps": [run.steps for run in runs],
+        "behind": [str(run.folder) for run in group.runs if run.folder not in counted],
+        "opponent": group.first.opponent,
+        "weights": group.first.weights,
+        **over_seeds(group.evaluations(), group.first.evaluation_games),
+        "game": group.first.game,
+        "rules": group.first.rules,
+        "seed": runs[0].seed,
+        "version": fantomes.__version__,
     }
 
 
 def _comparison(group: Group, earlier: Sequence[Group]) -> Row:
-    """At the end of equal budgets, or else at the last step at which all the runs have a score."""
-    for number, other in enumerate(earlier, 1):
-        ours, theirs = group.furthest, other.furthest
-        if ours[0].test != theirs[0].test or not all(run.evaluations for run in ours + theirs):
-            continue
-        shared = set.intersection(*(set(run.evaluations) for run in ours + theirs))
-        at_the_end = ours[0].reached == theirs[0].reached == math.inf and ours[0].budgets == theirs[0].budgets
-        if at_the_end or shared:
-            step = None if at_the_end else max(shared)
-            last = [run.evaluations[step or max(run.evaluations)] for run in ours + theirs]
-            if len(set(map(method_of, last))) > 1:
-                continue
-            metric = main_metric(last[0])
-            sample = sample_of(last[: len(ours)], metric, ours[0].config.evaluation.games)
-            baseline = sample_of(last[len(ours) :], metric, theirs[0].config.evaluation.games)
-            interval = difference_interval(sample, baseline)
-            verdict = _verdict(interval, min(len(ours), len(theirs)), lower_is_better=metric == EXPLOITABILITY)
-            difference = sample.mean - baseline.mean
-            return dict(zip(_COMPARISON, (number, step, difference, interval, verdict), strict=True))
-    return dict.fromkeys(_COMPARISON)
+    """With the first earlier group that allows one. If none does, `not_compared` says what stands in the way."""
+    obstacles = [_obstacle(group, other) for other in earlier]
+    if None not in obstacles:
+        return _NO_COMPARISON | {"not_compared": "; ".join(dict.fromkeys(filter(None, obstacles))) or None}
+    index = obstacles.index(None)
+    other = earlier[index]
+    step = None if _end_together(group, other) else max(_shared_steps(group, other))
+    metric = main_metric(group.evaluations(step)[0])
+    sample = sample_of(group.evaluations(step), metric, group.first.evaluation_games)
+    baseline = sample_of(other.evaluations(step), metric, other.first.evaluation_games)
+    interval = difference_interval(sample, baseline)
+    seeds = min(len(sample.values), len(baseline.values))
+    return {
+        "compared_with": index + 1,
+        "compared_at": step,
+        "difference": sample.mean - baseline.mean,
+        "difference_interval": interval,
+        "verdict": _verdict(interval, seeds, lower_is_better=metric == EXPLOITABILITY),
+        "not_compared": None,
+    }
+
+
+def _obstacle(group: Group, other: Group) -> str | None:
+    """Why the figures of two groups cannot be compared, or None if they can."""
+    ours = group.first
+    theirs = other.first
+    if not all(run.evaluations for run in group.furthest + other.furthest):
+        return "no evaluation"
+    if (ours.game, ours.rules, ours.role) != (theirs.game, theirs.rules, theirs.role):
+        return "another game, rules or role"
+    if ours.budgets[:-1] != theirs.budgets[:-1]:
+        return "another stage"
+    shared_steps = _shared_steps(group, other)
+    if not shared_steps and not _end_together(group, other):
+        return "no evaluation at the same step"
+    step = None if _end_together(group, other) else max(shared_steps)
+    evaluations = group.evaluations(step) + other.evaluations(step)
+    methods = dict.fromkeys(map(method_of, evaluations))
+    if len(methods) > 1:
+        return f"different measures ({' and '.join(methods)})"
+    if main_metric(evaluations[0]) == SCORE and ours.opponent_identity != theirs.opponent_identity:
+        return "another opponent" if ours.opponent != theirs.opponent else "the opponent had other weights or code"
+    return None
+
+
+def _end_together(group: Group, other: Group) -> bool:
+    """Whether both have spent the same budget, so that their last evaluations compare even at different steps."""
+    both_finished = group.furthest[0].is_finished and other.furthest[0].is_finished
+    return both_finished and group.first.budgets == other.first.budgets
+
+
+def _shared_steps(group: Group, other: Group) -> set[int]:
+    return set.intersection(*(set(run.evaluations) for run in group.furthest + other.furthest))
 
 
 def _verdict(interval: list[float] | None, seeds: int, lower_is_better: bool) -> str:
-    if interval is not None and interval[0] * interval[1] > 0:
-        return "better" if (interval[0] < 0) == lower_is_better else "worse"
-    return "too few seeds to tell" if seeds < _ENOUGH_SEEDS else "no clear difference"
+    if interval is None or interval[0] <= 0 <= interval[1]:
+        return "too few seeds to tell" if seeds < _ENOUGH_SEEDS else "no clear difference"
+    is_lower = interval[1] < 0
+    return "better" if is_lower == lower_is_better else "worse"
 
 
-def _cells(row: Row, exact: bool) -> Row:
-    def with_ends(name: str, interval: list[float] | None) -> Row:
-        return dict(zip((name, f"{name}_low", f"{name}_high"), (row[name], *(interval or (None, None))), strict=True))
+def as_csv(rows: Sequence[Row]) -> str:
+    has_exploitability = any(row["exploitabilities"] for row in rows)
+    keys = list(dict.fromkeys(key for row in rows for key in row["settings"]))
+    lines = [_cells(row, keys, has_exploitability) for row in rows]
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(as_text, lines[0]))
+    for line in lines:
+        writer.writerow("" if cell is None else as_text(cell) for cell in line.values())
+    return text.getvalue()
 
-    return {
-        **{name: row[name] for name in ("experiment", "name", "game")},
-        "evaluated_against": row["opponent"],
-        **{key: value if type(value) in (int, float) else as_word(value) for key, value in row["settings"].items()},
-        "seeds": len(row["seeds"]),
-        "steps": min(row["steps"]),
-        **with_ends("score", row["interval"]),
-        **(with_ends("exploitability", row["exploitability_interval"]) if exact else {}),
-        **{name: row[name] for name in ("compared_with", "compared_at")},
-        **with_ends("difference", row["difference_interval"]),
-        "verdict": row["verdict"],
-        "runs": "; ".join(row["runs"]),
-    }
+
+def _cells(row: Row, keys: Sequence[str], has_exploitability: bool) -> Row:
+    """One line of the CSV table, by column. `keys` are the settings that get a column."""
+    cells = {key: row[key] for key in ("experiment", "name", "game")}
+    cells["evaluated_against"] = row["opponent"]
+    for key in keys:
+        cells.setdefault(key, _setting_cell(row["settings"][key]) if key in row["settings"] else None)
+    cells["seeds"] = len(row["seeds"])
+    cells["steps"] = min(row["steps"])
+    cells |= _with_interval("score", row["score"], row["interval"])
+    if has_exploitability:
+        cells |= _with_interval("exploitability", row["exploitability"], row["exploitability_interval"])
+    cells["compared_with"] = row["compared_with"]
+    cells["compared_at"] = row["compared_at"]
+    cells |= _with_interval("difference", row["difference"], row["difference_interval"])
+    cells["verdict"] = row["verdict"]
+    cells["runs"] = "; ".join(row["runs"])
+    cells["not_compared"] = row["not_compared"]
+    if has_exploitability:
+        cells["sampled_games"] = row["sampled_games"]
+    return cells
+
+
+def _setting_cell(value: Any) -> Any:
+    """A number stays one, so that a negative one is not taken for a formula."""
+    return value if type(value) in (int, float) else as_word(value)
+
+
+def _with_interval(name: str, value: float | None, interval: list[float] | None) -> Row:
+    low, high = interval or (None, None)
+    return {name: value, f"{name}_low": low, f"{name}_high": high}

@@ -12,8 +12,9 @@ from fantomes.geister.observation import COLOURINGS, possible_colourings
 from fantomes.geister.position import name_square
 from fantomes.geister.rules import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
 from fantomes.layout import Array
-from fantomes.match import Match, Watcher
-from fantomes_training.games.profile import Curves, Grid
+from fantomes.match import Watcher
+from fantomes.records import Records
+from fantomes_training.games.charts import Curves, HeatMap
 
 _GUESS_EVERY = 5  # plies; odd, so that both players' turns are sampled
 
@@ -63,7 +64,7 @@ class Bluff(Watcher):
             self._note(f"enemy_colours_by_{method}", loss[hidden & by_first[:, None]])
             self._note(f"own_colours_by_{method}", loss[hidden & ~by_first[:, None]])
 
-    def figures(self, match: Match) -> dict[str, Any]:
+    def figures(self, records: Records) -> dict[str, Any]:
         shares = self._set_ups / max(1, self._set_ups.sum())
         figures: dict[str, Any] = {name: self._sums[name] / count for name, count in self._counts.items() if count}
         if shares.any():  # an endgame has no set-up
@@ -78,7 +79,7 @@ _REDS = {
 }
 _WHOSE = ("enemy", "own")
 CHARTS = (
-    Grid(
+    HeatMap(
         "set-ups",
         "Set-ups",
         "How often each home square held a blue ghost in the last evaluation, named from player_0's seat, with the "
@@ -92,6 +93,7 @@ CHARTS = (
         "Near 50% red, a ghost's boldness says nothing of its colour.",
         _REDS | {"eval/bluff/set_up_bits": "variety of set-ups (bits, up to 6.13)"},
         shares=_REDS,
+        maxima={"eval/bluff/set_up_bits": np.log2(len(COLOURINGS))},
     ),
     Curves(
         "reading",

@@ -8,7 +8,7 @@ from typing import Any
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.geister.deals import NAMED_ENDGAMES, Deals
-from fantomes.geister.endgames import Endgame, Equilibrium, shipped_endgames
+from fantomes.geister.endgames import Endgame, Equilibrium, is_exact, shipped_endgames
 from fantomes.geister.game import Geister
 from fantomes.geister.position import name_move, name_square
 
@@ -71,8 +71,8 @@ def average(results: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def _agent_value(endgame: Endgame, agent: Agent, games: int, seed: int, report: Report) -> float:
-    if agent.has_probabilities:
-        return endgame.guarantee(agent.probabilities, report)
+    if is_exact(agent):
+        return endgame.guarantee(agent, report)
     return endgame.sampled_guarantee(agent, games, seed, report)
 
 

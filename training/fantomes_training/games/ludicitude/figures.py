@@ -8,8 +8,8 @@ from fantomes.layout import Array
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.match import Watcher
 from fantomes.records import Records
+from fantomes_training.games.charts import Curves
 from fantomes_training.games.ludicitude.lines import exact_results
-from fantomes_training.games.profile import Curves
 
 
 class ValueKept(Watcher):
@@ -48,14 +48,16 @@ _SHARES = {
     "eval/value_kept": "value kept",
     "eval/won_converted": "won deals that it wins",
     "eval/drawn_held": "drawn deals that it does not lose",
+    "eval/best_response/value_kept": "value kept against a best response",
 }
 CHARTS = (
     Curves(
         "value-kept",
         "Value kept",
-        "Against the perfect player, in the deals that best play does not lose: how often the agent does as well as "
-        "best play would. Higher is better.",
+        "In the deals that best play does not lose: how often the agent does as well as best play would. Higher is "
+        "better. The opponent is the perfect player, or where a panel says so, the exact best response to the agent.",
         _SHARES,
         shares=_SHARES,
+        covers=["eval/won_deals", "eval/drawn_deals"],
     ),
 )
