@@ -9,8 +9,8 @@ import typer
 import fantomes_training  # its functions load on first use
 from fantomes.errors import FantomesError, brief
 from fantomes_training.cli import options, printing
-from fantomes_training.cli.printing import print_forfeits, print_json, print_setting, print_table
-from fantomes_training.output import ProgressBar, cell
+from fantomes_training.cli.printing import print_json, print_table
+from fantomes_training.output import ProgressBar
 
 
 def evaluate(
@@ -78,7 +78,12 @@ def exploit(
     context: typer.Context,
     agent: options.Agent,
     method: Annotated[
-        str, typer.Option("--with", help="ppo trains a best response. styles, for Geister, evolves a scripted one.")
+        str,
+        typer.Option(
+            "--with",
+            help="ppo trains a best response. styles, for Geister, evolves a scripted one. "
+            "solver, for Ludicitude, computes the exact one.",
+        ),
     ] = "ppo",
     game: options.Game = None,
     role: Annotated[str | None, typer.Option(help="The side that AGENT plays: pacman or ghosts.")] = None,
@@ -87,28 +92,25 @@ def exploit(
     overrides: options.Settings = None,
     out: Annotated[Path | None, typer.Option(help="Keep the best response's run in this folder.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
-    games: Annotated[int, typer.Option(min=1, help="Games in the final match.")] = 2000,
+    games: Annotated[
+        int | None,
+        typer.Option(
+            min=1, help="Games in the final match: 2,000 by default. With solver, deals: all, or 200 with teleport."
+        ),
+    ] = None,
     seed: options.Seed = 0,
     replays: options.Replays = None,
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find an opponent that beats an agent. Its score is a lower bound on exploitability."""
+    """Find the opponent that does best against an agent."""
     result = fantomes_training.exploit(**options.arguments(context))
     if as_json:
-        return print_json(result)
-    print_setting(result["agent"], result)
-    print_forfeits(result["agent"], result["opponent_forfeits"], games)
-    if curve := result.get("curve"):
-        print_table(["steps", "seconds", "score"], ([p["steps"], round(p["seconds"]), p["score"]] for p in curve))
-    for sentence in result.get("description", ()):
-        print(sentence)
-    if not result["too_short"] or result["score"] > 0.5:  # a win counts, however soon it was found
-        matches = f", in fresh matches of {result['match_length']}" if "match_length" in result else ""
-        score = f"{cell(result['score'])} ({cell(result['interval'])})"
-        print(f"\nThe best response scores {score} over {games} games{matches}.")
-    if result["too_short"]:
-        print("\nThis run was too short to tell how exploitable the agent is; raise --minutes or total_steps.")
+        printing.print_json(result)
+    elif "refuted_deals" in result:
+        printing.print_exact_response(result, replays)
+    else:
+        printing.print_found_response(result)
 
 
 def solve(

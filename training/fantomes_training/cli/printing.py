@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import groupby, pairwise
+from pathlib import Path
 from statistics import fmean
 from typing import Any
 
@@ -108,6 +109,7 @@ def _meanings(results: list[Result], one_agent: bool) -> Iterator[str]:
             yield "Value kept is how often an agent does as well as best play would, in the deals that are not lost."
             if one_agent:
                 yield f"{name} does so in {result['value_kept']:.1%} of those deals."
+            yield "A best response may find more mistakes: fantomes exploit AGENT --with solver"
         elif one_result and len(result["score_as"]) == 2:
             yield f"Over these games, {name} {_comparison(*result['interval'])} {result['opponent']}."
         reds = result.get("bluff", {}).get("red_when_sent_forward")
@@ -184,6 +186,51 @@ def _print_score_by_game(results: list[Result], keys: Sequence[str]) -> None:
 
 def _in_words(key: str) -> str:
     return key.replace("_", " ")
+
+
+def print_found_response(result: Result) -> None:
+    """The score of a response that was trained or evolved."""
+    games = result["games"]
+    print_setting(result["agent"], result)
+    print_forfeits(result["agent"], result["opponent_forfeits"], games)
+    if result.get("curve"):
+        points = ([point["steps"], round(point["seconds"]), point["score"]] for point in result["curve"])
+        print_table(["steps", "seconds", "score"], points)
+    for sentence in result.get("description", ()):
+        print(sentence)
+    if not result["too_short"] or result["score"] > 0.5:  # a win counts, however soon it was found
+        matches = f", in fresh matches of {result['match_length']}" if "match_length" in result else ""
+        score = f"{cell(result['score'])} ({cell(result['interval'])})"
+        print(f"\nThe best response scores {score} over {games} games{matches}.")
+    if result["too_short"]:
+        print("\nThis run was too short to tell how exploitable the agent is; raise --minutes or total_steps.")
+
+
+def print_exact_response(result: Result, replays: Path | None) -> None:
+    """The value that an agent keeps against the exact best response."""
+    name = result["agent"]
+    player = name if name.startswith(result["role"]) else f"{name} as {result['role']}"
+    deals = f"{'all ' if result['every_deal'] else ''}{result['games']:,} {'deal' if result['games'] == 1 else 'deals'}"
+    print_setting(f"The exact best response to {player}, in {deals}", result)
+    if result["value_kept"] is None:
+        print("Best play loses each of these deals for this side, so there is no value to keep.")
+        return
+    keys = ["value_kept", *(["interval"] if result["interval"] else []), *_AGAINST_PERFECT]
+    titles = ["95% interval" if key == "interval" else _in_words(key) for key in keys]
+    print_table(titles, [[result[key] for key in keys]])
+    not_lost = result["won_deals"] + result["drawn_deals"]
+    if result["refuted_deals"]:
+        sentence = (
+            f"Of the {not_lost:,} deals that best play does not lose, an opponent can force a worse result in "
+            f"{result['refuted_deals']:,}. The shortest such game has {result['shortest_refutation']} moves."
+        )
+    else:
+        sentence = f"In the {not_lost:,} deals that best play does not lose, no opponent can force a worse result."
+    print("", textwrap.fill(sentence, _LINE_WIDTH), sep="\n")
+    if result["replays_saved"]:
+        print(f"The {result['replays_saved']} shortest refutations are in {replays}.")
+    elif replays:
+        print(f"There is no refutation to save, so {replays} was not written.")
 
 
 def print_ratings(rows: list[Result]) -> None:
