@@ -13,7 +13,7 @@ from fantomes.actions import best_actions as best_actions  # SHIM
 from fantomes.actions import legal_pairs as legal_pairs  # SHIM
 from fantomes.actions import random_actions as random_actions
 from fantomes.actions import sample_actions
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, errors_of
 from fantomes.game_ids import BLOCK as BLOCK  # SHIM
 from fantomes.game_ids import first_game_number as first_game_number  # SHIM
 from fantomes.game_ids import game_numbers as game_numbers  # SHIM
@@ -42,6 +42,7 @@ class Agent:
     Each optional method has a flag that says whether to call it. `user_agents.as_agent` adapts any other object.
     """
 
+    spec_name: str | None = None  # its prefix in a spec, or its name if it is a scripted player
     game: Rules | None = None  # the game that it was made for, with those options; None if it fits any
     role: str | None = None  # the only side that it plays, if any
     learns: bool = False  # whether earlier games change how it plays
@@ -118,6 +119,16 @@ class Agent:
         if self.learns or type(self).finish is not Agent.finish:
             return MatchCopies(self, count, match_of)
         return self
+
+    def for_rules(self, game: Rules) -> Agent:
+        """This agent, or a copy of it if a part was built for other options of its game. Raises if neither can play."""
+        if any(member.for_rules(game) is not member for member in self.members):
+            raise FantomesError("a network in it was built for other rules; pass load_agent the rules of this game")
+        return self
+
+    def spec_options(self) -> dict[str, float]:
+        """The options that a spec can set, with the values that it plays by now."""
+        return {}
 
     @property
     def class_name(self) -> str:
@@ -233,10 +244,7 @@ class MatchCopies(AgentGroup):
     """A deep copy of an agent for each of `count` matches."""
 
     def __init__(self, agent: Agent, count: int, match_of: MatchOf) -> None:
-        try:
-            super().__init__([copy.deepcopy(agent) for _ in range(count)])
-        except (TypeError, RuntimeError) as error:
-            raise FantomesError(f"each match needs its own copy of {agent.class_name}: {error}") from None
+        super().__init__([copy_of(agent) for _ in range(count)])
         self._match_of = match_of
 
     def member_of(self, observations: Array, games: Array | None) -> Array:
@@ -245,6 +253,8 @@ class MatchCopies(AgentGroup):
 
 class RandomAgent(Agent):
     """Plays each legal action with the same probability."""
+
+    spec_name = "random"
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
@@ -255,26 +265,37 @@ class RandomAgent(Agent):
         return action_masks / action_masks.sum(axis=1, keepdims=True)
 
 
-def check_fit(agent: Agent, game: Rules, name: str) -> None:
-    """Refuse an agent that was made for another game, and warn of one that was made for other options."""
-    if agent.game is None:
-        return
-    if agent.game.name != game.name:
+def copy_of(agent: Agent) -> Agent:
+    try:
+        return copy.deepcopy(agent)
+    except (TypeError, RuntimeError) as error:
+        raise FantomesError(f"each match needs its own copy of {agent.class_name}: {error}") from None
+
+
+def fit_to(agent: Agent, game: Rules, name: str) -> Agent:
+    """The agent, ready for `game`. One that was made for another game is refused, and other options give a warning."""
+    if agent.game is not None and agent.game.name != game.name:
         raise FantomesError(f"{name} plays {agent.game.name}, not {game.name}")
-    warn_of_other_rules(agent.game.settings(), game, name)
+    with errors_of(name):
+        fitted = agent.for_rules(game)
+    if agent.game is not None:
+        warn_of_other_rules(agent.game.settings(), game, name)
+    return fitted
+
+
+def changed_rules(made_for: Mapping[str, Any], game: Rules) -> dict[str, Any]:
+    """The options of `made_for` that differ in `game`. `on_illegal` is left out, since no agent can observe it."""
+    return {
+        key: made_for[key]
+        for key, value in game.settings().items()
+        if key != "on_illegal" and made_for.get(key, value) != value
+    }
 
 
 def warn_of_other_rules(made_for: Mapping[str, Any], game: Rules, name: str) -> None:
-    """Warn if `game` has other options than `made_for`. `on_illegal` is left out, since no agent can observe it."""
-    changed = [
-        f"{key}={made_for[key]}"
-        for key, value in game.settings().items()
-        if key != "on_illegal" and made_for.get(key, value) != value
-    ]
+    changed = ", ".join(f"{key}={value}" for key, value in changed_rules(made_for, game).items())
     if changed:
-        warnings.warn(
-            f"{name} was trained with {', '.join(changed)}; it may play badly under other rules", stacklevel=4
-        )
+        warnings.warn(f"{name} was trained with {changed}; it may play badly under other rules", stacklevel=4)
 
 
 # SHIMS: to be deleted when their last callers have moved to the methods of `Agent`.

@@ -39,3 +39,8 @@ def seats_of(ids: Array, seat_count: int) -> Array:
 def game_numbers(ids: Array, seat_count: int) -> Array:
     """Each game's number counted from the start of its block. A seeded reset or a resumed run repeats these."""
     return numbers_of(ids, seat_count) % BLOCK
+
+
+def repeatable_ids(ids: Array) -> Array:
+    """The ids without their block, so that a seeded reset or a resumed run repeats them."""
+    return np.asarray(ids) % BLOCK

@@ -1,7 +1,7 @@
 """The match runner: two agents play many games, in batches, and each game is recorded."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +16,6 @@ from fantomes.user_agents import AgentLike, as_agent
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 4096
 _MATCHES_AT_ONCE = 256  # each may need its own copy of an agent
-
-Match: TypeAlias = Records
 
 
 class Watcher:

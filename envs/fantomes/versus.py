@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fantomes.actions import random_actions
-from fantomes.agents import Agent, RandomAgent, check_fit
+from fantomes.agents import Agent, RandomAgent, fit_to
 from fantomes.batch import Seeding, make_rng
+from fantomes.documents import user_path
 from fantomes.errors import FULL_INSTALL, FantomesError, brief, check_count
 from fantomes.exported import OnnxAgent, is_exported
 from fantomes.game import PLAYING, Game, States
@@ -141,7 +142,7 @@ class Versus:
 
 def _resolve(game: Game[Any], spec: AgentSpec | None, side: int | None) -> Agent:
     opponent = as_agent(_load(game, spec) if isinstance(spec, str | os.PathLike) else spec)
-    check_fit(opponent, game, "this opponent")
+    opponent = fit_to(opponent, game, "this opponent")
     role = opponent.role_in(game)
     if role is not None and side != 1 - game.roles.index(role):
         raise FantomesError(f"this opponent plays only {role}, which is the learner's role here")
@@ -153,8 +154,10 @@ def _load(game: Game[Any], spec: str | os.PathLike[str]) -> Agent:
     names = game.scripted_players()
     if isinstance(spec, str) and (spec in names or (spec.lower() in names and not os.path.lexists(spec))):
         return game.scripted(spec)
-    if is_exported(spec) and (":" not in str(spec) or os.path.lexists(spec)):  # not search:FILE
+    if is_exported(spec) and os.path.lexists(user_path(spec)):
         return OnnxAgent.open(spec)
     for loader in entry_points(group="fantomes.opponents"):
         return loader.load()(spec, game)
+    if is_exported(spec):
+        raise FantomesError(f"{spec}: no such file")
     raise FantomesError(f"{brief(spec)} is not one of {', '.join(names)}, or a .onnx file. Others need {FULL_INSTALL}")

@@ -9,6 +9,7 @@ import sys
 from itertools import product
 from pathlib import Path
 
+import gymnasium
 import numpy as np
 import onnx
 import pytest
@@ -18,6 +19,7 @@ import cnn
 from fantomes import FantomesError, make_batch, make_game
 from fantomes.exported import OnnxAgent
 from fantomes_training import evaluate, export, load_agent
+from fantomes_training.agents.specs import read_spec
 from fantomes_training.config import NetworkConfig
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent, run_network
@@ -217,3 +219,46 @@ def test_what_a_graph_cannot_hold_is_refused(spec, cause, tmp_path):
 
 def test_a_file_of_the_first_format_still_plays():
     assert evaluate(SAMPLES / "export-v1.onnx", "random", games=10)[0]["game"] == "ludicitude"
+
+
+def test_a_file_has_one_identity_by_name_and_as_an_object(geister):
+    named, made = read_spec(geister), read_spec(load_agent(geister))
+    assert [*named.weights.values()] == [*made.weights.values()] != []
+    assert named.fingerprint("geister") == made.fingerprint("geister")
+
+
+@pytest.mark.parametrize("rules", [{"board": "cross"}, {"teleport": True}], ids=min)
+def test_a_file_is_refused_under_other_rules_than_those_in_its_graph(rules):
+    file = SAMPLES / "export-v1.onnx"
+    for call in (
+        lambda: load_agent(file, **rules),
+        lambda: evaluate(load_agent(file), rules=rules),
+        lambda: evaluate(f"search:{file}", rules=rules),
+        lambda: gymnasium.make("fantomes/Pacman-v0", opponent=file, **rules),
+    ):
+        with pytest.raises(FantomesError, match=f"its graph is fixed to {min(rules)}="):
+            call()
+
+
+@pytest.mark.parametrize("keys", [{}, {"tactics": True}, {"dice": True}, {"tactics": True, "dice": True}], ids=str)
+def test_a_network_lists_every_rule_that_changes_its_outputs(keys):
+    game, network = shaken("ludicitude", FOG, keys)
+    observations = torch.tensor(positions(game)[0])
+    changes = {
+        "board": "cross",
+        "capture": "trap",
+        "teleport": False,
+        "view_radius": None,
+        "hidden_objectives": False,
+        "max_rounds": 9,
+    }
+    for rule, value in changes.items():
+        if rule not in network.fixed_rules:
+            _, other = shaken("ludicitude", FOG | {rule: value}, keys)
+            assert torch.equal(network(observations)[0], other(observations)[0]), rule
+
+
+def test_an_empty_batch_gives_empty_results(geister):
+    agent = OnnxAgent.open(geister)
+    observations, masks = (each[:0] for each in positions(agent.game, 1, 1))
+    assert [each.shape for each in agent.predict(observations, masks)] == [masks.shape, (0,)]

@@ -38,7 +38,7 @@ class Diarist(RandomAgent):
 
 def test_a_match_shows_each_side_its_result_and_no_hidden_colour():
     first, second, game = Diarist(), Diarist(), make_game("geister")
-    match = play_match(game, first, GeisterSearch(second, game), None, 2, seed=0)
+    match = play_match(game, first, GeisterSearch(second, game, 0), None, 2, seed=0)
     assert first.rewards() == match.results.tolist() == [-reward for reward in second.rewards()] != [0, 0]
     last = np.array([first.ends[game][0] for game in sorted(first.ends)])
     assert (last == game.observe(match.final, match.sides)).all()

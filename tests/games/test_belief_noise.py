@@ -1,5 +1,3 @@
-import hashlib
-
 import numpy as np
 import pytest
 import torch
@@ -8,8 +6,7 @@ from fantomes import FantomesError, make_game
 from fantomes.agents import BLOCK, legal_pairs
 from fantomes.geister.rules import FIRST_SET_UP
 from fantomes_training import load_agent
-from fantomes_training.games.geister import agent as module
-from fantomes_training.games.geister.agent import belief_noise, own_logit_noise
+from fantomes_training.games.geister.noise import DRAWS, belief_noise, own_logit_noise, tables
 from fantomes_training.networks.inference import run_network
 from running import UPDATE, train_tiny, weights
 
@@ -29,10 +26,12 @@ def turns():
     return [np.concatenate(part) for part in zip(*seen, strict=True)]
 
 
-def test_numpy_still_draws_the_noise_that_shipped_agents_were_measured_with():
-    """If a new numpy fails this, store the tables that an older one draws, and read them instead."""
-    tables = module._SQUARES, module._CONTACT, module._CAPTURE, module._LEANINGS, module._EAGERNESS
-    assert hashlib.sha256(b"".join(table.round(4).tobytes() for table in tables)).hexdigest()[:16] == "a514f5b77a43337d"
+def test_the_stored_noise_has_a_row_for_each_draw_and_the_stated_distributions():
+    assert {len(table) for table in tables()} == {DRAWS}
+    for table in (tables().contact, tables().capture, tables().leanings, tables().eagerness):
+        assert (table.mean(), table.std()) == pytest.approx((0, 1), abs=0.04)
+    gain_per_row = (tables().squares[..., 6:] - tables().squares[..., :-6]).mean(axis=-1)
+    assert (gain_per_row.mean(), gain_per_row.std()) == pytest.approx((-0.5, 1), abs=0.04)
 
 
 def test_hunches_last_for_a_game_and_differ_between_games_and_set_ups(turns):

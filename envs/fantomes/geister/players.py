@@ -46,6 +46,8 @@ _STRAYING = {corner: _cost_of_straying(corner) for corner in _GUARDED}
 class Heuristic(Agent):
     """A club player: runs for a free exit, guards its own, shelters its blues and is wary of a fourth red."""
 
+    spec_name = "heuristic"
+
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
@@ -103,6 +105,8 @@ def _duties(parts: dict[str, Array], rows: Array, actions: Array) -> Array:
 class Runner(Agent):
     """Rushes one ghost after another at the exits. Which are blue cannot be told from their way there."""
 
+    spec_name = "runner"
+
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
@@ -114,6 +118,8 @@ class Runner(Agent):
 
 class Bluffer(Agent):
     """Sends a front row of reds at the exits, to be captured. Mostly one blue hides among them."""
+
+    spec_name = "bluffer"
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None

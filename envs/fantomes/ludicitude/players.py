@@ -25,6 +25,8 @@ from fantomes.ludicitude.rules import (
 class Heuristic(Agent):
     """Looks one move ahead: Pacman heads for an objective and keeps clear; the ghosts close in and guard."""
 
+    spec_name = "heuristic"
+
     def __init__(self, game: Any) -> None:
         self.game, self.rules = game, game.rules
         self._distance = np.pad(game.board.distance, (0, 1), constant_values=4).astype(np.float32)
@@ -88,6 +90,7 @@ def _cell(table: Array, lines: Array, rows: Array, card: Array) -> Array:
 class GhostTeam(AgentGroup):
     """The three-player game. Two agents as one: each is shown only the turns of its own ghost."""
 
+    spec_name = "team"
     role = "ghosts"
 
     def __init__(self, ghost_0: Agent, ghost_1: Agent) -> None:

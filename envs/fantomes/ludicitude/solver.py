@@ -218,6 +218,8 @@ _shared_solver = lru_cache(maxsize=2)(Solver)
 class Perfect(Agent):
     """The fastest win, else a random move that keeps the draw, else the longest defence."""
 
+    spec_name = "perfect"
+
     def __init__(self, game: Any) -> None:
         self.game: Any = game
         self.games_at_once = solver_for(game.options).capacity  # more, and it solves deals again and again

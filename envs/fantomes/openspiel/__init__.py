@@ -18,7 +18,7 @@ except ModuleNotFoundError as error:
         'fantomes.openspiel needs OpenSpiel, which is the extra "openspiel": pip install open_spiel', name="pyspiel"
     ) from error
 
-from fantomes.agents import Agent, check_fit
+from fantomes.agents import Agent, fit_to
 from fantomes.batch import make_rng
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
@@ -88,7 +88,7 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
 
     def _check_seat(self, node: TreeNode) -> None:
         game = node.chance.game
-        check_fit(self._agent, game, "this agent")
+        self._agent = fit_to(self._agent, game, "this agent")
         if (role := self._agent.role_in(game)) and role != game.roles[game.sides[node.player]]:
             raise FantomesError(f"this agent plays only {role}, and player {node.player} is {game.agents[node.player]}")
 

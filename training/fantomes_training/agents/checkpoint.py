@@ -9,14 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
-from fantomes.agents import Agent
 from fantomes.documents import read_text, user_path
 from fantomes.errors import FantomesError
-from fantomes.exported import OnnxAgent, is_exported
+from fantomes.exported import HASH_DIGITS, OnnxAgent, is_exported
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
@@ -28,7 +27,6 @@ if TYPE_CHECKING:
 CHECKPOINT_FORMAT = 4
 MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
 CONFIG, CHECKPOINTS, STAGE = "config.yaml", "checkpoints", "stage-"  # in a run's folder
-_HASH_DIGITS = 16
 
 
 class FileRecord(Schema):
@@ -37,6 +35,10 @@ class FileRecord(Schema):
 
 
 class Manifest(Play):
+    """The content of `checkpoint.json`."""
+
+    FIGURES: ClassVar = ("score", "exploitability")  # the keys that were measured with its weights
+
     format_version: Annotated[Whole, readable_up_to(CHECKPOINT_FORMAT)] = CHECKPOINT_FORMAT
     game: str
     rules_version: Whole
@@ -98,7 +100,7 @@ class Checkpoint:
     @property
     def hash(self) -> str:
         """What its weights are known by."""
-        return self.manifest.files[WEIGHTS].sha256[:_HASH_DIGITS]
+        return self.manifest.files[WEIGHTS].sha256[:HASH_DIGITS]
 
     def read(self, name: str) -> bytes:
         """One of its files, checked against the manifest."""
@@ -157,14 +159,6 @@ def encode_tensors(tensors: "Mapping[str, Tensor]") -> bytes:
     from safetensors.torch import save
 
     return save({name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()})
-
-
-def weights_in(agent: Agent, name: str) -> dict[str, str]:
-    """The hash of each torch network of an agent object: the one that a checkpoint of it would have."""
-    networks = (each.network for each in agent.walk())
-    files = (encode_tensors(network.state_dict()) for network in networks if network is not None)
-    hashes = dict.fromkeys(hashlib.sha256(file).hexdigest()[:_HASH_DIGITS] for file in files)
-    return {f"{name} {number}" if len(hashes) > 1 else name: each for number, each in enumerate(hashes, 1)}
 
 
 def saved_checkpoints(run: Path) -> list[Path]:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError, brief
+from fantomes.user_agents import as_agent, is_agent_like
 from fantomes_training.config import IMPORT
 
 if TYPE_CHECKING:
@@ -30,6 +32,19 @@ def import_named(text: str, kind: str) -> Any:
         return pkgutil.resolve_name(text)
     except (ImportError, AttributeError, ValueError) as error:
         raise FantomesError(f"cannot load the {kind} {text}: {error}") from None
+
+
+def import_agent(text: str) -> Agent:
+    """What `module:attribute` names: an agent, or a class or function that makes one with no arguments."""
+    found = import_named(text, "agent")
+    if callable(found) and not is_agent_like(found):
+        try:
+            found = found()
+        except TypeError as error:
+            raise FantomesError(f"cannot make the agent {text} with no arguments: {error}") from None
+    if not is_agent_like(found):
+        raise FantomesError(f"{text} is not an agent: it has no method act(observations, action_masks, rng, games)")
+    return as_agent(found)
 
 
 def read_networks(networks: Networks) -> list[OwnNetwork | None]:

@@ -24,6 +24,7 @@ from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.registry import GAMES
+from fantomes_training.agents.random_state import keeping_random_state
 from fantomes_training.agents.trained import build_network
 from fantomes_training.config import load_config
 from fantomes_training.games import profile_of
@@ -133,7 +134,8 @@ def load_zip(path: Path) -> Agent:
     if not path.is_file():
         raise FantomesError(f"{path}: no such file")
     try:
-        model = MaskablePPO.load(path, device="cpu")
+        with keeping_random_state():  # with a seed, SB3 would also reseed the GPUs and change cuDNN's settings
+            model = MaskablePPO.load(path, device="cpu", seed=None)
     except Exception as error:  # SB3 and pickle raise nearly anything for a wrong file
         raise FantomesError(f"{path} is not a saved MaskablePPO model: {error}") from None
     if isinstance(model.policy, NetworkPolicy):  # a callback of `train` saved it

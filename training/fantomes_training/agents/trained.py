@@ -1,7 +1,7 @@
 """A checkpoint's network, and the checkpoint as an agent."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from os import PathLike
@@ -13,8 +13,10 @@ from torch import Tensor, nn
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, errors_of
 from fantomes.game import Game
-from fantomes_training.agents.checkpoint import CHECKPOINT_FORMAT, WEIGHTS, Checkpoint, Manifest, encode, encode_tensors
+from fantomes_training.agents.checkpoint import CHECKPOINT_FORMAT, WEIGHTS, Checkpoint, Manifest, encode
 from fantomes_training.agents.own_networks import Networks, flag_for, read_networks
+from fantomes_training.agents.random_state import keeping_random_state
+from fantomes_training.agents.weights import weights_file, weights_of
 from fantomes_training.config import NetworkConfig, Play
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent
@@ -54,17 +56,16 @@ def network_maker(checkpoint: Checkpoint, game: Game[Any], networks: Networks) -
     raise FantomesError(f"{folder} was trained with a network of its own; add {flag_for(name)}")
 
 
-def checkpoint_agent(
-    checkpoint: Checkpoint, game: Game[Any], networks: Networks, choices: Mapping[str, Any]
-) -> NetworkAgent:
-    """`choices` replace keys of the checkpoint's own `Play`."""
-    manifest, make_network = checkpoint.manifest, network_maker(checkpoint, game, networks)
-    with errors_of(checkpoint.folder):
-        play = Play.parse({key: choices.get(key, getattr(manifest, key)) for key in Play.model_fields}, "options")
-        play.check(game.name, manifest.network)
-        network = make_network()
+def checkpoint_agent(checkpoint: Checkpoint, game: Game[Any], networks: Networks, play: Play) -> NetworkAgent:
+    """A checkpoint as an agent that plays by `play`."""
+    manifest = checkpoint.manifest
+    with keeping_random_state():  # a new network draws its first weights
+        make_network = network_maker(checkpoint, game, networks)
+        with errors_of(checkpoint.folder):
+            network = make_network()
     agent = profile_of(game.name).agent(fill(network, checkpoint).eval(), game, manifest.role, play)
-    agent.manifest = manifest.model_copy(update=play.model_dump() | {"options": game.settings()})
+    agent.manifest = manifest
+    agent.weight_names = list(network.state_dict())
     return agent
 
 
@@ -72,15 +73,23 @@ def save_agent(agent: Any, out: str | PathLike[str]) -> Path:
     """Save a loaded checkpoint in a new folder, with the weights that its network has now."""
     if not isinstance(agent, NetworkAgent) or agent.manifest is None:
         raise FantomesError(f"save_agent takes what load_agent made of a checkpoint, not a {type(agent).__name__}")
-    if (folder := user_path(out)).exists() and (not folder.is_dir() or any(folder.iterdir())):
+    folder = user_path(out)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise FantomesError(f"{folder} exists and is not an empty folder; choose another `out=`")
-    weights, game = agent.network.state_dict(), agent.game
     if agent.manifest.network:
-        load_weights(build_network(game, agent.manifest.network, None), weights, "a network whose shape was changed")
-    changes = {"role": agent.role, **agent.options()}
-    changes |= {"format_version": CHECKPOINT_FORMAT, "score": None, "weights_in": None}
+        with keeping_random_state():
+            as_described = build_network(agent.game, agent.manifest.network, None)
+        load_weights(as_described, weights_of(agent), "a network whose shape was changed")
+    changes = {
+        "format_version": CHECKPOINT_FORMAT,
+        "options": agent.game.settings(),
+        "role": agent.role,
+        "weights_in": None,
+        **agent.spec_options(),
+        **dict.fromkeys(Manifest.FIGURES),  # they were measured with other weights
+    }
     manifest = Manifest.parse(agent.manifest.model_dump() | changes, "the agent")
-    write_folder(folder.resolve(), encode(manifest, {WEIGHTS: encode_tensors(weights)}))
+    write_folder(folder.resolve(), encode(manifest, {WEIGHTS: weights_file(agent)}))
     return folder
 
 

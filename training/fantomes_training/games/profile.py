@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -67,10 +67,14 @@ class Teacher(Protocol):
 class Compound:
     """An agent made of others, which a spec names as `PREFIX:SPEC,SPEC`."""
 
-    members: int
-    usage: str  # for a spec with another number of members
-    build: Callable[[Game[Any], Sequence[Agent], int | None], Agent]  # also given a search's budget, if one is set
-    reserves: Mapping[str, str] | None = None  # if the last member is optional: its default, by the first's name
+    build: Callable[..., Agent]  # given the game, each member, and each option by name
+    usage: str  # the error for a spec with the wrong number of members
+    members: int = 1
+    options: Mapping[str, float] = field(default_factory=dict)  # with their defaults
+    reserves: Mapping[str, str] = field(
+        default_factory=dict
+    )  # makes the last member optional: its default, by the first
+    goes_inside: str | None = None  # a prefix that is moved out of its first member, so that either order is one agent
 
 
 # Finds a script that beats an agent, and says in sentences how it plays. Its last argument is told the progress.

@@ -1,6 +1,7 @@
 """Running a built-in or a user's network on numpy observations, and a network as an agent."""
 
-from collections.abc import Mapping
+import copy
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -9,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from fantomes.actions import legal_pairs
-from fantomes.agents import Agent
+from fantomes.agents import Agent, Rules, changed_rules
 from fantomes.errors import FantomesError
+from fantomes.exported import checked_observations, empty_prediction
 from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.memory import Memory
@@ -154,6 +156,14 @@ def fast_bf16(device: torch.device) -> bool:
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
 
 
+def unwrapped(network: nn.Module) -> nn.Module:
+    """The module that `torch.compile` or a data-parallel wrapper was given, or else the module itself."""
+    if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
+        return unwrapped(network.module)
+    original = network._modules.get("_orig_mod")
+    return network if original is None else unwrapped(original)
+
+
 class NetworkAgent(Agent):
     """`network` is a plain `torch.nn.Module`: observations in, unmasked logits and values out."""
 
@@ -161,6 +171,7 @@ class NetworkAgent(Agent):
     memory: Memory
     network: nn.Module
     manifest: Any = None  # of the checkpoint that it was loaded from
+    weight_names: Sequence[str] = ()  # in that checkpoint
 
     def __init__(self, network: nn.Module, game: Game[Any], role: str | None = None, temperature: float = 1.0) -> None:
         self.network = network
@@ -170,9 +181,24 @@ class NetworkAgent(Agent):
         self.bf16 = fast_bf16(next(network.parameters()).device)
         self.memory = Memory(memory_size(network))
 
-    def options(self) -> dict[str, float]:
-        """The options of a spec, with the values that it plays by now."""
+    def spec_options(self) -> dict[str, float]:
         return {"temperature": self.temperature}
+
+    def for_rules(self, game: Rules) -> Agent:
+        """A built-in network has tables of its rules, so it is built again around the same parameters."""
+        network = unwrapped(self.network)
+        if not isinstance(network, Network) or not isinstance(game, Game):
+            return self
+        if changed_rules(self.game.settings(), game).keys().isdisjoint(network.fixed_rules):
+            return self
+        with torch.random.fork_rng(devices=[]):
+            rebuilt = type(network)(game, network.config).to(network.embed.weight.device)
+        rebuilt.load_state_dict(network.state_dict(keep_vars=True), assign=True)
+        agent = copy.copy(self)
+        agent.network = rebuilt.eval()
+        agent.game = game
+        agent.memory = Memory(self.memory.size)
+        return agent
 
     def per_game_noise(self) -> list[str]:
         """The options that make it play differently in each game, among those that are on."""
@@ -185,7 +211,9 @@ class NetworkAgent(Agent):
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        return self.draw(self._policy(self._checked(observations), action_masks, games), rng)
+        if not len(self._checked(observations)):
+            return np.zeros(0, np.int64)
+        return self.draw(self._policy(np.asarray(observations), action_masks, games), rng)
 
     def draw(self, policy: LegalPolicy, rng: np.random.Generator) -> Array:
         in_secret = policy.among(self.game.secret_actions)
@@ -199,7 +227,9 @@ class NetworkAgent(Agent):
 
         A memory needs `games`, and takes this for a turn, as in `act`.
         """
-        policy, values, _ = self._run(self._checked(observations), action_masks, games, **per_row)
+        if not len(self._checked(observations)):
+            return empty_prediction(self.game)
+        policy, values, _ = self._run(np.asarray(observations), action_masks, games, **per_row)
         return policy.dense(policy.log_probs().exp(), 0).cpu().numpy(), values.cpu().numpy()
 
     @property
@@ -209,7 +239,9 @@ class NetworkAgent(Agent):
     def probabilities(self, observations: Array, action_masks: Array) -> Array:
         if not self.is_stateless:
             raise FantomesError("this agent has memory or per-game noise, so its probabilities depend on the game")
-        policy = self._run(self._checked(observations), action_masks, None).policy
+        if not len(self._checked(observations)):
+            return np.zeros((0, self.game.num_actions))
+        policy = self._run(np.asarray(observations), action_masks, None).policy
         logits = policy.dense(policy.logits, -np.inf).cpu().double()
         return tempered(logits, torch.tensor(action_masks), self.game.secret_actions, self.temperature).numpy()
 
@@ -220,18 +252,20 @@ class NetworkAgent(Agent):
     @torch.no_grad()
     def _run(self, observations: Array, action_masks: Array, games: Array | None, **per_row: Array) -> Prediction:
         recall = self._recall(games, len(observations))
-        prediction = run_network(self.network, observations, action_masks, self.bf16, None, recall, **per_row)
+        prediction = run_network(self._module(), observations, action_masks, self.bf16, None, recall, **per_row)
         if prediction.policy.logits.isnan().any():
             raise FantomesError("this agent's network outputs NaN, so it has no policy to play")
         if recall is not None:
             self.memory.write(np.asarray(games), recall.after)
         return prediction
 
+    def _module(self) -> nn.Module:
+        """What plays: a built-in network itself even if it was compiled, since `forward` has only some of its heads."""
+        original = unwrapped(self.network)
+        return original if isinstance(original, Network) else self.network
+
     def _recall(self, games: Array | None, rows: int) -> Recall | None:
         return Recall(self.memory.of_rows(games, rows)) if self.memory.size else None
 
     def _checked(self, observations: Array) -> Array:
-        shape, size = np.shape(observations), self.game.layout.size
-        if len(shape) != 2 or shape[1] != size:
-            raise FantomesError(f"this agent takes {self.game.name} observations of shape (batch, {size}), not {shape}")
-        return np.asarray(observations)
+        return checked_observations(observations, self.game)

@@ -129,6 +129,8 @@ class Network(nn.Module):
     Observations are int8 arrays or any tensors, and the features are computed in the library that they come in.
     """
 
+    fixed_rules: tuple[str, ...] = ()  # the game options that its tables were built from
+
     def __init__(
         self, game: Game[Any], config: NetworkConfig, inputs: int | None = None, turned_places: Array = _NO_TURNS
     ) -> None:

@@ -86,7 +86,8 @@ def sample_strategy(
     counts = np.zeros(sets.shape, REAL)
     forfeits = np.zeros(len(sets), REAL)
     for done, side in enumerate(sides):
-        players = [None, agent] if side else [agent, None]
+        player = agent.for_matches(1, np.zeros_like) if agent.learns else agent  # the caller's must not learn from this
+        players = [None, player] if side else [player, None]
         for ply in _play(sets, players, games, make_rng(seed)):
             if ply.side == side:
                 is_legal = ply.columns != NO_ACTION

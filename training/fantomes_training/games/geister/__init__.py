@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -25,29 +24,31 @@ if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
 
 
-def _search(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
-    from fantomes_training.games.geister.search import DEFAULT_BUDGET, GeisterSearch
-
-    return GeisterSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
-
-
-def _adaptive(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
-    from fantomes_training.games.geister.adaptive import AdaptiveAgent
+def _search(game: Game[Any], agent: Agent, budget: int) -> Agent:
     from fantomes_training.games.geister.search import GeisterSearch
 
-    if isinstance(search := members[0], GeisterSearch):  # either order means a search on what has been learned
-        return GeisterSearch(AdaptiveAgent([search.agent, *members[1:]]), game, search.budget)
-    return AdaptiveAgent(members)
+    return GeisterSearch(agent, game, budget)
 
 
-_RESERVES = {"geister": "geister-reserve"}
+def _adaptive(game: Game[Any], *networks: Agent) -> Agent:
+    from fantomes_training.games.geister.adaptive import AdaptiveAgent
+
+    return AdaptiveAgent(networks)
+
+
 _endgame = lru_cache(maxsize=1)(Endgame)  # a run builds its tree once
 
 
 class GeisterProfile(Profile):
     compounds: ClassVar = {
-        "search": Compound(1, "a search names one agent, as in search:geister", _search),
-        "adaptive": Compound(2, "adaptive: takes an agent, and at most one reserve", _adaptive, _RESERVES),
+        "search": Compound(_search, "a search names one agent, as in search:geister", options={"budget": 720}),
+        "adaptive": Compound(
+            _adaptive,
+            "adaptive: takes an agent, and at most one reserve",
+            members=2,
+            reserves={"geister": "geister-reserve"},
+            goes_inside="search",
+        ),
     }
     exploits: ClassVar = {"styles": best_style}
     charts = CHARTS

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from fantomes.agents import Agent, role_of
+from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.game import Game
 from fantomes.layout import Array, pack_bits
@@ -15,13 +15,7 @@ from fantomes.ludicitude.board import BOARDS, TRACK_OF, Board
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.players import GhostTeam
 from fantomes.ludicitude.rules import COLOURS
-from fantomes.ludicitude.rules import PACMAN_SIDE as PACMAN_SIDE
-from fantomes.ludicitude.rules import PLACE_GHOST_0 as PLACE_GHOST_0
-from fantomes.ludicitude.rules import LudicitudeStates as LudicitudeStates
-from fantomes.ludicitude.solver import WIN as WIN
 from fantomes.ludicitude.solver import Perfect
-from fantomes.ludicitude.solver import solver_for as solver_for
-from fantomes.match import Match as Match
 from fantomes.match import Watcher
 from fantomes_training.config import Config, NetworkConfig, PPOConfig
 from fantomes_training.games.ludicitude.figures import CHARTS, ValueKept
@@ -31,22 +25,22 @@ if TYPE_CHECKING:
     from fantomes_training.networks.network import Network
 
 
-def _team(game: Game[Any], members: Sequence[Agent], budget: int | None) -> Agent:
-    if any(role_of(member, game) == "pacman" for member in members):
+def _team(game: Game[Any], *ghosts: Agent) -> Agent:
+    if any(ghost.role_in(game) == "pacman" for ghost in ghosts):
         raise FantomesError("a member of this team plays only pacman")
-    return GhostTeam(*members)
+    return GhostTeam(*ghosts)
 
 
-def _search(game: Any, members: Sequence[Agent], budget: int | None) -> Agent:
-    from fantomes_training.games.ludicitude.search import DEFAULT_BUDGET, LudicitudeSearch
+def _search(game: Ludicitude, agent: Agent, budget: int) -> Agent:
+    from fantomes_training.games.ludicitude.search import LudicitudeSearch
 
-    return LudicitudeSearch(members[0], game, DEFAULT_BUDGET if budget is None else budget)
+    return LudicitudeSearch(agent, game, budget)
 
 
 class LudicitudeProfile(Profile):
     compounds: ClassVar = {
-        "team": Compound(2, "a team names one agent for each ghost, as in team:ghosts,heuristic", _team),
-        "search": Compound(1, "a search names one agent, as in search:pacman", _search),
+        "team": Compound(_team, "a team names one agent for each ghost, as in team:ghosts,heuristic", members=2),
+        "search": Compound(_search, "a search names one agent, as in search:pacman", options={"budget": 40_000}),
     }
     charts = CHARTS
 

@@ -111,6 +111,9 @@ class LudicitudeNetwork(Network):
         board = game.board
         images = board.symmetries if config.symmetry else np.arange(CARDS)[None]
         super().__init__(game, config, _FEATURES + config.tactics * _TACTICS + config.dice * _DICE, images)
+        self.fixed_rules = ("board", "teleport")
+        if config.tactics:
+            self.fixed_rules += ("capture", "view_radius")
         self._tactics = CardTraits(game, _NEAR) if config.tactics else None
         if config.tactics:  # the trunk gives each trait of a card a logit
             self.traits, self.key_trust = nn.Linear(config.width, TRAITS), nn.Parameter(torch.ones(()))

@@ -15,7 +15,6 @@ from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.rules import JUMP, MOVE_GHOST_1, PLAYER_OF, SIDES, LudicitudeStates
 from fantomes_training.networks.inference import NetworkAgent
 
-DEFAULT_BUDGET = 40_000
 _MOVES_PER_VALUE = 25  # the network's value of a position takes about as long as so many moves
 _NOISE = 0.05  # a move this close to the best in value is as good
 WON = 1e12  # less the decisions that it takes, so that a quicker win is worth more
@@ -106,7 +105,9 @@ def _codes(states: LudicitudeStates) -> Array:
 class LudicitudeSearch(AgentWrapper):
     """Narrows the moves from which `agent` chooses. `budget` is the most moves that it tries for each of its own."""
 
-    def __init__(self, agent: Agent, game: Ludicitude, budget: int = DEFAULT_BUDGET) -> None:
+    spec_name = "search"
+
+    def __init__(self, agent: Agent, game: Ludicitude, budget: int) -> None:
         if not game.options.fully_visible:
             raise FantomesError(
                 "search needs every pawn and objective visible; leave out view_radius and hidden_objectives"
@@ -116,6 +117,9 @@ class LudicitudeSearch(AgentWrapper):
         self.budget = check_count("budget", budget, least=0)
         # Looking ahead under the longest limit serves any: the rounds left come from the observation.
         self._rules = Ludicitude(**game.settings() | {"max_rounds": MOST_ROUNDS})
+
+    def spec_options(self) -> dict[str, float]:
+        return {"budget": self.budget}
 
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
