@@ -17,7 +17,7 @@ from open_spiel.python.algorithms.gambit import export_gambit
 
 import fantomes.openspiel  # noqa: F401
 from fantomes.geister.endgames import Endgame, shipped_endgames
-from fantomes_training.cli.options import print_table
+from fantomes_training.cli.printing import print_table
 
 LARGE = [
     ("two a side", "....../.B.r../..R.../...b../....../...... 0", 6),
@@ -34,16 +34,19 @@ def ours(position: str, plies: int, gap: float) -> tuple[float, float, float]:
 
 
 def theirs(game: Any, gap: float) -> tuple[float, float, float]:
+    """The same for OpenSpiel's CFR+."""
     start = time.process_time()
     solver = pyspiel.CFRPlusSolver(game)
-    seconds, reached = time.process_time() - start, 2.0
+    seconds = time.process_time() - start
+    reached = 2.0
     while reached > gap:
         start = time.process_time()
         for _ in range(5):
             solver.evaluate_and_update_policy()
         seconds += time.process_time() - start
         reached = pyspiel.nash_conv(game, solver.average_policy())
-    return pyspiel.expected_returns(game.new_initial_state(), solver.average_policy(), -1, True)[0], reached, seconds
+    value = pyspiel.expected_returns(game.new_initial_state(), solver.average_policy(), -1, True)[0]
+    return value, reached, seconds
 
 
 def main() -> None:

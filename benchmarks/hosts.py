@@ -20,13 +20,19 @@ from pathlib import Path
 from fantomes_training.runs.metrics import read_metrics
 
 DELAYS = (0, 1, 20)  # milliseconds, each way
-UPDATES, STEPS = 5, 1024 * 32  # steps in one rank's update, by default
-TUNSETIFF, PLAIN_PACKETS, MTU = 0x400454CA, 0x1001, 65000
+UPDATES = 5
+STEPS = 1024 * 32  # in one rank's update, by default
+TUNSETIFF = 0x400454CA  # the ioctl that creates a TUN device
+PLAIN_PACKETS = 0x1001  # its flags: IFF_TUN and IFF_NO_PI
+MTU = 65000
 
 
 class Link:
+    """Two TUN devices, `wire0` and `wire1`. A packet that enters one leaves the other after `delay` seconds."""
+
     def __init__(self) -> None:
-        self.delay, ends = 0.0, [os.open("/dev/net/tun", os.O_RDWR) for _ in range(2)]
+        self.delay = 0.0
+        ends = [os.open("/dev/net/tun", os.O_RDWR) for _ in range(2)]
         for number, end in enumerate(ends):
             fcntl.ioctl(end, TUNSETIFF, struct.pack("16sH22x", f"wire{number}".encode(), PLAIN_PACKETS))
         for source, target in (ends, ends[::-1]):
@@ -41,14 +47,16 @@ class Link:
     def _deliver(self, end: int, on_the_way: queue.SimpleQueue[tuple[float, bytes]]) -> None:
         for due, packet in iter(on_the_way.get, None):
             time.sleep(max(0, due - time.monotonic()))
-            if packet[0] >> 4 == 4:  # IPv6 talks to itself before the far end is up
+            if packet[0] >> 4 == 4:  # only IPv4: IPv6 sends packets of its own before the far end is up
                 os.write(end, packet)
 
 
 def speed(hosts: list[list[str]]) -> float:
     """The median over the updates of a short run of Geister with the defaults."""
     with tempfile.TemporaryDirectory() as folder:
-        config, run, jobs = Path(folder, "benchmark.yaml"), Path(folder, "run"), []
+        config = Path(folder, "benchmark.yaml")
+        run = Path(folder, "run")
+        jobs = []
         config.write_text(
             f"game: geister\nthreads: 1\ntotal_steps: {UPDATES * STEPS * len(hosts)}\nevaluation.games: 0"
         )
@@ -57,13 +65,15 @@ def speed(hosts: list[list[str]]) -> float:
             place |= {"MASTER_ADDR": "192.0.2.1", "MASTER_PORT": "29500", "TORCH_CPP_LOG_LEVEL": "ERROR"}
             command = [*host, sys.executable, "-m", "fantomes_training", "train", str(config), "--out", str(run)]
             jobs.append(subprocess.Popen(command, env=os.environ | place, stdout=subprocess.DEVNULL))
-        if [job for job in jobs if job.wait()]:
+        exit_codes = [job.wait() for job in jobs]
+        if any(exit_codes):
             sys.exit("a rank failed")
         return statistics.median(row["time/steps_per_second"] for row in read_metrics(run))
 
 
 def main() -> None:
-    link, idle = Link(), ["unshare", "--net", "sh", "-c", "echo && exec cat"]
+    link = Link()
+    idle = ["unshare", "--net", "sh", "-c", "echo && exec cat"]
     with subprocess.Popen(idle, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as second:
         assert second.stdout and second.stdout.readline()
         hosts = [[], ["nsenter", f"--target={second.pid}", "--net"]]

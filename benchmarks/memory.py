@@ -4,6 +4,7 @@ python benchmarks/memory.py [--training]
 """
 
 import argparse
+import math
 import tempfile
 
 import numpy as np
@@ -12,7 +13,9 @@ import psutil
 import fantomes
 from fantomes.agents import RandomAgent
 
-GAMES, READINGS, STEPS = 4096, 10, 100_000_000
+GAMES = 4096
+READINGS = 10
+STEPS = 100_000_000
 
 
 def report(name: str, steps: int) -> None:
@@ -20,8 +23,10 @@ def report(name: str, steps: int) -> None:
 
 
 def stepping(name: str) -> None:
-    batch, rng = fantomes.make_batch(name, GAMES, seed=0), np.random.default_rng(0)
-    step, length = batch.reset(), -(-STEPS // (READINGS * GAMES))
+    batch = fantomes.make_batch(name, GAMES, seed=0)
+    rng = np.random.default_rng(0)
+    step = batch.reset()
+    length = math.ceil(STEPS / (READINGS * GAMES))
     for reading in range(1, READINGS + 1):
         for _ in range(length):
             step = batch.step(RandomAgent().act(step.observation, step.action_mask, rng))

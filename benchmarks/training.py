@@ -27,7 +27,8 @@ from fantomes_training.config import NetworkConfig, PPOConfig
 from fantomes_training.games.geister.network import GeisterNetwork
 from fantomes_training.runs.metrics import read_metrics
 
-PPO, UPDATES = PPOConfig(), 6
+PPO = PPOConfig()
+UPDATES = 6
 PRODUCTS = ("aten::mm", "aten::addmm", "aten::bmm")
 SCORE = 0.75
 
@@ -40,15 +41,19 @@ class SameNetwork(BaseFeaturesExtractor):
         self.network = GeisterNetwork(fantomes.make_game("geister"), NetworkConfig())
 
     def forward(self, observations: dict[str, torch.Tensor]) -> torch.Tensor:
-        return self.network.trunk(*self.network.features(observations["observation"].to(torch.int8).numpy()), None)
+        features, symmetry = self.network.features(observations["observation"].to(torch.int8).numpy())
+        return self.network.trunk(features, symmetry, None)
 
 
 def stock_speed() -> float:
+    """Steps a second of MaskablePPO with our network and batch sizes."""
     torch.set_num_threads(1)
     envs = make_vec_env("fantomes/Geister-v0", 64, seed=0, env_kwargs={"opponent": "random"})
-    steps, policy = PPO.num_envs * PPO.n_steps, {"features_extractor_class": SameNetwork, "net_arch": []}
+    steps = PPO.num_envs * PPO.n_steps
+    policy = {"features_extractor_class": SameNetwork, "net_arch": []}
     settings = {"n_steps": steps // 64, "batch_size": PPO.batch_size, "n_epochs": PPO.n_epochs}
-    model, started = MaskablePPO("MultiInputPolicy", envs, policy_kwargs=policy, **settings), time.perf_counter()
+    model = MaskablePPO("MultiInputPolicy", envs, policy_kwargs=policy, **settings)
+    started = time.perf_counter()
     model.learn(steps)
     return steps / (time.perf_counter() - started)
 
@@ -56,7 +61,8 @@ def stock_speed() -> float:
 def our_speed(ranks: int, threads: int, *settings: str) -> float:
     """The median over the updates of a short run of `fantomes train`."""
     with tempfile.TemporaryDirectory() as folder:
-        config, run = Path(folder, "benchmark.yaml"), Path(folder, "run")
+        config = Path(folder, "benchmark.yaml")
+        run = Path(folder, "run")
         steps = UPDATES * ranks * PPO.num_envs * PPO.n_steps
         config.write_text("\n".join(["game: geister", f"total_steps: {steps}", f"threads: {threads}", *settings]))
         command = [sys.executable, "-m", "fantomes_training", "train", config, "--out", run, f"--ranks={ranks}"]
@@ -71,7 +77,8 @@ def share_of_products() -> float:
         with torch.profiler.profile() as profile:
             run = train("geister", folder, overrides=settings, progress=False)
         seconds = read_metrics(run)[-1]["time/seconds"]
-    return sum(event.self_cpu_time_total for event in profile.key_averages() if event.key in PRODUCTS) / 1e6 / seconds
+    microseconds = sum(event.self_cpu_time_total for event in profile.key_averages() if event.key in PRODUCTS)
+    return microseconds / 1e6 / seconds
 
 
 class StopAtScore(BaseCallback):
@@ -87,13 +94,15 @@ def time_to_score() -> str:
     """The schedules are those of 8 million steps. The time includes an evaluation of 500 games every half million."""
     settings = {"total_steps": 8_000_000, "checkpoint_every": 500_000, "network.width": 256, "network.move_kinds": True}
     with tempfile.TemporaryDirectory() as folder:
-        run = train("geister", folder, overrides=settings | {"ppo.n_steps": 32}, callbacks=[stop := StopAtScore()])
+        stop = StopAtScore()
+        run = train("geister", folder, overrides=settings | {"ppo.n_steps": 32}, callbacks=[stop])
         row = stop.reached or read_metrics(run)[-1]
     return f"{row['eval/score']:.3f} against heuristic after {row['steps']:,.0f} steps and {row['time/seconds']:.0f} s"
 
 
 def main() -> None:
-    stock, fixed = stock_speed(), our_speed(1, 1, "opponent: random")
+    stock = stock_speed()
+    fixed = our_speed(1, 1, "opponent: random")
     print(f"stock MaskablePPO against random, one core  {stock:8,.0f} steps/s")
     print(f"fantomes train against random, one core     {fixed:8,.0f} steps/s  {fixed / stock:.2f}× stock")
     one = our_speed(1, 1)
@@ -115,7 +124,8 @@ if __name__ == "__main__":
     if arguments.to_score:
         print(time_to_score())
     elif arguments.ranks:
-        one, several = our_speed(1, 1), our_speed(arguments.ranks, 1)
+        one = our_speed(1, 1)
+        several = our_speed(arguments.ranks, 1)
         print(f"one rank {one:,.0f} steps/s, {arguments.ranks} ranks {several:,.0f} steps/s  {several / one:.2f}×")
     else:
         main()

@@ -35,12 +35,20 @@ class Ghosts(PettingZooClass):
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=20_000)
+    args = parser.parse_args()
+
     config = ExperimentConfig.get_from_yaml()
-    config.max_n_frames, config.loggers, config.evaluation = parser.parse_args().steps, [], False
-    config.on_policy_collected_frames_per_batch, config.on_policy_n_envs_per_worker = 1000, 1
-    config.on_policy_n_minibatch_iters, config.lr, config.create_json = 4, 1e-3, False
+    config.max_n_frames = args.steps
+    config.loggers = []
+    config.evaluation = False
+    config.on_policy_collected_frames_per_batch = 1000
+    config.on_policy_n_envs_per_worker = 1
+    config.on_policy_n_minibatch_iters = 4
+    config.lr = 1e-3
+    config.create_json = False
     with tempfile.TemporaryDirectory() as config.save_folder:
-        algorithm, network = MappoConfig.get_from_yaml(), MlpConfig.get_from_yaml()
+        algorithm = MappoConfig.get_from_yaml()
+        network = MlpConfig.get_from_yaml()
         experiment = Experiment(Ghosts("ghosts", {}), algorithm, network, 0, config)
         experiment.run()
     print(f"return: {experiment.mean_return:.3f}")

@@ -14,10 +14,12 @@ def main() -> None:
     parser.add_argument("--games", type=int, default=100)
     games = parser.parse_args().games
 
-    agent, rng = load_agent("pacman"), np.random.default_rng(0)
+    agent = load_agent("pacman")
+    rng = np.random.default_rng(0)
     env = minari.DataCollector(gymnasium.make("fantomes:fantomes/Pacman-v0", on_illegal="raise"))
     for game in range(games):
-        seen, over = env.reset(seed=game)[0], False
+        seen = env.reset(seed=game)[0]
+        over = False
         while not over:
             (action,) = agent.act(seen["observation"][None], seen["action_mask"][None], rng)
             seen, _, over, _, _ = env.step(action)

@@ -39,11 +39,14 @@ def main() -> None:
     parser.add_argument("--simulations", type=int, default=SIMULATIONS)
     arguments = parser.parse_args()
     game = pyspiel.load_game("fantomes_geister")
-    bots = [AgentBot(load_agent("geister"), seed=0), search_bot(game, arguments.simulations)]
+    ours = AgentBot(load_agent("geister"), seed=0)
+    theirs = search_bot(game, arguments.simulations)
     for number in range(arguments.games):
-        seat, state = number % 2, game.new_initial_state()
+        seat = number % 2
+        state = game.new_initial_state()
         while not state.is_terminal():
-            state.apply_action(bots[state.current_player() != seat].step(state))
+            bot = ours if state.current_player() == seat else theirs
+            state.apply_action(bot.step(state))
         outcome = {1: "beats", 0: "draws with", -1: "loses to"}[state.returns()[seat]]
         print(f"geister, as player_{seat}, {outcome} IS-MCTS in {len(state.history()) - 2} plies")
 

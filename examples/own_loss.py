@@ -1,4 +1,4 @@
-"""A regulariser of your own: a pull toward a frozen copy of the policy, renewed now and then, as in NashPG.
+"""A regulariser of your own: a KL penalty toward a frozen copy of the policy, renewed at intervals, as in NashPG.
 
 fantomes train endgame-small --set ppo.magnet_coef=0 --loss examples.own_loss:Anchor
 """
@@ -16,7 +16,9 @@ class Anchor(nn.Module):
 
     def __init__(self, network: nn.Module, coef: float = 0.5, every: int = 20) -> None:
         super().__init__()
-        self.frozen, self.coef, self.every = copy.deepcopy(network).eval(), coef, every
+        self.frozen = copy.deepcopy(network).eval()
+        self.coef = coef
+        self.every = every
         self.updates = nn.Buffer(torch.tensor(0))
 
     def forward(self, batch: Minibatch, outputs: Outputs) -> Term:

@@ -22,7 +22,8 @@ class GatedNetwork(nn.Module):
         super().__init__()
         self.register_buffer("high", torch.tensor(layout.high))
         self.trunk = nn.Sequential(nn.Linear(observation_size, 256), nn.GLU(), nn.LayerNorm(128))
-        self.actor, self.critic = nn.Linear(128, num_actions), nn.Linear(128, 1)
+        self.actor = nn.Linear(128, num_actions)
+        self.critic = nn.Linear(128, 1)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         hidden = self.trunk(observations / self.high)
@@ -31,7 +32,8 @@ class GatedNetwork(nn.Module):
 
 def pay_for_dice(step: Transition) -> Array:
     """(games, agents): the true rewards, plus a bonus for each die that Pacman places."""
-    before, after = (layout.unpack(seen)["placed"].sum(axis=1) for seen in (step.observation, step.next_observation))
+    before = layout.unpack(step.observation)["placed"].sum(axis=1)
+    after = layout.unpack(step.next_observation)["placed"].sum(axis=1)
     return step.rewards + np.outer(after - before, DIE_BONUS)
 
 

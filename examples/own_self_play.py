@@ -11,8 +11,11 @@ from fantomes import make_batch
 from fantomes.layout import Array
 from fantomes_training import evaluate
 
-GAMES, HORIZON = 128, 8
-GAMMA, LAMBDA, ENTROPY_BONUS = 0.99, 0.9, 0.01
+GAMES = 128
+HORIZON = 8
+GAMMA = 0.99
+LAMBDA = 0.9
+ENTROPY_BONUS = 0.01
 
 
 class Policy(nn.Module):
@@ -20,7 +23,8 @@ class Policy(nn.Module):
         super().__init__()
         self.high = torch.tensor(high)
         self.trunk = nn.Sequential(nn.Linear(len(high), 128), nn.ReLU())
-        self.actor, self.critic = nn.Linear(128, num_actions), nn.Linear(128, 1)
+        self.actor = nn.Linear(128, num_actions)
+        self.critic = nn.Linear(128, 1)
 
     def forward(self, observations: Array, masks: Array) -> tuple[Categorical, Tensor]:
         """The policy, and the value for the player to move."""
@@ -55,18 +59,19 @@ def main() -> None:
         moves = []
         for _ in range(HORIZON):
             distribution, values = policy(step.observation, step.action_mask)
-            actions, sign = distribution.sample(), signs[step.player]
+            actions = distribution.sample()
+            sign = signs[step.player]
             step = batch.step(actions.numpy())
             moves.append((distribution, actions, values, sign, step))
 
-        ahead = signs[step.player] * policy(step.observation, step.action_mask)[1].detach()
+        next_return = signs[step.player] * policy(step.observation, step.action_mask)[1].detach()
         loss = torch.zeros(())
         for distribution, actions, values, sign, after in reversed(moves):
-            returns = torch.tensor(after.rewards[:, 0]) + GAMMA * ahead * torch.tensor(~after.terminated)
+            returns = torch.tensor(after.rewards[:, 0]) + GAMMA * next_return * torch.tensor(~after.terminated)
             advantages = sign * returns - values
-            gain = advantages.detach() * distribution.log_prob(actions) + ENTROPY_BONUS * distribution.entropy()
-            loss += (advantages**2 / 2 - gain).mean()
-            ahead = LAMBDA * returns + (1 - LAMBDA) * sign * values.detach()
+            objective = advantages.detach() * distribution.log_prob(actions) + ENTROPY_BONUS * distribution.entropy()
+            loss += (advantages**2 / 2 - objective).mean()
+            next_return = LAMBDA * returns + (1 - LAMBDA) * sign * values.detach()
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()

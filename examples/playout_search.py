@@ -14,7 +14,8 @@ class PlayoutSearch:
     games_at_once = 50  # bounds the rows that `evaluate` passes, and so the memory
 
     def __init__(self, guesses: int = 8, depth: int = 20) -> None:
-        self.guesses, self.depth = guesses, depth
+        self.guesses = guesses
+        self.depth = depth
         self.batch = make_batch("geister")
 
     def act(
@@ -25,19 +26,19 @@ class PlayoutSearch:
         searcher = self.batch.set_state(worlds.select(world)).player
 
         totals = np.where(action_masks, rng.random(action_masks.shape) / 100, -np.inf)  # the noise breaks ties
-        playouts, actions = np.arange(len(world)), first_move
+        playouts = np.arange(len(world))
+        actions = first_move
         for ply in range(self.depth):
             step = self.batch.step(actions)
-            over, going = playouts[step.terminated], ~step.terminated
+            over = playouts[step.terminated]
+            going = ~step.terminated
             results = step.rewards[step.terminated, searcher[over]] * 0.9**ply
             np.add.at(totals, (world[over] // self.guesses, first_move[over]), results)
             if not going.any():
                 break
             self.batch.set_state(self.batch.get_state().select(going))  # finished games have restarted: drop them
-            playouts, actions = (
-                playouts[going],
-                RandomAgent().act(step.observation[going], step.action_mask[going], rng),
-            )
+            playouts = playouts[going]
+            actions = RandomAgent().act(step.observation[going], step.action_mask[going], rng)
         return totals.argmax(axis=1)
 
 

@@ -19,7 +19,8 @@ from torch import Tensor, nn
 from fantomes.layout import Array
 from fantomes_training import evaluate
 
-GAMES, ROLLOUT = 64, 2048
+GAMES = 64
+ROLLOUT = 2048
 
 
 def refuse_to_start(*_: Any, **__: Any) -> NoReturn:
@@ -32,10 +33,8 @@ ray.init = refuse_to_start  # many of Ray's functions would start a cluster unas
 class MaskedModule(TorchRLModule, ValueFunctionAPI):
     def setup(self) -> None:
         self.high = torch.tensor(self.observation_space["observation"].high)
-        self.actor, self.critic = (
-            nn.Sequential(nn.Linear(len(self.high), 128), nn.ReLU(), nn.Linear(128, outputs))
-            for outputs in (int(self.action_space.n), 1)
-        )
+        self.actor = nn.Sequential(nn.Linear(len(self.high), 128), nn.ReLU(), nn.Linear(128, int(self.action_space.n)))
+        self.critic = nn.Sequential(nn.Linear(len(self.high), 128), nn.ReLU(), nn.Linear(128, 1))
 
     def _forward(self, batch: dict[str, Any], **_: Any) -> dict[str, Tensor]:
         seen = batch[Columns.OBS]
@@ -69,7 +68,8 @@ def main() -> None:
     )
     runner = SingleAgentEnvRunner(config=config)
     learner = config.build_learner(spaces=runner.get_spaces())
-    trained, game_and_role = learner.module[DEFAULT_MODULE_ID], gymnasium.spec(args.env).kwargs
+    trained = learner.module[DEFAULT_MODULE_ID]
+    game_and_role = gymnasium.spec(args.env).kwargs
 
     print(f"before: {evaluate(trained, 'random', **game_and_role)[0]['score']:.3f}")
     for steps in range(0, args.steps, ROLLOUT):

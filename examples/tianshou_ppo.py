@@ -20,7 +20,8 @@ from fantomes.layout import Array
 from fantomes_training import evaluate
 
 GAMES = {"geister": geister_v0, "ludicitude": ludicitude_v0}
-GAMES_AT_ONCE, LONGEST_GAME = 64, 302
+GAMES_AT_ONCE = 64
+LONGEST_GAME = 302
 
 
 class Network(nn.Module):
@@ -50,7 +51,8 @@ class MaskedActor(Network):
 def make_ppo(game: str) -> tuple[PPO, Collector]:
     envs = DummyVectorEnv([lambda: PettingZooEnv(GAMES[game].env(on_illegal="raise"))] * GAMES_AT_ONCE)
     envs.seed(0)
-    high, actions = GAMES[game].layout.high, envs.action_space[0]
+    high = GAMES[game].layout.high
+    actions = envs.action_space[0]
     policy = ProbabilisticActorPolicy(
         actor=MaskedActor(high, int(actions.n)),
         dist_fn=lambda logits: Categorical(logits=logits),
@@ -73,7 +75,8 @@ def own_turns(steps: Batch, agents: list[str]) -> ReplayBuffer:
     Tianshou's multi-agent algorithms keep only the reward of an agent's own step, so they lose a result that comes on
     another's move. Here an agent's next state is its next turn, and its last turn gets the result.
     """
-    game_of, results = np.cumsum(steps.done) - steps.done, steps.rew[steps.done]
+    game_of = np.cumsum(steps.done) - steps.done
+    results = steps.rew[steps.done]
     episodes = []
     for seat, agent in enumerate(agents):
         rows = np.flatnonzero(steps.obs.agent_id == agent)

@@ -18,8 +18,12 @@ from fantomes import ludicitude_v0, make_game
 from fantomes.layout import Array
 from fantomes_training import evaluate
 
-GAME, PARTS, FILE = make_game("ludicitude"), ludicitude_v0.layout.slices, "mappo.safetensors"
-ROLLOUT, MINIBATCHES, EPOCHS = 256, 2, 4
+GAME = make_game("ludicitude")
+PARTS = ludicitude_v0.layout.slices
+FILE = "mappo.safetensors"
+ROLLOUT = 256
+MINIBATCHES = 2
+EPOCHS = 4
 DISTANCES = 6
 AT_DISTANCE = (torch.tensor(GAME.board.distance)[..., None] == torch.arange(DISTANCES)).float()
 FEATURES = 3 * DISTANCES
@@ -28,7 +32,7 @@ FEATURES = 3 * DISTANCES
 def describe_cards(observations: Tensor) -> Tensor:
     """(..., 24, FEATURES): how far each card is from Pacman, from the other ghost and from the objectives.
 
-    The wrapper steps one game at a time, so samples are dear. With these, a lesson about one card serves for all.
+    The wrapper steps one game at a time, so samples are costly. These features let all cards share one network.
     """
     part = {name: observations[..., entries].float() for name, entries in PARTS.items()}
     partner = torch.where(part["agent"][..., :1] == 1, part["ghost_1"], part["ghost_0"])
@@ -39,7 +43,8 @@ def describe_cards(observations: Tensor) -> Tensor:
 class Ghosts(nn.Module):
     """Both ghosts' policy, and an agent for `evaluate`."""
 
-    game, role = GAME, "ghosts"
+    game = GAME
+    role = "ghosts"
 
     def __init__(self) -> None:
         super().__init__()
@@ -85,7 +90,8 @@ def main() -> None:
 
     # The wrapper stacks ghost_0 and ghost_1 in a group that it names "ghost".
     team = ludicitude_v0.parallel_env(args.opponent, on_illegal="raise")
-    env, ghosts = PettingZooWrapper(team, use_mask=True, return_state=True, seed=0), Ghosts()
+    env = PettingZooWrapper(team, use_mask=True, return_state=True, seed=0)
+    ghosts = Ghosts()
     actor = ProbabilisticActor(
         TensorDictModule(ghosts, in_keys=[("ghost", "observation", "observation")], out_keys=[("ghost", "logits")]),
         in_keys={"logits": ("ghost", "logits"), "mask": ("ghost", "action_mask")},

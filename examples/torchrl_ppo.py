@@ -17,7 +17,9 @@ from fantomes.layout import Array
 from fantomes_training import evaluate
 
 GAMES = {"geister": geister_v0, "ludicitude": ludicitude_v0}
-ROLLOUT, MINIBATCHES, EPOCHS = 512, 4, 4
+ROLLOUT = 512
+MINIBATCHES = 4
+EPOCHS = 4
 SEEN = ("observation", "observation")
 
 
@@ -41,13 +43,14 @@ class Network(nn.Module):
 class CardNetwork(Network):
     """Ludicitude: scores each card by how far it is from Pacman, from the ghosts and from the objectives.
 
-    The wrapper steps one game at a time, so samples are dear. This way a lesson about one card serves for all.
+    The wrapper steps one game at a time, so samples are costly. All cards therefore share one small network.
     """
 
     def __init__(self, high: Array, outputs: int) -> None:
         nn.Module.__init__(self)
         distances = torch.tensor(make_game("ludicitude").board.distance)
-        self.at_distance, self.outputs = (distances[..., None] == torch.arange(6)).float(), outputs
+        self.at_distance = (distances[..., None] == torch.arange(6)).float()
+        self.outputs = outputs
         self.layers = MLP(3 * 6, 3, num_cells=[32], activation_class=nn.ReLU)  # a score for each agent
 
     def forward(self, observations: Tensor) -> Tensor:
@@ -102,7 +105,8 @@ def main() -> None:
     args = parser.parse_args()
     torch.manual_seed(0)
 
-    env, high = wrap(args.game), GAMES[args.game].layout.high
+    env = wrap(args.game)
+    high = GAMES[args.game].layout.high
     kind = CardNetwork if args.game == "ludicitude" else Network
     network = kind(high, env.observation_spec["agents", "action_mask"].shape[-1])
     actor = make_actor(network)

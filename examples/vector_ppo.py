@@ -14,8 +14,13 @@ from torch.distributions import Categorical
 from fantomes.layout import Array
 from fantomes_training import evaluate
 
-GAMES, HORIZON, MINIBATCH = 256, 32, 512
-GAMMA, LAMBDA, CLIP, ENTROPY_BONUS = 0.99, 0.9, 0.2, 0.01
+GAMES = 256
+HORIZON = 32
+MINIBATCH = 512
+GAMMA = 0.99
+LAMBDA = 0.9
+CLIP = 0.2
+ENTROPY_BONUS = 0.01
 
 
 class Policy(nn.Module):
@@ -23,7 +28,8 @@ class Policy(nn.Module):
         super().__init__()
         self.high = torch.tensor(high)
         self.trunk = nn.Sequential(nn.Linear(len(high), 128), nn.ReLU(), nn.Linear(128, 128), nn.ReLU())
-        self.actor, self.critic = nn.Linear(128, num_actions), nn.Linear(128, 1)
+        self.actor = nn.Linear(128, num_actions)
+        self.critic = nn.Linear(128, 1)
 
     def forward(self, observations: Tensor, masks: Tensor) -> tuple[Categorical, Tensor]:
         hidden = self.trunk(observations / self.high)
@@ -58,19 +64,22 @@ def rollouts(envs: VectorEnv, policy: Policy) -> Iterator[Decisions]:
     while True:
         steps = []
         for _ in range(HORIZON):
-            observations, masks = torch.tensor(seen["observation"]), torch.tensor(seen["action_mask"])
+            observations = torch.tensor(seen["observation"])
+            masks = torch.tensor(seen["action_mask"])
             distribution, values = policy(observations, masks)
-            actions, playing = distribution.sample(), ~ended
+            actions = distribution.sample()
+            playing = ~ended
             seen, rewards, terminated, _, _ = envs.step(actions.numpy())  # these games are never truncated
-            ended, log_probs = torch.tensor(terminated), distribution.log_prob(actions)
+            ended = torch.tensor(terminated)
+            log_probs = distribution.log_prob(actions)
             steps.append((observations, masks, actions, log_probs, values, torch.tensor(rewards), ended, playing))
         *inputs, values, rewards, ends, playing = map(torch.stack, zip(*steps, strict=True))
 
-        _, ahead = policy(torch.tensor(seen["observation"]), torch.tensor(seen["action_mask"]))
+        _, next_return = policy(torch.tensor(seen["observation"]), torch.tensor(seen["action_mask"]))
         returns = torch.zeros_like(values)
         for t in reversed(range(HORIZON)):
-            returns[t] = rewards[t] + GAMMA * ahead * ~ends[t]
-            ahead = LAMBDA * returns[t] + (1 - LAMBDA) * values[t]
+            returns[t] = rewards[t] + GAMMA * next_return * ~ends[t]
+            next_return = LAMBDA * returns[t] + (1 - LAMBDA) * values[t]
         yield Decisions(*(field[playing] for field in (*inputs, returns - values, returns)))
 
 
@@ -78,8 +87,8 @@ def ppo_loss(policy: Policy, batch: Decisions) -> Tensor:
     distribution, values = policy(batch.observations, batch.masks)
     advantages = (batch.advantages - batch.advantages.mean()) / (batch.advantages.std() + 1e-8)
     ratios = (distribution.log_prob(batch.actions) - batch.log_probs).exp()
-    gain = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
-    return ((values - batch.returns) ** 2 - gain - ENTROPY_BONUS * distribution.entropy()).mean()
+    surrogate = torch.min(ratios * advantages, ratios.clamp(1 - CLIP, 1 + CLIP) * advantages)
+    return ((values - batch.returns) ** 2 - surrogate - ENTROPY_BONUS * distribution.entropy()).mean()
 
 
 def main() -> None:

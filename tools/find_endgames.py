@@ -13,9 +13,7 @@ from itertools import islice
 import numpy as np
 from pure_strategies import pure_value
 
-from fantomes.geister.deals import Deals
 from fantomes.geister.endgames import Endgame
-from fantomes.geister.endgames.tree import Tree
 
 KINDS = [("BRbr", 4), ("BRbrr", 4), ("BRbr", 5), ("BRRbr", 5), ("BRbrr", 5), ("BRbbr", 5)]  # the ghosts, the plies
 WORTH = 0.07  # the least that mixing must gain
@@ -26,22 +24,28 @@ def random_position(ghosts: str, rng: np.random.Generator) -> str:
     """The ghosts gather round one of the first player's exits."""
     board = np.full(36, ".")
     board[rng.choice(36, len(ghosts), replace=False, p=_NEAR_AN_EXIT / _NEAR_AN_EXIT.sum())] = list(ghosts)
-    return "/".join(map("".join, board.reshape(6, 6)[:, :: rng.choice([1, -1])])) + " 0"
+    left_or_right = rng.choice([1, -1])
+    rows = board.reshape(6, 6)[:, ::left_or_right]
+    return "/".join("".join(row) for row in rows) + " 0"
 
 
 def worth_of_mixing(endgame: Endgame) -> float:
-    """At least what the first mover gains by leaving some choices to chance."""
-    equilibrium, deals = endgame.solve(gap=0.004), Deals(endgame.game, endgame.position)
-    least, step = equilibrium.value - equilibrium.gap / 2, 1 / np.prod(deals.counts)
-    if abs(equilibrium.value - step * round(equilibrium.value / step)) <= equilibrium.gap:
-        return 0.0  # pure play wins a whole number of deals too, and seldom fewer; the slow proof is not worth its time
-    return least - pure_value(Tree(deals))
+    """A lower bound on what the first mover's best mixed strategy wins beyond its best pure one."""
+    equilibrium = endgame.solve(gap=0.004)
+    tree = endgame.information_sets.tree
+    # A pure strategy's value is a multiple of one deal's chance. If the equilibrium's is too, mixing seldom gains, so
+    # the slow search over pure strategies is skipped.
+    nearest_multiple = tree.deal_chance * round(equilibrium.value / tree.deal_chance)
+    if abs(equilibrium.value - nearest_multiple) <= equilibrium.gap:
+        return 0.0
+    return equilibrium.value - equilibrium.gap / 2 - pure_value(tree)
 
 
 def bluffs(ghosts: str, plies: int, rng: np.random.Generator) -> Iterator[Endgame]:
     while True:
         endgame = Endgame(random_position(ghosts, rng), plies)
-        if (worth := worth_of_mixing(endgame)) >= WORTH:
+        worth = worth_of_mixing(endgame)
+        if worth >= WORTH:
             print(f"{endgame}: mixing gains {worth:.3f}", file=sys.stderr)
             yield endgame
 

@@ -17,6 +17,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 
 def keys(schema: type[Schema], prefix: str = "") -> Iterator[list[str]]:
+    """A row for each key: its dotted name, its default and its docstring."""
     for name, field in schema.model_fields.items():
         if isinstance(field.default, Schema):
             yield from keys(type(field.default), f"{prefix}{name}.")
@@ -31,18 +32,23 @@ def unrepeated(layout: Layout) -> list[Part]:
     return [part for index, part in enumerate(layout.parts) if part.meaning not in meanings[:index]]
 
 
+def part_row(part: Part) -> list[str]:
+    return [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning]
+
+
 def tables() -> dict[str, list[list[str]]]:
+    """Each table's rows, with the header first, by its name."""
     found = {"config": [["key", "default", "meaning"], *keys(Config)]}
     for name, game in GAMES.items():
         found[f"{name} options"] = [["option", "default", "meaning"], *keys(type(game().options))]
-        found[f"{name} observation"] = [["part", "shape", "largest", "meaning"]] + [
-            [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning]
-            for part in unrepeated(game.layout)
-        ]
+        parts = [part_row(part) for part in unrepeated(game.layout)]
+        found[f"{name} observation"] = [["part", "shape", "largest", "meaning"], *parts]
     return found
 
 
 def updated(text: str) -> str:
+    """A page's text with its tables rewritten."""
+
     def render(match: re.Match[str]) -> str:
         header, *rows = tables()[match[1]]
         lines = [f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows)]

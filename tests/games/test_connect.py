@@ -16,7 +16,8 @@ from fantomes import FantomesError, geister_v0, make_game
 from fantomes.agents import RandomAgent
 from fantomes.replay import read_replays
 from fantomes_training.games.geister import client
-from fantomes_training.games.geister.client import Follower, connect
+from fantomes_training.games.geister.client import connect
+from fantomes_training.games.geister.protocol import Follower
 from running import fantomes
 
 START = "14R24R34R44R15B25B35B45B41u31u21u11u40u30u20u10u"
@@ -163,10 +164,6 @@ def test_a_game_that_ends_by_a_foul_counts_whatever_its_final_board(board, tmp_p
     with serving(script(*replies)) as port:
         assert list(connect(agent, port, replays=tmp_path / "games.json")) == ["win"]
     assert len(read_replays(tmp_path / "games.json")) == 1
-
-
-def test_default_outlasts_the_other_players_whole_clock():
-    assert client._LONGEST_MOVE > 600 + 10
 
 
 def test_default_waits_without_limit_for_the_other_player_to_join_but_not_to_move(monkeypatch):

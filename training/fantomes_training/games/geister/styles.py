@@ -1,7 +1,7 @@
 """Styles: a family of scripted players. A style is a vector of weights, and a population has one in each row.
 
-A style plays the move whose features weigh most, give or take some noise, and leaves the board whenever it can.
-It has weights for each colour in each of two plans, and changes plan once enough ghosts are captured.
+A style scores each move by a weighted sum of its features plus Gumbel noise, and plays the best. It always escapes
+when it can. It has weights for each colour in each of two *plans*, and changes plan once enough ghosts are captured.
 """
 
 from collections.abc import Callable
@@ -18,11 +18,12 @@ from fantomes.geister.rules import FIRST_SET_UP, HOME, IS_ESCAPE, LEFT_EXIT, ORI
 from fantomes.layout import Array
 
 FORWARD, RIGHT, BACK, LEFT = range(4)
-_EXITS, _CORNERS = [LEFT_EXIT, RIGHT_EXIT], [0, 5]  # the enemy leaves by the corners
+_EXITS = [LEFT_EXIT, RIGHT_EXIT]
+_CORNERS = [0, 5]  # our home corners, by which the enemy leaves
 _ENEMY_HALF = 18  # its first square
 _OFF_BOARD = 36
 _STEPS_FROM = np.vstack([STEPS, np.full(36, 12, np.int8)])  # a ghost off the board is far from every square
-_NOISE = 0.2
+_NOISE = 0.2  # the scale of the Gumbel noise
 _WEIGHTS_DESCRIBED = 6
 _MOST_CAPTURES = 12  # in a game that goes on
 
@@ -32,11 +33,15 @@ class Moves:
 
     def __init__(self, observations: Array, rows: Array, actions: Array) -> None:
         parts = LAYOUT.unpack(observations)
-        own, enemies = _squares(parts, "own"), _squares(parts, "enemy")
-        enemies = np.where(enemies == _OFF_BOARD, _OFF_BOARD, 35 - enemies)
-        self.origin, self.target, self.direction = ORIGIN[actions], TARGET[actions], actions // 36
-        start, end = 37 * rows + self.origin, 37 * rows + self.target
-        mover, victim = 8 * rows + _ghost_on(own).take(start), 8 * rows + _ghost_on(enemies).take(end)
+        own = _squares(parts, "own")
+        enemies = _squares(parts, "enemy")
+        enemies = np.where(enemies == _OFF_BOARD, _OFF_BOARD, 35 - enemies)  # in our frame
+        self.origin = ORIGIN[actions]
+        self.target = TARGET[actions]
+        self.direction = actions // 36
+        # The ghost that moves and the one that it would capture, as indices into a flattened (games, 8) part.
+        mover = 8 * rows + _ghost_on(own).take(37 * rows + self.origin)
+        victim = 8 * rows + _ghost_on(enemies).take(37 * rows + self.target)
 
         self.blue = parts["own_is_blue"].take(mover)
         self.moved_last = parts["own_recent"].take(mover) >= 4
@@ -46,15 +51,19 @@ class Moves:
         self.reds_taken = parts["gone"][:, 3].sum(axis=1)[rows]
         self.ghosts_gone = parts["gone"].sum(axis=(1, 2))[rows]
 
-        to_enemy, to_own = _STEPS_FROM[enemies.T].min(axis=0), _STEPS_FROM[own.T].min(axis=0)
-        self.enemy_before, self.enemy_after = to_enemy[rows, self.origin], to_enemy[rows, self.target]
+        # (games, 36): the steps from each square to a side's nearest ghost.
+        to_enemy = _STEPS_FROM[enemies.T].min(axis=0)
+        to_own = _STEPS_FROM[own.T].min(axis=0)
+        self.enemy_before = to_enemy[rows, self.origin]
+        self.enemy_after = to_enemy[rows, self.target]
         self.captures = self.enemy_after == 0
         self.friends_after = (_STEPS_FROM == 1)[own.T].sum(axis=0, dtype=np.int8)[rows, self.target] - 1
 
         # Steps to each of two squares, as (2, moves).
-        ends = self.origin, self.target
-        self.exits_before, self.exits_after = (STEPS[_EXITS].take(squares, axis=1) for squares in ends)
-        self.corners_before, self.corners_after = (STEPS[_CORNERS].take(squares, axis=1) for squares in ends)
+        self.exits_before = STEPS[_EXITS].take(self.origin, axis=1)
+        self.exits_after = STEPS[_EXITS].take(self.target, axis=1)
+        self.corners_before = STEPS[_CORNERS].take(self.origin, axis=1)
+        self.corners_after = STEPS[_CORNERS].take(self.target, axis=1)
         self.enemy_to_exits = to_enemy.T[_EXITS].take(rows, axis=1)
         self.enemy_to_corners = to_enemy.T[_CORNERS].take(rows, axis=1)
         self.own_to_corners = to_own.T[_CORNERS].take(rows, axis=1)
@@ -62,7 +71,8 @@ class Moves:
 
 def _squares(parts: dict[str, Array], side: str) -> Array:
     """(games, 8): each ghost's square in its owner's frame."""
-    row, column = parts[f"{side}_row"], parts[f"{side}_column"]
+    row = parts[f"{side}_row"]
+    column = parts[f"{side}_column"]
     return np.where(row > 0, 6 * row + column - 7, _OFF_BOARD)
 
 
@@ -74,12 +84,12 @@ def _ghost_on(squares: Array) -> Array:
 
 
 class Feature(NamedTuple):
-    """What a style can like or dislike about a move. `docs/evaluation.md` puts each into words."""
+    """A property of a move, which a style has weights for. `docs/evaluation.md` puts each into words."""
 
     name: str
     holds: Callable[[Moves], Array | np.bool]
     usual: tuple[float, float] = (0, 0)  # the weights for reds and blues that random styles lie around
-    spread: float = 1  # how far from those they stray
+    spread: float = 1  # the scale of a mutation of its weights
 
 
 def _nears_exit(moves: Moves) -> Array:
@@ -87,6 +97,7 @@ def _nears_exit(moves: Moves) -> Array:
 
 
 def _runs_free(moves: Moves) -> Array:
+    """Whether the move nears an exit that no enemy can reach in time."""
     return ((moves.exits_after < moves.exits_before) & (moves.exits_after + 1 < moves.enemy_to_exits)).any(axis=0)
 
 
@@ -136,19 +147,24 @@ ROLES: dict[str, dict[str, float]] = {
     "hider": {"move": -4, "contact": -2, "flee": 7, "intercept": 4},
 }
 
+# The parts of a style's vector.
 _PLANS = slice(0, 4 * len(FEATURES))
-SET_UP = slice(_PLANS.stop, _PLANS.stop + len(HOME))  # the liking for a blue on each home square
+SET_UP = slice(_PLANS.stop, _PLANS.stop + len(HOME))  # a weight for a blue on each home square
 PATIENCE = SET_UP.stop  # how late the plan changes
 STYLE_SIZE = PATIENCE + 1
 
 _USUAL = np.transpose([feature.usual for feature in FEATURES])
 _ROLE_WEIGHTS = np.array([[role.get(feature.name, 0) for feature in FEATURES] for role in ROLES.values()])
-# By weight, what it is inherited with: the four weights of a feature go together, and so does the set-up.
-_GENE = np.concatenate([np.tile(np.arange(len(FEATURES)), 4), np.full(len(HOME), len(FEATURES)), [len(FEATURES) + 1]])
+
+# The gene of each entry of a style. A feature's four weights are inherited together, and so is the set-up.
+_GENE = np.empty(STYLE_SIZE, np.int64)
+_GENE[_PLANS] = np.tile(np.arange(len(FEATURES)), 4)
+_GENE[SET_UP] = len(FEATURES)
+_GENE[PATIENCE] = len(FEATURES) + 1
 
 
 class Styles(Agent):
-    """A population as one agent. Games 0 and 1 get the first style, 2 and 3 the second, and so on round."""
+    """A population as one agent. Games 0 and 1 get the first style, 2 and 3 the second, and so on in a cycle."""
 
     def __init__(self, styles: Array) -> None:
         self.styles = np.atleast_2d(styles)
@@ -174,7 +190,8 @@ def choose(styles: Array, observations: Array, action_masks: Array, rng: np.rand
     rows, actions = legal_pairs(action_masks)
     moves = Moves(observations, rows, actions)
     plan = moves.ghosts_gone >= captures_to_change_plan(styles)[rows]
-    weights = plans_of(styles).reshape(-1, len(FEATURES)).take(4 * rows + 2 * plan + moves.blue, axis=0)
+    by_plan_and_colour = plans_of(styles).reshape(-1, len(FEATURES))
+    weights = by_plan_and_colour.take(4 * rows + 2 * plan + moves.blue, axis=0)
     scores = np.einsum("mf,mf->m", weights, features_of(moves).astype(np.float32, order="C"))
     set_ups = np.flatnonzero(actions >= FIRST_SET_UP)
     scores[set_ups] = (styles[rows[set_ups], SET_UP] * COLOURINGS[actions[set_ups] - FIRST_SET_UP]).sum(axis=1)
@@ -194,7 +211,8 @@ def captures_to_change_plan(styles: Array) -> Array:
 
 def describe(style: Array) -> list[str]:
     """Its favourite set-up, and the largest weights of each colour in each plan."""
-    blues = ", ".join(name_square(HOME[place], 0) for place in np.sort(np.argsort(-style[SET_UP])[:4]))
+    blue_ghosts = np.sort(np.argsort(-style[SET_UP])[:4])
+    blues = ", ".join(name_square(HOME[ghost], 0) for ghost in blue_ghosts)
     sentences = [f"As player_0 it likes its blues on {blues}."]
     captures = captures_to_change_plan(style)
     phases = [f"Before capture {captures}", f"After capture {captures}"] if captures <= _MOST_CAPTURES else ["All game"]
@@ -218,10 +236,12 @@ def random_styles(count: int, rng: np.random.Generator) -> Array:
 
 
 def mutated(styles: Array, share: float, rng: np.random.Generator) -> Array:
-    """With noise on a `share` of the genes. Part of it is common to both colours or both plans, like a habit."""
-    count, features = len(styles), len(FEATURES)
+    """With noise on a `share` of the genes. Part of it is common to both plans, and part also to both colours."""
+    count = len(styles)
+    features = len(FEATURES)
     noise = rng.standard_normal((count, STYLE_SIZE))
-    common, by_colour = rng.standard_normal((count, 1, 1, features)), rng.standard_normal((count, 1, 2, features))
+    common = rng.standard_normal((count, 1, 1, features))
+    by_colour = rng.standard_normal((count, 1, 2, features))
     spreads = [feature.spread for feature in FEATURES]
     plans_of(noise)[:] = (0.6 * common + 0.8 * by_colour + 0.5 * plans_of(noise)) * spreads
     return (styles + noise * _some_genes(count, share, rng)).astype(np.float32)
