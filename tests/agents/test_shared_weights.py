@@ -55,7 +55,7 @@ def test_run_starts_from_shared_weights_and_keeps_its_own(tmp_path):
 def test_one_call_ships_a_pair_and_none_strands_its_second_half(tmp_path, monkeypatch):
     def ship(*arguments):
         monkeypatch.setattr("sys.argv", ["ship.py", *map(str, arguments)])
-        runpy.run_path(str(ROOT / "tools" / "ship.py"))
+        runpy.run_path(str(ROOT / "tools" / "ship.py"), run_name="__main__")
 
     monkeypatch.setattr(shipped, "ROOT", tmp_path)
     run = SAMPLES / "run-ludicitude-v1"
