@@ -202,6 +202,10 @@ def test_the_light_package_needs_nothing_that_the_full_one_lacks():
     assert set(light["project"]["dependencies"]) < set(full["project"]["dependencies"])
 
 
+def test_both_packages_have_the_same_licence():
+    assert (ROOT / "envs" / "LICENSE").read_bytes() == (ROOT / "LICENSE").read_bytes()
+
+
 def test_the_notebook_runs_and_shows_boards_tables_and_a_bar(tmp_path, monkeypatch):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     text = (ROOT / "examples" / "first_hour.ipynb").read_text("utf-8").replace("games=200", "games=4")
