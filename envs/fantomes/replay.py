@@ -16,7 +16,7 @@ from fantomes.game import PLAYING, Game
 from fantomes.registry import game_class
 from fantomes.schema import Schema, readable_up_to
 
-REPLAY_FORMAT = 1
+REPLAY_FORMAT = 2
 MAX_GAMES = 10_000
 MAX_BYTES = 32 * 1024 * 1024
 
@@ -29,6 +29,7 @@ class Replay:
     start: str  # position text, with nothing hidden
     actions: list[int]
     players: list[str]  # one name per side
+    weights: list[list[str]] | None = None  # by side, the hashes of the networks that played; None if unknown
 
     def states(self) -> list[Any]:
         """Every position as a batch of one: the start, then one after each action."""
@@ -43,6 +44,7 @@ class Replay:
 
 class _StoredGame(Schema):
     players: list[Annotated[str, Field(max_length=4096)]] = Field(min_length=2, max_length=2)
+    weights: list[list[Annotated[str, Field(max_length=64)]]] | None = Field(default=None, min_length=2, max_length=2)
     start: str
     actions: list[StrictInt] = Field(fail_fast=True)
 
@@ -69,7 +71,8 @@ def dumps(replays: Sequence[Replay]) -> str:
         "options": game.settings(),
     }
     games = [
-        {"players": each.players, "start": each.start, "actions": list(map(int, each.actions))} for each in replays
+        {"players": each.players, "weights": each.weights, "start": each.start, "actions": list(map(int, each.actions))}
+        for each in replays
     ]
     keys = "".join(f'  "{key}": {json.dumps(value)},\n' for key, value in head.items())
     lines = ",\n".join(f"    {json.dumps(each)}" for each in games)
@@ -106,7 +109,7 @@ def loads(text: str, check_options: Callable[[dict[str, Any]], None] | None = No
     if check_options is not None:
         check_options(stored.options)
     game = kind(**stored.options)
-    replays = [Replay(game, each.start, each.actions, each.players) for each in stored.games]
+    replays = [Replay(game, each.start, each.actions, each.players, each.weights) for each in stored.games]
     _check_moves(game, replays)
     return replays
 

@@ -43,7 +43,10 @@ def test_the_frozen_sample_opens_and_is_what_is_written_today():
     game, ends = replays[0].game, [replay.states()[-1] for replay in replays]
     assert [game.status(end) for end in ends] == ["won by player_0 (escape)", "won by player_1 (illegal move)"]
     assert game.position(ends[0]) == ".R..../r...../.....b/....../B.B..B/...... 1"
-    assert dumps(replays).replace(', "endgame": null', "") == SAMPLE.read_text()  # an option that came later
+    assert [replay.weights for replay in replays] == [None, None]
+    replays[0].weights = [["2d2f6b55add1b1ea"], []]
+    todays = SAMPLE.with_name("replay-v2.json")
+    assert dumps(replays) == dumps(read_replays(todays)) == todays.read_text()
 
 
 @pytest.mark.parametrize(
@@ -92,7 +95,7 @@ def test_a_bad_destination_fails_before_any_game(tmp_path, name, games, message)
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format_version": 1', '"format_version": 2, "clock": 5', "format 2 is newer"),
+        ('"format_version": 1', '"format_version": 3, "clock": 5', "format 3 is newer"),
         ('"rules_version": 0', '"rules_version": 7', "version 7 of the rules"),
         ('"geister"', '"geyster"', "did you mean 'geister'"),
         ('"max_plies": 300', '"max_plies": 0', "max_plies"),

@@ -59,7 +59,7 @@ def evaluate(
             for other, opponent, side in zip(opponent_sources, opponents, player_sides, strict=True):
                 watchers: list[Watcher] = [bar]
                 if recording:
-                    watchers.append(recording.watcher(played, source.name, other.name))
+                    watchers.append(recording.watcher(played, source.name, other.name, (source.weights, other.weights)))
                 figures = measure(played, player, opponent, side, games, seed, watchers, match_length)
                 names = {"agent": source.name, "opponent": other.name, "weights": source.weights | other.weights}
                 results.append(names | provenance(played, seed) | figures | exploitability)

@@ -1,5 +1,6 @@
 """Two watchers that add no figure: one shows a progress bar, and one saves the games as replays."""
 
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -33,9 +34,10 @@ class Recording:
         self._path = replay_path(path, games)
         self._pairs: list[_PairRecording] = []
 
-    def watcher(self, game: Game[Any], first: str, second: str) -> Watcher:
-        """The watcher for the games of one more pair of agents, which have these names."""
-        self._pairs.append(_PairRecording(game, first, second))
+    def watcher(self, game: Game[Any], first: str, second: str, weights: Sequence[Mapping[str, str]] = ()) -> Watcher:
+        """The watcher for the games of one more pair of agents, which have these names and `Source.weights`."""
+        hashes = [list(each.values()) for each in weights]
+        self._pairs.append(_PairRecording(game, [first, second], hashes))
         return self._pairs[-1]
 
     def save(self) -> None:
@@ -44,16 +46,18 @@ class Recording:
 
 
 class _PairRecording(Watcher):
-    def __init__(self, game: Game[Any], first: str, second: str) -> None:
+    def __init__(self, game: Game[Any], players: list[str], weights: list[list[str]]) -> None:
         self._game = game
-        self._players = ([first, second], [second, first])  # by the first agent's side
+        self._players = players
+        self._weights = weights
         self._replays: dict[int, Replay] = {}  # by index in the records
         self._places: dict[int, tuple[int, int]] = {}  # each game's match, and its number there
 
     def begin(self, records: Records, indices: Array) -> None:
         for index in indices.tolist():
             start = self._game.position(records.deals.select(index))
-            self._replays[index] = Replay(self._game, start, [], self._players[records.sides[index]])
+            by_side = slice(None, None, -1 if records.sides[index] else 1)
+            self._replays[index] = Replay(self._game, start, [], self._players[by_side], self._weights[by_side] or None)
             self._places[index] = (records.matches[index], records.numbers[index])
 
     def watch(self, indices: Array, states: States, actions: Array, by_first: Array) -> None:

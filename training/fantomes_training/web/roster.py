@@ -14,12 +14,12 @@ from fantomes.registry import GAMES, make_game
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
+from fantomes_training.agents.spec_tree import SpecTree, parse_spec
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.games import PROFILES
 from fantomes_training.web.players import PERSON
 
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
-_WRAPPERS = re.compile("^(search:|adaptive:)+")
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
 
 
@@ -85,7 +85,11 @@ class Roster:
 
     def adviser(self, game: Game[Any], seat: int) -> str:
         """The agent that gives hints: the solver if it can, else the best that comes with the package."""
-        names = [offer.name for offer in self.offers(game, seat) if offer.source != "yours" and ":" not in offer.name]
+        names = [
+            offer.name
+            for offer in self.offers(game, seat)
+            if offer.source != "yours" and not _tree_of(offer.name).members
+        ]
         return "perfect" if "perfect" in names else names[0]
 
     def find(self, game: Game[Any], seat: int, player: str | None) -> str | None:
@@ -99,18 +103,35 @@ class Roster:
         """Whether a replay's name for a player stands for an offer, in any seat."""
         return any(self.find(game, seat, player) for seat in range(len(game.agents)))
 
-    def judge(self, game: Game[Any], seat: int, player: str | None) -> Judge | None:
-        """The agent called `player` if it has values, or else a stand-in: the network within it, or one that fits."""
+    def judge(self, game: Game[Any], seat: int, player: str | None, weights: Sequence[str] | None) -> Judge | None:
+        """The agent called `player` if it has values, or else a stand-in: the network within it, or one that fits.
+
+        `weights` has the hashes of the networks that played on its side, if they are known.
+        """
         own = self.find(game, seat, player)
-        inner = self.find(game, seat, _WRAPPERS.sub("", player or ""))
+        agent = self._as_it_played(own, game, seat, weights) if own else None
+        if agent and _can_judge(agent):
+            return Judge(f"{own}, with the weights that it has now" if weights is None else str(own), agent)
+        inner = self.find(game, seat, _first_network(player)) if player else None
         fitting = [offer.name for offer in self.offers(game, seat) if offer.source != "scripted" and offer.fits(game)]
         for name in filter(None, (own, inner, *fitting)):
             agent = self.load(name, game, seat)
-            if not agent.has_values or agent.learns:  # what it had learned by then is not recorded
-                continue
-            if name == own:
-                return Judge(name, agent)
-            return Judge(f"{name}, standing in for {player or PERSON}", agent, stands_in=True)
+            if _can_judge(agent):
+                whom = "its earlier weights" if name == own else player or PERSON
+                return Judge(f"{name}, standing in for {whom}", agent, stands_in=True)
+        return None
+
+    def _as_it_played(self, name: str, game: Game[Any], seat: int, weights: Sequence[str] | None) -> Agent | None:
+        """An offer with these weights, which a run may have in an earlier checkpoint. None if they are gone."""
+        spec = next(offer.spec for offer in self.offers(game, seat) if offer.name == name)
+        source = read_spec(spec, self._networks)
+        if weights is None or set(source.weights.values()) <= set(weights):
+            return source.load(game)
+        for candidate in weights[: len(game.agents)]:
+            with suppress(FantomesError):
+                earlier = read_spec(spec, self._networks, pins=dict.fromkeys(source.weights, candidate))
+                if set(earlier.weights.values()) == {candidate}:
+                    return earlier.load(game)
         return None
 
     def rules(self, game: str) -> dict[str, dict[str, Any]]:
@@ -118,15 +139,33 @@ class Roster:
         return {offer.name: offer.options for offer in self._offers if offer.game == game and offer.options}
 
 
-def _plain_spelling(spec: str) -> list[str]:
-    """The parts of a spec, each as the one path that all its spellings lead to. A run stands for its `latest`."""
-    parts = []
-    for part in re.split(r"^(\w\w+:)|,", spec):
-        if part and not part.startswith("\\\\"):  # to resolve a share's path is to call its host
-            with suppress(ValueError):  # a replay's names may be any text
-                part = os.path.realpath(re.sub(r"[/\\]latest[/\\]*$", "", os.path.expanduser(part.strip())))  # noqa: PTH111
-        parts.append(part)
-    return parts
+def _can_judge(agent: Agent) -> bool:
+    return agent.has_values and not agent.learns  # what it had learned by then is not recorded
+
+
+def _tree_of(player: str) -> SpecTree:
+    """A replay's names may be any text, so the disk is not asked about them."""
+    try:
+        return parse_spec(player, on_disk=False)
+    except FantomesError:
+        return SpecTree(player)
+
+
+def _first_network(player: str) -> str:
+    """The spec of what the prefixes wrap. Of several members, each plays only some turns, so the first is taken."""
+    return next(str(tree) for tree in _tree_of(player).walk() if not tree.members)
+
+
+def _plain_spelling(player: str) -> SpecTree:
+    """A spec with each name as the one path that all its spellings lead to. A run stands for its `latest`."""
+    tree = _tree_of(player)
+    paths = {}
+    for name in tree.names():
+        if not name.startswith(("\\\\", "//")):  # to resolve a share's path is to call its host
+            with suppress(ValueError):
+                run = re.sub(r"[/\\]latest[/\\]*$", "", os.path.expanduser(name))  # noqa: PTH111
+                paths[name] = os.path.realpath(run)
+    return tree.renamed(paths)
 
 
 def _own(spec: Spec, chosen_game: str | None, networks: Networks) -> Iterator[Offer]:

@@ -17,6 +17,7 @@ from fantomes.game import PLAYING, States
 from fantomes.game_ids import first_game_number, ids_of
 from fantomes.layout import Array
 from fantomes.replay import Replay
+from fantomes_training.agents.identity import identity_of
 from fantomes_training.web.players import side_names
 from fantomes_training.web.presenter import Json, Presenter, Sight
 from fantomes_training.web.roster import Judge, Roster
@@ -162,7 +163,17 @@ class Table:
         if not self.revealed(now):
             raise OutOfTurnError("a replay hides nothing, so this game must be over first")
         start = self.game.position(now.states[0])
-        return Replay(self.game, start, list(now.actions), side_names(self.game, self.players))
+        return Replay(self.game, start, list(now.actions), side_names(self.game, self.players), self._weights)
+
+    @cached_property
+    def _weights(self) -> list[list[str]] | None:
+        """By side, the hashes of the networks that played. A recorded game may not say."""
+        if self.recorded and self._past:
+            return self._past.weights
+        weights: list[list[str]] = [[], []]
+        for seat, agent in self.agents.items():
+            weights[self.game.sides[seat]] += identity_of(agent).all_weights()
+        return [list(dict.fromkeys(side)) for side in weights]
 
     def replay_until(self, action_count: int) -> Replay:
         """The beginning of this game, for another to play on from."""
@@ -179,9 +190,13 @@ class Table:
         with_values = {seat: agent for seat, agent in self.agents.items() if agent.has_values}
         if with_values:
             return {seat: Judge(str(self.players[seat]), agent) for seat, agent in with_values.items()}
-        seats = list(self.agents) or range(len(self.players))
-        found = {seat: self.roster.judge(self.game, seat, self.players[seat]) for seat in seats}
-        return {seat: judge for seat, judge in found.items() if judge is not None}
+        judges = {}
+        for seat in list(self.agents) or range(len(self.players)):
+            weights = self._weights[self.game.sides[seat]] if self._weights else None
+            judge = self.roster.judge(self.game, seat, self.players[seat], weights)
+            if judge is not None:
+                judges[seat] = judge
+        return judges
 
     def _choose(self, now: TableState, seat: int, rng: np.random.Generator) -> int:
         return self._ask(self.agents[seat], now.states[-1], rng)
