@@ -68,6 +68,14 @@ def random_actions(legal: Array, rng: np.random.Generator) -> Array:
     return 64 * found + _set_bit(words, numbers - totals.take(index) + np.bitwise_count(words))
 
 
+def random_action(legal: int, rng: np.random.Generator) -> int:
+    """What `random_actions` draws for one game, from an integer with bit k for action k."""
+    count = legal.bit_count()
+    for _ in range(count - 1 - int(rng.random() * count)):
+        legal &= legal - 1  # drops the lowest bit
+    return (legal & -legal).bit_length() - 1
+
+
 def _set_bit(words: Array, numbers: Array) -> Array:
     """The place of each word's n-th set bit, counted from 1. Times `_EVERY_BYTE`, a byte adds to all those above it."""
     octets = np.ascontiguousarray(words).view(np.uint8)

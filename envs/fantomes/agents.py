@@ -11,8 +11,8 @@ import numpy as np
 
 from fantomes.actions import best_actions as best_actions  # SHIM
 from fantomes.actions import legal_pairs as legal_pairs  # SHIM
+from fantomes.actions import random_action, sample_actions
 from fantomes.actions import random_actions as random_actions
-from fantomes.actions import sample_actions
 from fantomes.errors import FantomesError, errors_of
 from fantomes.game_ids import BLOCK as BLOCK  # SHIM
 from fantomes.game_ids import first_game_number as first_game_number  # SHIM
@@ -259,7 +259,10 @@ class RandomAgent(Agent):
     def act(
         self, observations: Array, action_masks: Array, rng: np.random.Generator, games: Array | None = None
     ) -> Array:
-        return random_actions(pack_words(action_masks).T, rng)
+        legal = pack_words(action_masks)
+        if len(legal) == 1 and legal.any():
+            return np.array([random_action(int.from_bytes(legal.tobytes(), "little"), rng)])
+        return random_actions(legal.T, rng)
 
     def probabilities(self, observations: Array, action_masks: Array) -> Array:
         return action_masks / action_masks.sum(axis=1, keepdims=True)

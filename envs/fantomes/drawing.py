@@ -52,9 +52,12 @@ def _scaled(point: complex) -> tuple[int, int]:
 
 
 class Pen:
+    """A picture that is being drawn. A `size` is a complex number too: width and height."""
+
     def __init__(self, width: int, height: int) -> None:
         pygame.font.init()
-        self._size, self._fonts = (width, height), dict[int, pygame.font.Font]()
+        self._size = (width, height)
+        self._fonts: dict[int, pygame.font.Font] = {}
         self._surface = pygame.Surface(_scaled(complex(width, height)), depth=32)
         self._surface.fill(PAPER)
 
@@ -118,7 +121,8 @@ class Pen:
 
 
 def as_png(pixels: Array) -> bytes:
-    pygame.image.save(pygame.surfarray.make_surface(pixels.swapaxes(0, 1)), file := BytesIO(), "png")
+    file = BytesIO()
+    pygame.image.save(pygame.surfarray.make_surface(pixels.swapaxes(0, 1)), file, "png")
     return file.getvalue()
 
 
@@ -130,7 +134,8 @@ def show(pixels: Array, title: str, fps: float) -> None:
         except pygame.error:
             os.environ["SDL_VIDEODRIVER"] = "dummy"
             pygame.display.init()
-    image, window = pygame.surfarray.make_surface(pixels.swapaxes(0, 1)), pygame.display.get_surface()
+    image = pygame.surfarray.make_surface(pixels.swapaxes(0, 1))
+    window = pygame.display.get_surface()
     if window is None or window.get_size() != image.get_size():
         window = pygame.display.set_mode(image.get_size())
     if any(event.type == pygame.QUIT for event in pygame.event.get()):

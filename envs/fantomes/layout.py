@@ -92,7 +92,7 @@ class Layout:
 
     def integers(self, observation: Array, *names: str) -> list[int]:
         """As `words`, for one observation."""
-        flags = self._flat(observation)[: self._flags].astype(bool)
+        flags = self._flat(observation)[: self._flags]
         packed = int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
         return [packed >> self._starts[name] & self._all_ones[name] for name in names]
 

@@ -29,13 +29,17 @@ class VersusVecEnv(VersusAdapter, VecEnv):
 
     def __init__(self, versus: Versus, render_mode: str | None = None) -> None:
         VersusAdapter.__init__(self, versus, render_mode)
-        self._members, self._lengths, self._made_at = Members(self), np.zeros(len(versus.states), np.int64), time.time()
-        VecEnv.__init__(self, len(versus.states), *self._spaces())
+        self._members = Members(self)
+        self._lengths = np.zeros(versus.num_envs, np.int64)
+        self._made_at = time.time()
+        VecEnv.__init__(self, versus.num_envs, *self._spaces(versus))
         self.metadata = dict(METADATA)  # `VecEnv` has put its own there
 
     def set_options(self, options: list[dict[str, Any]] | dict[str, Any] | None = None) -> None:
-        if isinstance(options, list | tuple) and len(options) < (games := self.num_envs):
-            raise FantomesError(f"set_options takes one dict, or one for each of the {games} games, not {len(options)}")
+        if isinstance(options, list | tuple) and len(options) < self.num_envs:
+            raise FantomesError(
+                f"set_options takes one dict, or one for each of the {self.num_envs} games, not {len(options)}"
+            )
         super().set_options(options)
 
     def reset(self) -> VecEnvObs:
@@ -56,8 +60,10 @@ class VersusVecEnv(VersusAdapter, VecEnv):
 
     def step_wait(self) -> VecEnvStepReturn:
         self._play(self._actions)
-        rewards, dones = self.versus.rewards(), self.versus.states.ending != 0
-        infos = self.infos_of_step(rewards, finished := np.flatnonzero(dones))
+        rewards = self.versus.rewards()
+        dones = self.versus.terminated.copy()
+        finished = np.flatnonzero(dones)
+        infos = self.infos_of_step(rewards, finished)
         self.versus.restart(finished)
         return self._observe(), rewards, dones, infos
 
@@ -65,21 +71,26 @@ class VersusVecEnv(VersusAdapter, VecEnv):
         """Call it once for each step, before the games at `finished` restart."""
         self._lengths += 1
         infos: list[dict[str, Any]] = list(map(dict.copy, [_GOING_ON] * self.num_envs))
-        if len(finished):
-            final, seconds = self.versus.states.select(finished), round(time.time() - self._made_at, 6)
-            observations, masks = self.game.observe(final, self.versus.seats[finished]), self.game.action_mask(final)
-            columns = (finished, *(c[finished] for c in (returns, self._lengths, *self._info_columns().values())))
-            for observation, mask, row, reward, length, illegal, ending in zip(
-                observations, masks, *(column.tolist() for column in columns), strict=True
-            ):
-                infos[row] = {
-                    "illegal_move": illegal,
-                    "ending": ending,
-                    "terminal_observation": {"observation": observation, "action_mask": mask},
-                    "TimeLimit.truncated": False,
-                    "episode": {"r": reward, "l": length, "t": seconds},
-                }
-            self._lengths[finished] = 0
+        if not len(finished):
+            return infos
+        final = self.versus.states.select(finished)
+        observations = self.game.observe(final, self.versus.seats[finished])
+        masks = self.game.action_mask(final)
+        columns = self._info_columns()
+        forfeits = columns["illegal_move"][finished].tolist()
+        endings = columns["ending"][finished].tolist()
+        results = returns[finished].tolist()
+        lengths = self._lengths[finished].tolist()
+        seconds = round(time.time() - self._made_at, 6)
+        for index, row in enumerate(finished.tolist()):
+            infos[row] = {
+                "illegal_move": forfeits[index],
+                "ending": endings[index],
+                "terminal_observation": {"observation": observations[index], "action_mask": masks[index]},
+                "TimeLimit.truncated": False,
+                "episode": {"r": results[index], "l": lengths[index], "t": seconds},
+            }
+        self._lengths[finished] = 0
         return infos
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
@@ -103,8 +114,8 @@ class VersusVecEnv(VersusAdapter, VecEnv):
         return [rows[index] for index in self._get_indices(indices)]
 
     def get_images(self) -> list[Array | None]:
-        states, seats = self.versus.states, self.versus.seats
-        return [self.game.draw_image(states.select(row), int(seat)) for row, seat in enumerate(seats)]
+        states = self.versus.states
+        return [self.game.draw_image(states.select(row), int(seat)) for row, seat in enumerate(self.versus.seats)]
 
     def render(self, mode: str | None = None) -> Any:
         """All games tiled for `rgb_array`; the first game in the other modes."""
@@ -117,7 +128,8 @@ def make_vec_env(
     """`n_envs` games of a Gymnasium id such as `fantomes/Geister-v0`, with the options of `gymnasium.make`."""
     env_id = known_name("environment", str(env_id).removeprefix("fantomes:"), ENVIRONMENTS)
     options = (options.pop("env_kwargs", None) or {}) | options
-    if refused := sorted(_ONLY_IN_SB3 & options.keys()):
+    refused = sorted(_ONLY_IN_SB3 & options.keys())
+    if refused:
         raise FantomesError(
             f"{refused[0]} needs separate environments, and these games are one batch; "
             "wrap it in VecMonitor or another VecEnvWrapper, or use Stable-Baselines3's own make_vec_env"

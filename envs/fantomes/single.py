@@ -66,6 +66,12 @@ class SingleGame(Generic[S]):
             return int(action)
         return self.game.check_actions([action], 1).item()
 
+    def check_reply(self, actions: Any) -> int:
+        """The one action that an agent's `act` returned."""
+        if type(actions) is np.ndarray and actions.shape == (1,):
+            return self.check_action(actions[0])
+        return self.game.check_actions(actions, 1).item()
+
     def play(self, state: S, action: int, legal: int, strict: bool = False) -> S:
         """As `Game.play`, for an action from `check_action`."""
         if state.ending != PLAYING:

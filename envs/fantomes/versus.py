@@ -24,24 +24,23 @@ AgentSpec: TypeAlias = str | os.PathLike[str] | AgentLike
 BOTH = 2  # in place of a side: the learner plays against itself
 
 
-class Versus:
-    """The core of the Gymnasium and SB3 environments and of training. A finished game waits for `restart`."""
+class Opposition:
+    """What one game and a batch against an opponent share: the opponent, the generator and the games' numbers."""
 
     def __init__(
         self, game: Game[Any], num_envs: int, opponent: AgentSpec | None, side: int | None, self_play: float = 0.0
     ) -> None:
         """`side` is the learner's, or None to draw it for each game. In a `self_play` share of games it has both."""
-        self.game, self.side, self.self_play = game, side, self_play
+        self.game = game
+        self.side = side
+        self.self_play = self_play
         self.opponent: Any = None if self_play == 1 else _resolve(game, opponent, side)
-        self._tells = self.opponent is not None and self.opponent.needs_finish
-        self.rng, self.seeding = make_rng(None), Seeding()
-        self.states = game.deal(check_count("num_envs", num_envs), self.rng)
-        self.legal = game.legal(self.states)
-        self.sides = np.zeros(num_envs, np.int64)  # the learner's side in each game, or BOTH
-        self.seats = np.zeros(num_envs, np.int64)  # the agent that the learner last moved, or moves now
-        self.numbers = first_game_number() + np.arange(num_envs)  # a serial number for each game
-        self.next_number = int(self.numbers[-1]) + 1
+        self.num_envs = check_count("num_envs", num_envs)
+        self.rng = make_rng(None)
+        self.seeding = Seeding()
+        self.next_number = first_game_number() + self.num_envs  # each game gets a serial number
         self.started = False
+        self._tells = self.opponent is not None and self.opponent.needs_finish
 
     def seed(self, seed: int | None) -> None:
         """Take the seed of a reset, if it has one."""
@@ -52,19 +51,44 @@ class Versus:
         """Some agents derive their noise from the game's id, so seeding also resets the ids."""
         self.rng = rng
         if seeded:
-            self.next_number = first_game_number() + len(self.states)
+            self.next_number = first_game_number() + self.num_envs
+
+    def _side_in_position(self, player: int) -> int:
+        """The learner's side in a position that the user loaded, where `player` is to move."""
+        side = int(self.game.sides[player])
+        if self.side not in (None, side):
+            mover = self.game.agents[player]
+            raise FantomesError(f"a loaded position must have the learner to move; this one has {mover}")
+        return side
+
+
+class Versus(Opposition):
+    """The core of the vector environments and of training. A finished game waits for `restart`.
+
+    In an endgame, the opponent may end a game before the learner's first move. That game counts like any other: the
+    learner is shown its final position, and the next `play` ignores the action and finds it `terminated`.
+    """
+
+    def __init__(
+        self, game: Game[Any], num_envs: int, opponent: AgentSpec | None, side: int | None, self_play: float = 0.0
+    ) -> None:
+        super().__init__(game, num_envs, opponent, side, self_play)
+        self.states = game.deal(num_envs, self.rng)
+        self.legal = game.legal(self.states)
+        self.sides = np.zeros(num_envs, np.int64)  # the learner's side in each game, or BOTH
+        self.seats = np.zeros(num_envs, np.int64)  # the agent that the learner last moved, or moves now
+        self.numbers = self.next_number - num_envs + np.arange(num_envs)
+        self.terminated = np.zeros(num_envs, bool)  # the games that the last `play` found over, until they restart
 
     def reset(self, options: Mapping[str, Any] | None = None, rows: Array | None = None) -> None:
         """Start every game, or those at `rows`, as `options` ask."""
-        rows = np.arange(len(self.states)) if rows is None else rows
+        if rows is None:
+            rows = np.arange(self.num_envs)
         states = self.game.start(len(rows), self.rng, options)
-        if (options or {}).get("position") is None:
-            sides = self._draw_sides(len(rows))
+        if options and options.get("position") is not None:
+            sides = np.full(len(rows), self._side_in_position(states.player[0]))
         else:
-            sides = self.game.sides[states.player]
-            if self.side not in (None, sides[0]):
-                mover = self.game.agents[states.player[0]]
-                raise FantomesError(f"a loaded position must have the learner to move; this one has {mover}")
+            sides = self._draw_sides(len(rows))
         self._begin(rows, states, sides)
         self.started = True
 
@@ -74,12 +98,14 @@ class Versus:
 
     def play(self, actions: Any) -> None:
         """The learner's move in each game, then the opponent's replies. A finished game ignores its action."""
-        before, states = self.states, self.game.play(self.states, actions, self.legal)
-        self.states = self._reply(states, self.sides, self.numbers)
-        self.legal = self.game.legal(self.states)
-        self.seats = np.where(self.states.ending == PLAYING, self.states.player, self.seats)
-        if self._tells and len(rows := np.flatnonzero(self.states.ending != before.ending)):
-            tell_results(self.opponent, self.game, self.states.select(rows), 1 - self.sides[rows], self.numbers[rows])
+        before = self.states
+        states = self._reply(self.game.play(before, actions, self.legal), self.sides, self.numbers, strict=False)
+        self.states = states
+        self.legal = self.game.legal(states)
+        self.terminated = states.ending != PLAYING
+        self.seats = np.where(self.terminated, self.seats, states.player)
+        if self._tells:
+            self._tell_results(np.flatnonzero(states.ending != before.ending))
 
     def observe(self) -> dict[str, Array]:
         seats = self.seats if np.count_nonzero(self.states.ending) else None
@@ -94,44 +120,59 @@ class Versus:
         return ids_of(self.numbers[rows, None], np.arange(seats), seats).ravel()
 
     def rewards(self) -> Array:
-        """(games,) float32: the learner's result in the games that are over."""
-        decided, won = self.states.winner >= 0, self.states.winner == self.game.sides.take(self.seats)
-        return 2 * won.astype(np.float32) - decided
+        """(games,) float32: the learner's result in the games that are `terminated`."""
+        rewards = np.zeros(self.num_envs, np.float32)
+        rows = self.terminated.nonzero()[0]
+        rewards[rows] = self.game.rewards_by_winner[self.states.winner[rows], self.seats[rows]]
+        return rewards
 
     def _draw_sides(self, count: int) -> Array:
         sides = self.rng.integers(2, size=count) if self.side is None else np.full(count, self.side)
-        return np.where(self.rng.random(count) < self.self_play, BOTH, sides) if self.self_play else sides
+        if self.self_play:
+            sides[self.rng.random(count) < self.self_play] = BOTH
+        return sides
 
-    def _begin(self, rows: Array, states: States, sides: Array, redeals: int = 500) -> None:
-        """A game that ends before the learner's first move, as an endgame may, is dealt again."""
+    def _begin(self, rows: Array, states: States, sides: Array) -> None:
         numbers = self.next_number + np.arange(len(rows))
         self.next_number += len(rows)
         states = self._reply(states, sides, numbers, strict=True)
         self.states.assign(rows, states)
         self.legal[:, rows] = self.game.legal(states)
-        self.sides[rows], self.seats[rows], self.numbers[rows] = sides, states.player, numbers
+        self.sides[rows] = sides
+        self.seats[rows] = states.player
+        self.numbers[rows] = numbers
+        self.terminated[rows] = False
         if np.count_nonzero(states.ending):
-            if not redeals:
-                raise FantomesError("this opponent ends nearly every game before the learner's turn; change seat")
-            rows = rows[states.ending != PLAYING]
-            self._begin(rows, self.game.deal(len(rows), self.rng), self._draw_sides(len(rows)), redeals - 1)
+            over = rows[states.ending != PLAYING]
+            self.seats[over] = (self.game.sides == self.sides[over, None]).argmax(axis=1)  # its side's first agent
+            if self._tells:
+                self._tell_results(over)
 
-    def _reply(self, states: States, sides: Array, numbers: Array, strict: bool = False) -> States:
-        game, playing = self.game, states.ending == PLAYING
-        rows = ((game.sides.take(states.player) + sides == 1) & playing).nonzero()[0]
+    def _tell_results(self, rows: Array) -> None:
+        if len(rows):
+            tell_results(self.opponent, self.game, self.states.select(rows), 1 - self.sides[rows], self.numbers[rows])
+
+    def _reply(self, states: States, sides: Array, numbers: Array, strict: bool) -> States:
+        """Let the opponent move until, in every game, it is the learner's turn or the game is over."""
+        game = self.game
+        playing = states.ending == PLAYING
+        opponent_to_move = game.sides.take(states.player) + sides == 1  # never, if the learner has BOTH
+        rows = (opponent_to_move & playing).nonzero()[0]
         if not len(rows):
             return states
-        if len(rows) < max(int(np.count_nonzero(playing)), len(states) / 2):
+        if len(rows) < np.count_nonzero(playing) or 2 * len(rows) < len(states):
             states.assign(rows, self._reply(states.select(rows), sides[rows], numbers[rows], strict))
             return states
         # The other games are few and over, so they ignore an action, which costs less than to take these out and back.
-        legal, actions = game.legal(states), np.zeros(len(states), np.int64)
+        legal = game.legal(states)
+        actions = np.zeros(len(states), np.int64)
         actions[rows] = self._ask(states, legal, numbers, rows)
         return self._reply(game.play(states, actions, legal, strict=strict), sides, numbers, strict)
 
     def _ask(self, states: States, legal: Array, numbers: Array, rows: Array) -> Array:
         """The opponent's actions in the games at `rows`."""
-        game, legal = self.game, legal.take(rows, axis=1)
+        game = self.game
+        legal = legal.take(rows, axis=1)
         if type(self.opponent) is RandomAgent:  # it would read neither the observations nor the masks' bytes
             return random_actions(legal, self.rng)
         waiting = states if len(rows) == len(states) else states.select(rows)

@@ -24,7 +24,8 @@ class Adapter:
     render_mode: str | None = None
 
     def __init__(self, game: Game[Any], render_mode: str | None) -> None:
-        self.game, self.layout = game, game.layout
+        self.game = game
+        self.layout = game.layout
         self.metadata = dict(METADATA)  # vector environments write in it
         if render_mode is not None:
             self.render_mode = known_name("render_mode", render_mode, METADATA["render_modes"])

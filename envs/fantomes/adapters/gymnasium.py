@@ -16,10 +16,11 @@ from gymnasium.vector.utils import batch_space
 
 from fantomes.adapters import METADATA, Adapter, observation_space
 from fantomes.errors import FantomesError, brief, check_count, known_name
-from fantomes.game import ILLEGAL_MOVE
+from fantomes.game import ILLEGAL_MOVE, PLAYING, Game
 from fantomes.layout import Array
 from fantomes.registry import GAMES, make_game
-from fantomes.versus import AgentSpec, Versus
+from fantomes.single_versus import SingleVersus
+from fantomes.versus import AgentSpec, Opposition, Versus
 
 ENVIRONMENTS: dict[str, dict[str, Any]] = {
     f"fantomes/{(role or name).title()}-v0": {"game": name, "role": role}
@@ -30,28 +31,26 @@ _METHODS = ("action_masks", "render", "get_wrapper_attr", "set_wrapper_attr")  #
 
 
 def register_environments() -> None:
+    single = f"{__name__}:VersusEnv"
+    vector = f"{__name__}:VersusVectorEnv"
     for env_id, arguments in ENVIRONMENTS.items():
-        single, vector = f"{__name__}:VersusEnv", f"{__name__}:VersusVectorEnv"
         gymnasium.register(env_id, entry_point=single, vector_entry_point=vector, kwargs=arguments)
     for name in GAMES:
         pettingzoo.register("aec", f"fantomes/{name}-v0", entry_point=f"fantomes.{name}_v0:env")
-    if shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():  # `gymnasium.make` wraps ours
+    # `gymnasium.make` wraps our environment, so a notebook must be told to draw the board within a wrapper.
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell:
         shell.display_formatter.formatters["image/png"].for_type(gymnasium.Wrapper, _board_within)
 
 
 def _board_within(wrapper: gymnasium.Wrapper[Any, Any, Any, Any]) -> bytes | None:
-    return wrapper.unwrapped._repr_png_() if isinstance(wrapper.unwrapped, VersusAdapter) else None
+    return wrapper.unwrapped._repr_png_() if isinstance(wrapper.unwrapped, VersusEnv) else None
 
 
-def make_versus(
-    num_envs: int,
-    game: str,
-    role: str | None = None,
-    opponent: AgentSpec = "heuristic",
-    seat: int | None = None,
-    **options: Any,
-) -> Versus:
-    """The games behind a registered id, from the arguments of `gymnasium.make`."""
+def _game_and_side(
+    game: str, role: str | None = None, seat: int | None = None, **options: Any
+) -> tuple[Game[Any], int | None]:
+    """The game behind a registered id and the learner's side in it, from the arguments of `gymnasium.make`."""
     if "max_episode_steps" in options:  # `gymnasium.make` keeps this one for its wrapper
         raise FantomesError("a batch never truncates, so it has no max_episode_steps; lower the game's own move limit")
     rules = make_game(game, **options)
@@ -59,22 +58,84 @@ def make_versus(
         raise FantomesError(f"seat is not an option here: the learner always plays {role}")
     if seat not in (None, 0, 1):
         raise FantomesError(f"seat should be 0, 1, or None to draw it at each reset; not {brief(seat)}")
-    return Versus(rules, num_envs, opponent, seat if role is None else rules.roles.index(role))
+    return rules, seat if role is None else rules.roles.index(role)
 
 
-class VersusAdapter(Adapter):
-    """What the single environment and the vector ones share: the games, as the learner sees them."""
+def make_versus(num_envs: int, opponent: AgentSpec = "heuristic", **arguments: Any) -> Versus:
+    """The games of a vector environment."""
+    game, side = _game_and_side(**arguments)
+    return Versus(game, num_envs, opponent, side)
+
+
+class LearnerAdapter(Adapter):
+    """What the single environment and the vector ones share."""
+
+    def _spaces(self, versus: Opposition) -> tuple[Space[Any], Space[Any]]:
+        """One game's. The observation space says what it is `made_for`, which SB3 then saves with a model."""
+        game = self.game
+        role = None
+        if game.roles and versus.side is not None and not versus.self_play:
+            role = game.roles[versus.side]
+        space = observation_space(game)
+        vars(space)["made_for"] = {"game": game.name, "options": game.settings(), "role": role}
+        return space, Discrete(game.num_actions)
+
+
+def _seed(env: "VersusEnv | VersusVectorEnv", seed: int | None) -> None:
+    """Play with Gymnasium's own generator. One that the user assigned, whose seed reads -1, counts as seeded."""
+    if env.versus.seeding.renews(seed) and (seed is not None or env.np_random_seed != -1):
+        env._np_random, env._np_random_seed = np_random(seed)
+    env.versus.use(env.np_random, seeded=seed is not None)
+
+
+class VersusEnv(LearnerAdapter, gymnasium.Env[dict[str, Array], Any]):
+    """One game of the learner against an opponent."""
+
+    metadata = METADATA
+
+    def __init__(self, render_mode: str | None = None, opponent: AgentSpec = "heuristic", **arguments: Any) -> None:
+        game, side = _game_and_side(**arguments)
+        self.versus = SingleVersus(game, opponent, side)
+        super().__init__(game, render_mode)
+        self.observation_space, self.action_space = self._spaces(self.versus)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Array], dict[str, Any]]:
+        _seed(self, seed)
+        self.versus.reset(options)
+        return self._observe(), {"illegal_move": False, "ending": PLAYING}
+
+    def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
+        versus = self.versus
+        if versus.terminated or not versus.started:
+            raise FantomesError("no game is being played; call reset()")
+        versus.play(versus.single.check_action(action))
+        state = versus.state
+        info = {"illegal_move": state.ending == ILLEGAL_MOVE and state.player == versus.seat, "ending": state.ending}
+        return self._observe(), versus.reward(), versus.terminated, False, info
+
+    def _observe(self) -> dict[str, Array]:
+        if self.render_mode == "human":
+            self.render()
+        return self.versus.observe()
+
+    def action_masks(self) -> Array:
+        return self.versus.action_mask().view(bool)
+
+    def render(self) -> Any:
+        return self._render(self.versus.single.as_batch(self.versus.state), self.versus.seat)
+
+    def _repr_png_(self) -> bytes:
+        return self.game.show(self.versus.single.as_batch(self.versus.state), self.versus.seat)._repr_png_()
+
+
+class VersusAdapter(LearnerAdapter):
+    """What Gymnasium's and SB3's vector environments share: a batch of games, as the learner sees them."""
 
     def __init__(self, versus: Versus, render_mode: str | None) -> None:
         Adapter.__init__(self, versus.game, render_mode)
         self.versus = versus
-
-    def _spaces(self) -> tuple[Space[Any], Space[Any]]:
-        """One game's. The observation space says what it is `made_for`, which SB3 then saves with a model."""
-        game, side, space = self.game, self.versus.side, observation_space(self.game)
-        role = game.roles[side] if game.roles and side is not None and not self.versus.self_play else None
-        vars(space)["made_for"] = {"game": game.name, "options": game.settings(), "role": role}
-        return space, Discrete(game.num_actions)
 
     def action_masks(self) -> Array:
         return self.versus.action_masks().view(bool)
@@ -91,9 +152,10 @@ class VersusAdapter(Adapter):
 
     def _info_columns(self) -> dict[str, Array]:
         """The `info` of every game, key by key."""
-        states = self.versus.states
-        forfeited = (states.ending == ILLEGAL_MOVE) & (states.player == self.versus.seats)
-        return {"illegal_move": forfeited, "ending": states.ending.astype(np.int64)}
+        versus = self.versus
+        endings = versus.states.ending * versus.terminated
+        forfeited = (endings == ILLEGAL_MOVE) & (versus.states.player == versus.seats)
+        return {"illegal_move": forfeited, "ending": endings.astype(np.int64)}
 
     def _repr_png_(self) -> bytes:
         """The first game, as the learner sees it."""
@@ -103,51 +165,12 @@ class VersusAdapter(Adapter):
         return self._render(self.versus.states.select(row), int(self.versus.seats[row]))
 
 
-def _seed(env: "VersusEnv | VersusVectorEnv", seed: int | None) -> None:
-    """Play with Gymnasium's own generator. One that the user assigned, whose seed reads -1, counts as seeded."""
-    if env.versus.seeding.renews(seed) and (seed is not None or env.np_random_seed != -1):
-        env._np_random, env._np_random_seed = np_random(seed)
-    env.versus.use(env.np_random, seeded=seed is not None)
-
-
-class VersusEnv(VersusAdapter, gymnasium.Env[dict[str, Array], Any]):
-    metadata = METADATA
-
-    def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
-        super().__init__(make_versus(1, **arguments), render_mode)
-        self.observation_space, self.action_space = self._spaces()
-
-    def reset(
-        self, *, seed: int | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[dict[str, Array], dict[str, Any]]:
-        _seed(self, seed)
-        self.versus.reset(options)
-        return self._show()
-
-    def step(self, action: Any) -> tuple[dict[str, Array], float, bool, bool, dict[str, Any]]:
-        if self.versus.states.ending[0]:
-            raise FantomesError("no game is being played; call reset()")
-        self._play([action])
-        observation, info = self._show()
-        terminated = bool(info["ending"])
-        return observation, float(self.versus.rewards()[0]) if terminated else 0.0, terminated, False, info
-
-    def _show(self) -> tuple[dict[str, Array], dict[str, Any]]:
-        observation = {key: rows[0] for key, rows in self._observe().items()}
-        return observation, {key: rows.item() for key, rows in self._info_columns().items()}
-
-    def action_masks(self) -> Array:
-        return super().action_masks()[0]
-
-    def render(self) -> Any:
-        return self.render_game(0)
-
-
 class Members:
     """What a vector environment answers for each of its games, as if each were an environment of its own."""
 
     def __init__(self, vector: VersusAdapter) -> None:
-        self._vector, self.render = vector, vector.render_game
+        self._vector = vector
+        self.render = vector.render_game
         self._attributes: dict[tuple[int, str], Any] = {}  # what users have set, by row and name
 
     def action_masks(self, row: int) -> Array:
@@ -184,11 +207,12 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
         **arguments: Any,
     ) -> None:
         VersusAdapter.__init__(self, make_versus(num_envs, **arguments), render_mode)
-        self.num_envs, self._members = num_envs, Members(self)
+        self.num_envs = num_envs
+        self._members = Members(self)
         mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         self.autoreset_mode = AutoresetMode(known_name("autoreset_mode", mode, (each.value for each in AutoresetMode)))
         self.metadata["autoreset_mode"] = self.autoreset_mode
-        self.single_observation_space, self.single_action_space = self._spaces()
+        self.single_observation_space, self.single_action_space = self._spaces(self.versus)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
@@ -204,17 +228,19 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
         return self._observe(), self._infos(chosen)
 
     def step(self, actions: Array) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
-        versus, mode = self.versus, self.autoreset_mode
-        finished = np.flatnonzero(versus.states.ending)
-        if len(finished) and mode is AutoresetMode.DISABLED:
+        versus = self.versus
+        finished = np.flatnonzero(versus.terminated)
+        if len(finished) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise FantomesError(f"game {finished[0]} is over; call reset(options={{'reset_mask': terminated}})")
         self._play(actions)
         versus.restart(finished)
-        rewards, terminated, final = versus.rewards(), versus.states.ending != 0, {}
-        if mode is AutoresetMode.SAME_STEP and terminated.any():
-            final = self._final_infos(terminated)
+        rewards = versus.rewards()
+        terminated = versus.terminated.copy()
+        final_infos = {}
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
+            final_infos = self._final_infos(terminated)
             versus.restart(np.flatnonzero(terminated))
-        return self._observe(), rewards, terminated, np.zeros(self.num_envs, bool), self._infos() | final
+        return self._observe(), rewards, terminated, np.zeros(self.num_envs, bool), self._infos() | final_infos
 
     def _infos(self, shown: Array | None = None) -> dict[str, Any]:
         """Under each key the games' values, and under `_key` which of them have one: all, or those `shown`."""
@@ -224,7 +250,8 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
         return {key: values * shown for key, values in infos.items()} | {f"_{key}": shown.copy() for key in infos}
 
     def _final_infos(self, terminated: Array) -> dict[str, Any]:
-        observations, last = self.versus.observe(), np.full(self.num_envs, None)
+        observations = self.versus.observe()
+        last = np.full(self.num_envs, None)
         for row in np.flatnonzero(terminated):
             last[row] = {key: rows[row].copy() for key, rows in observations.items()}
         final = {"final_obs": last, "final_info": self._infos(terminated)}

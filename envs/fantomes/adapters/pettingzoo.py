@@ -11,9 +11,10 @@ from fantomes.adapters import Adapter, observation_space
 from fantomes.batch import Seeding, make_rng
 from fantomes.errors import FantomesError, brief, known_name, unknown
 from fantomes.game import ILLEGAL_MOVE, Game, States
-from fantomes.layout import Array, unpack_bits
+from fantomes.layout import Array
 from fantomes.single import SingleGame
-from fantomes.versus import AgentSpec, Versus
+from fantomes.single_versus import SingleVersus
+from fantomes.versus import AgentSpec
 
 Observations: TypeAlias = dict[str, dict[str, Array]]
 Infos: TypeAlias = dict[str, dict[str, Any]]
@@ -166,15 +167,18 @@ class TeamEnv(AgentsAdapter, ParallelEnv[str, dict[str, Array], Any]):
     def __init__(
         self, game: Game[Any], side: int, opponent: AgentSpec, render_mode: str | None, viewer: str | None
     ) -> None:
-        self._versus, self._seats = Versus(game, 1, opponent, side), np.flatnonzero(game.sides == side)
+        self._versus = SingleVersus(game, opponent, side)
+        self._seats: list[int] = np.flatnonzero(game.sides == side).tolist()
         super().__init__(game, [game.agents[seat] for seat in self._seats], render_mode, viewer)
         self.agents = []
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> tuple[Observations, Infos]:
-        text, first = (options or {}).get("position"), self._seats[0]
-        if isinstance(text, str) and (mover := self.game.parse_position(text).player[0]) != first:
-            names = self.game.agents
-            raise FantomesError(f"a loaded position must have {names[first]} to move; this one has {names[mover]}")
+        text = (options or {}).get("position")
+        if isinstance(text, str):
+            first = self.possible_agents[0]
+            mover = self.game.agents[self.game.parse_position(text).player[0]]
+            if mover != first:
+                raise FantomesError(f"a loaded position must have {first} to move; this one has {mover}")
         self._versus.seed(seed)
         self._versus.reset(options)
         self.agents = list(self.possible_agents)
@@ -183,47 +187,55 @@ class TeamEnv(AgentsAdapter, ParallelEnv[str, dict[str, Array], Any]):
     def step(
         self, actions: Mapping[str, Any]
     ) -> tuple[Observations, dict[str, float], dict[str, bool], dict[str, bool], Infos]:
-        versus, team = self._versus, self.possible_agents
+        versus = self._versus
+        team = self.possible_agents
         if not self.agents:
             raise FantomesError("no game is being played; call reset()")
         if not isinstance(actions, Mapping) or set(actions) != set(team):
             raise FantomesError(
                 f"step takes a dict with one action each for {' and '.join(team)}; got {brief(actions)}"
             )
-        moves = [self.game.check_actions([actions[agent]], 1) for agent in team]
-        if not all(mask[move[0]] for mask, move in zip(self._masks, moves, strict=True)):
-            state = versus.states
-            for move in moves:  # a dry run: if a later agent's move raises, an earlier one's must not stand
-                state = self.game.play(state, move)
+        moves = [self._single.check_action(actions[agent]) for agent in team]
+        if self.game.options.on_illegal == "raise":
+            self._try_out(moves)
         for move in moves:
             versus.play(move)
-        reward, over = float(versus.rewards()[0]), bool(versus.states.ending[0])
-        self.agents = [] if over else self.agents
+        if versus.terminated:
+            self.agents = []
         observations, infos = self._show()
-        return observations, dict.fromkeys(team, reward), dict.fromkeys(team, over), dict.fromkeys(team, False), infos
+        rewards = dict.fromkeys(team, versus.reward())
+        return observations, rewards, dict.fromkeys(team, versus.terminated), dict.fromkeys(team, False), infos
+
+    def _try_out(self, moves: list[int]) -> None:
+        """Play them on a copy, because if a later agent's move raises, an earlier one's must not stand."""
+        state = self._current()
+        for move in moves:
+            state = self._single.play(state, move, self._single.legal(state))
 
     def _show(self) -> tuple[Observations, Infos]:
-        self._state = self._versus.states.as_single()
+        self._state = state = self._versus.state
         if self.render_mode == "human":
             self.render()
-        state, self._masks = self._versus.states, self._team_masks()
-        seen = self.game.observe(state.select(0 * self._seats), self._seats)
-        observations, infos = {}, {}
-        for agent, observation, mask in zip(self.possible_agents, seen, self._masks, strict=True):
-            observations[agent] = {"observation": observation, "action_mask": mask.copy()}
+        observations = {}
+        infos = {}
+        for agent, seat, legal in zip(self.possible_agents, self._seats, self._team_legal(), strict=True):
+            mask = self._single.action_mask(state, legal)
+            observations[agent] = {"observation": self._single.observe(state, seat, False), "action_mask": mask}
             # With a mask in both places, TorchRL's wrapper fails on any other key in `info`.
             infos[agent] = {"action_mask": mask.copy()}
         return observations, infos
 
-    def _team_masks(self) -> list[Array]:
-        """Any moves of the agents before it lead to an agent's own legal moves."""
-        game, state, masks = self.game, self._versus.states, [self._versus.action_masks()[0]]
-        if state.ending[0]:
-            return masks * len(self._seats)
-        while len(masks) < len(self._seats):
-            state = game.step(state, masks[-1].argmax(keepdims=True))
-            masks.append(unpack_bits(game.legal(state), game.num_actions)[0])
-        return masks
+    def _team_legal(self) -> list[int]:
+        """Each agent's legal actions. Any moves of the agents before it lead to the same ones."""
+        state = self._versus.state
+        legal = [self._versus.legal]
+        if state.ending:
+            return legal * len(self._seats)
+        while len(legal) < len(self._seats):
+            highest_action = legal[-1].bit_length() - 1
+            state = self._single.step(state, highest_action)
+            legal.append(self._single.legal(state))
+        return legal
 
     def ending(self) -> int:
         """What `info["ending"]` is in the other environments: an index into `game.endings`."""

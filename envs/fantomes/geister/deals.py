@@ -6,8 +6,8 @@ import numpy as np
 
 from fantomes.errors import FantomesError, brief
 from fantomes.game import Game
-from fantomes.geister.bitboards import from_lanes, to_lanes
-from fantomes.geister.rules import BLUE, GHOSTS, GeisterStates, fill_boards, ghost_squares
+from fantomes.geister.bitboards import Side, from_lanes, to_lanes
+from fantomes.geister.rules import GeisterStates, fill_boards, ghost_squares
 from fantomes.layout import Array
 
 NAMED_ENDGAMES = {  # the position and the plies
@@ -21,7 +21,9 @@ class Deals:
     """The ways in which chance can colour an endgame."""
 
     def __init__(self, game: Game[GeisterStates], position: str) -> None:
-        self.game, self.text, self._start = game, position, game.parse_position(position)
+        self.game = game
+        self.text = position
+        self._start = game.parse_position(position)
         if self._start.ply[0] < 0:
             raise FantomesError(f"position {brief(position)}: an endgame begins after both set-ups")
         self._start.ply[0] = 0  # an endgame's plies count from here
@@ -30,13 +32,14 @@ class Deals:
         self.counts = (len(self.colourings[0]), len(self.colourings[1]))
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """(2, count): each side's colouring in so many games."""
+        """(2, count): each side's colouring in each of `count` games."""
         return np.array([rng.integers(colourings, size=count) for colourings in self.counts])
 
     def states(self, first: Array, second: Array) -> GeisterStates:
         """The start of the endgame, with one game for each pair of colourings."""
         states = self._start.select(np.zeros(len(first), np.intp))
-        states.mover[BLUE], states.waiter[BLUE] = self.colourings[0][first], self.colourings[1][second]
+        Side(*states.mover).is_blue[:] = self.colourings[0][first]
+        Side(*states.waiter).is_blue[:] = self.colourings[1][second]
         fill_boards(states.mover, states.waiter)
         return states
 
@@ -46,10 +49,8 @@ class Deals:
     def find(self, position: str) -> tuple[int, int]:
         """The two colourings that a position text shows."""
         state = self.game.parse_position(position)
-        first, second = (
-            np.flatnonzero(colourings == side[BLUE])
-            for colourings, side in zip(self.colourings, (state.mover, state.waiter), strict=True)
-        )
+        first = np.flatnonzero(self.colourings[0] == Side(*state.mover).is_blue)
+        second = np.flatnonzero(self.colourings[1] == Side(*state.waiter).is_blue)
         if not (len(first) and len(second)) or self.position(first[0], second[0]) != self.game.position(state):
             raise FantomesError(
                 f"position {brief(position)} is no deal of this endgame; keep the squares, the side to move "
@@ -66,6 +67,10 @@ class Deals:
 
 def _colourings(side: Array) -> Array:
     """Each way to spread a side's blues over its ghosts on the board, which a parsed position numbers first."""
-    ghosts, colours = int(np.bitwise_count(side[GHOSTS, 0])), from_lanes(side[BLUE])[0]
-    choices = combinations(range(ghosts), int(colours[:ghosts].sum()))
-    return to_lanes(np.array([[*np.isin(range(ghosts), blues), *colours[ghosts:]] for blues in choices]))
+    named = Side(*side)
+    on_board = int(np.bitwise_count(named.ghosts[0]))
+    colours = from_lanes(named.is_blue)[0]
+    colourings = []
+    for blues in combinations(range(on_board), int(colours[:on_board].sum())):
+        colourings.append([ghost in blues for ghost in range(on_board)] + colours[on_board:].tolist())
+    return to_lanes(np.array(colourings))

@@ -5,15 +5,16 @@ import numpy as np
 from fantomes.drawing import BLUE, GOLD, GREY, INK, RED, SAND, SLATE, STONE, WHITE, Pen, mix
 from fantomes.game import Game
 from fantomes.geister import position
-from fantomes.geister.bitboards import from_lanes
-from fantomes.geister.rules import DIRECTIONS, ESCAPE, HEADING, RECENT, GeisterStates, ghost_squares
+from fantomes.geister.bitboards import Side, from_lanes
+from fantomes.geister.rules import DIRECTIONS, ESCAPE, LEFT_EXIT, RIGHT_EXIT, GeisterStates, ghost_squares
 from fantomes.layout import Array
 
 WIDTH, HEIGHT = 560, 672
-_SQUARE, _CENTRE = 72, 280 + 340j
+_SQUARE = 72
+_CENTRE = 280 + 340j
 _BODIES = (WHITE, SLATE)  # by seat
 _CORNERS = (0, 5, 30, 35)
-_JUST_MOVED = 4  # the bit of a ghost's RECENT lane
+_JUST_MOVED = 4  # the bit of a ghost's `recent` lane
 
 
 def draw(game: Game[GeisterStates], state: GeisterStates, near: int, hidden: int | None, clock: str) -> Array:
@@ -40,10 +41,13 @@ def _centre(square: int) -> complex:
 
 def _last_move(state: GeisterStates, near: int) -> list[complex]:
     """Where the last move began and ended, if there was one."""
-    for moved in np.flatnonzero(from_lanes(state.waiter[RECENT])[0] & _JUST_MOVED):
-        rows, columns = list(DIRECTIONS.values())[from_lanes(state.waiter[HEADING])[0, moved] - 1]
-        step, square = _SQUARE * complex(columns, -rows), int(ghost_squares(state.waiter)[0, moved])
-        end = _centre(square) if square >= 0 else _centre(35 if columns > 0 else 30) + step
+    side = Side(*state.waiter)
+    for moved in np.flatnonzero(from_lanes(side.recent)[0] & _JUST_MOVED):
+        rows, columns = list(DIRECTIONS.values())[from_lanes(side.heading)[0, moved] - 1]
+        step = _SQUARE * complex(columns, -rows)
+        square = int(ghost_squares(state.waiter)[0, moved])
+        exit_square = RIGHT_EXIT if columns > 0 else LEFT_EXIT
+        end = _centre(square) if square >= 0 else _centre(exit_square) + step
         path = [end - step, end]
         return path if state.player[0] != near else [2 * _CENTRE - point for point in path]
     return []
@@ -52,7 +56,8 @@ def _last_move(state: GeisterStates, near: int) -> list[complex]:
 def _board(pen: Pen, near: int, path: list[complex], escaped: bool) -> None:
     pen.box(_CENTRE, (6 * _SQUARE + 12) * (1 + 1j), mix(STONE, INK, 0.25), 12)
     for square in range(36):
-        centre, shade = _centre(square), STONE if (square + square // 6) % 2 else SAND
+        centre = _centre(square)
+        shade = STONE if (square + square // 6) % 2 else SAND
         pen.box(centre, (_SQUARE - 2) * (1 + 1j), mix(SAND, GOLD, 0.55) if centre in path else shade, 6)
         pen.text(position.name_square(square, near), centre - 31 - 26j, 10, mix(STONE, INK, 0.5), "midleft")
     for square in _CORNERS:  # each exit's arrow has the colour of the side that leaves by it

@@ -32,12 +32,15 @@ class GeisterOptions(Options):
 
     @model_validator(mode="after")
     def _read_endgame(self) -> Self:
-        if self.endgame is not None and "/" in self.endgame:
+        if self.endgame is None:
+            return self
+        if "/" in self.endgame:
             object.__setattr__(self, "endgame", " ".join(self.endgame.split()))
-        elif self.endgame is not None:
-            object.__setattr__(self, "endgame", name := known_name("endgame", self.endgame, NAMED_ENDGAMES))
-            if "max_plies" not in self.model_fields_set:
-                object.__setattr__(self, "max_plies", NAMED_ENDGAMES[name][1])
+            return self
+        name = known_name("endgame", self.endgame, NAMED_ENDGAMES)
+        object.__setattr__(self, "endgame", name)
+        if "max_plies" not in self.model_fields_set:
+            object.__setattr__(self, "max_plies", NAMED_ENDGAMES[name][1])
         return self
 
 
@@ -71,8 +74,10 @@ class Geister(WordGame[GeisterStates]):
     def chosen(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         chosen = super().chosen(settings)
         named = NAMED_ENDGAMES.get(str(chosen.get("endgame")))
-        if named and chosen.pop("max_plies", None) != named[1] and "max_plies" in settings:
-            chosen["max_plies"] = settings["max_plies"]
+        if named and "max_plies" in settings:  # a named endgame has a default of its own
+            chosen.pop("max_plies", None)
+            if settings["max_plies"] != named[1]:
+                chosen["max_plies"] = settings["max_plies"]
         return chosen
 
     def deal(self, count: int, rng: np.random.Generator) -> GeisterStates:

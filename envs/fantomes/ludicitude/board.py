@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -51,7 +51,7 @@ class BoardFile(Schema):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        for card in (*self.black, *(card for link in self.links for card in link)):
+        for card in chain(self.black, *self.links):
             if not 0 <= card < CARDS:
                 raise ValueError(f"unknown card {card}; cards are numbered 0 to 23")
         if len(self.black) != 4 or len(set(self.black)) != 4:
@@ -83,9 +83,11 @@ class Board:
     def adjacent(self) -> Array:
         """(24, 24) bool: one link apart, along a track or across."""
         adjacent = np.zeros((CARDS, CARDS), bool)
-        for a, b in (*self.links, *(pair for t in TRACKS for pair in zip(t, np.roll(t, 1), strict=True))):
-            adjacent[a, b] = adjacent[b, a] = True
-        return adjacent
+        for track in TRACKS:
+            adjacent[track, np.roll(track, 1)] = True
+        for a, b in self.links:
+            adjacent[a, b] = True
+        return adjacent | adjacent.T
 
     @cached_property
     def distance(self) -> Array:
@@ -96,7 +98,7 @@ class Board:
         return distance
 
     def within(self, links: int) -> Array:
-        """(25,): for each place, the set of cards at most so many links away."""
+        """(25,): for each place, the set of cards at most `links` links away."""
         return np.append(pack_bits(self.distance <= links), 0)
 
     @cached_property
@@ -107,10 +109,13 @@ class Board:
     @cached_property
     def symmetries(self) -> Array:
         """(symmetries, 24): where each card goes when the tracks are turned or flipped and the links still match."""
-        moves = [[np.roll(track[::way], by) for way in (1, -1) for by in range(len(track))] for track in TRACKS]
-        images = np.array([np.concatenate(parts) for parts in product(*moves)])
+        images = np.array([np.concatenate(tracks) for tracks in product(*map(_turns_and_flips, TRACKS))])
         keeps_links = (self.adjacent[images[:, :, None], images[:, None, :]] == self.adjacent).all(axis=(1, 2))
         return images[keeps_links & np.isin(images[:, self.black], self.black).all(axis=1)]
+
+
+def _turns_and_flips(track: range) -> list[Array]:
+    return [np.roll(track[::way], by) for way in (1, -1) for by in range(len(track))]
 
 
 BOARDS = {
@@ -121,7 +126,8 @@ BOARDS = {
 
 def resolve_board(board: object) -> str | BoardFile:
     """A built-in board's name as it is; a file's or a mapping's content, checked."""
-    board = board.text if isinstance(board, Written) else board
+    if isinstance(board, Written):
+        board = board.text
     if isinstance(board, BoardFile) or (isinstance(board, str) and board in BOARDS):
         return board
     if isinstance(board, Mapping):

@@ -13,17 +13,21 @@ from fantomes.ludicitude.position import COLOUR_LETTERS, SYMBOL_LETTERS
 from fantomes.ludicitude.rules import AGENTS, COLOURS, MOVE_PACMAN, PACMAN, SYMBOLS, LudicitudeStates
 
 WIDTH, HEIGHT = 736, 816
-_CENTRE, _RADII = 368 + 404j, (306, 195, 84)
+_CENTRE = 368 + 404j
+_RADII = (306, 195, 84)
 _RADIUS = np.array(_RADII)[TRACK_OF]
 _ANGLE = np.concatenate([np.linspace(0, 360, len(track), endpoint=False) for track in TRACKS])
 _CLEARANCE = 47  # from the middle of a track to where a link passes its cards
 CARD_SIZE = 68
-FOG, AMBER = (176, 178, 192), (214, 130, 10)
+FOG = (176, 178, 192)
+AMBER = (214, 130, 10)
 _INKS = {"green": (22, 146, 96), "blue": BLUE, "yellow": (226, 168, 0), "magenta": (200, 52, 158), "black": WHITE}
 
 
 def draw(observer: Observer, state: LudicitudeStates, viewer: int | None, status: str) -> Array:
-    pen, text, options = Pen(WIDTH, HEIGHT), position.fields(observer, state, viewer), observer.rules.options
+    pen = Pen(WIDTH, HEIGHT)
+    text = position.fields(observer, state, viewer)
+    options = observer.rules.options
     playing = f"round {min(state.round[0] + 1, options.max_rounds)} of {options.max_rounds}"
     pen.heading(WIDTH, status, playing if state.phase[0] >= MOVE_PACMAN else "set-up")
     for radius in _RADII:
@@ -32,12 +36,16 @@ def draw(observer: Observer, state: LudicitudeStates, viewer: int | None, status
         pen.line(_route(outer, inner), WHITE, 9)
         pen.line(_route(outer, inner), SLATE, 5)
 
-    open_cards, placed, pawns = _cards(text["open"]), _cards(text["placed"]), _pawns(text)
+    open_cards = _cards(text["open"])
+    placed = _cards(text["placed"])
+    pawns = _pawns(text)
     in_sight = _in_sight(observer, state, viewer)
     for card, face in enumerate(text["faces"].split(",")):
-        at, objective = _polar(_RADIUS[card], _ANGLE[card]), card in open_cards
+        at = _polar(_RADIUS[card], _ANGLE[card])
+        objective = card in open_cards
         _card(pen, at, card, face, objective=objective, in_sight=card in in_sight, taken=card in pawns)
-        for place, (agent, remembered) in enumerate(here := pawns.get(card, [])):
+        here = pawns.get(card, [])
+        for place, (agent, remembered) in enumerate(here):
             offset = (place - (len(here) - 1) / 2) * (29 if len(here) == 2 else 22)
             _pawn(pen, at + offset + 2j, 42 if len(here) == 1 else 33, agent, remembered=remembered)
         if objective or card in placed:
@@ -108,7 +116,11 @@ def _notes(pen: Pen, options: LudicitudeOptions, text: dict[str, str]) -> None:
 
 
 def _legend(pen: Pen, teleport: bool, fog: bool) -> None:
-    names = ["objective", "die placed", *["key card"] * teleport, *["out of sight", "last seen"] * fog]
+    names = ["objective", "die placed"]
+    if teleport:
+        names.append("key card")
+    if fog:
+        names += ["out of sight", "last seen"]
     for number, name in enumerate(names):
         at = WIDTH / 2 + 134 * (number - len(names) / 2) + 22 + 774j
         if name == "key card":
@@ -139,10 +151,14 @@ def _symbol(pen: Pen, centre: complex, radius: float, name: str, colour: Colour,
 
 def _card(pen: Pen, centre: complex, number: int, face: str, *, objective: bool, in_sight: bool, taken: bool) -> None:
     """`face` is two letters, as in position text. Under a pawn, the symbol moves to a corner."""
-    name, colour = SYMBOLS[SYMBOL_LETTERS.index(face[0])], COLOURS[COLOUR_LETTERS.index(face[1])]
-    ground, small_print = (INK, STONE) if colour == "black" else (WHITE, GREY)
-    if not in_sight:
-        ground, small_print = (mix(INK, FOG, 0.25), WHITE) if colour == "black" else (mix(FOG, WHITE, 0.4), SLATE)
+    name = SYMBOLS[SYMBOL_LETTERS.index(face[0])]
+    colour = COLOURS[COLOUR_LETTERS.index(face[1])]
+    if colour == "black":
+        ground = INK if in_sight else mix(INK, FOG, 0.25)
+        small_print = STONE if in_sight else WHITE
+    else:
+        ground = WHITE if in_sight else mix(FOG, WHITE, 0.4)
+        small_print = GREY if in_sight else SLATE
     rim = 9 if objective else 3
     pen.box(centre, (CARD_SIZE + rim) * (1 + 1j), AMBER if objective else mix(STONE, INK, 0.2), 8 + rim / 2)
     pen.box(centre, CARD_SIZE * (1 + 1j), ground, 8)
@@ -155,7 +171,8 @@ def _card(pen: Pen, centre: complex, number: int, face: str, *, objective: bool,
 
 def _hatch(pen: Pen, centre: complex, size: float, colour: Colour) -> None:
     for offset in np.arange(-size + 10, size, 10):
-        low, high = max(offset, 0) - size / 2, min(offset, 0) + size / 2
+        low = max(offset, 0) - size / 2
+        high = min(offset, 0) + size / 2
         pen.line([centre + complex(low, high), centre + complex(high, low)], colour, 1.6)
 
 
@@ -180,7 +197,8 @@ def _key(pen: Pen, centre: complex) -> None:
 
 def _pawn(pen: Pen, centre: complex, height: float, agent: int, *, remembered: bool = False) -> None:
     """A pawn that is only `remembered` is pale, and wears a question mark."""
-    body = (GOLD if agent == PACMAN else SLATE, WHITE)[remembered]
+    own_colour = GOLD if agent == PACMAN else SLATE
+    body = WHITE if remembered else own_colour
     edge = GREY if remembered else INK
     if agent == PACMAN:
         pen.shape([centre - 0.06 * height, *arc(centre, 0.47 * height, 122, 418)], body, edge, max(1.3, height / 26))

@@ -57,8 +57,8 @@ LAYOUT = Layout(
     ],
 )
 
-_SETTING_UP, _PICKING_KEY, _PLAYING_ROUNDS = range(3)  # the entries of the part `phase`
-_STAGE_OF = [_SETTING_UP] * 3 + [_PICKING_KEY] + [_PLAYING_ROUNDS] * 4  # by phase
+SETTING_UP, PICKING_KEY, PLAYING_ROUNDS = range(3)  # the entries of the part `phase`
+_STAGE_OF = [SETTING_UP] * 3 + [PICKING_KEY] + [PLAYING_ROUNDS] * 4  # by phase
 # By stage and player, the phase. JUMP comes straight after MOVE_PACMAN.
 _PHASE_OF = np.array(
     [[PLACE_GHOST_0, PLACE_GHOST_1, PLACE_PACMAN], [PICK_KEY] * 3, [MOVE_GHOST_0, MOVE_GHOST_1, MOVE_PACMAN]]

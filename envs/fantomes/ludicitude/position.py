@@ -29,7 +29,8 @@ from fantomes.ludicitude.rules import (
     new_games,
 )
 
-SYMBOL_LETTERS, COLOUR_LETTERS = "TSXCA", "gbymk"
+SYMBOL_LETTERS = "TSXCA"
+COLOUR_LETTERS = "gbymk"
 FACES = [SYMBOL_LETTERS[s] + COLOUR_LETTERS[c] for s, c in zip(FACE_SYMBOL, FACE_COLOUR, strict=True)]
 FIELDS = ("phase", "pawns", "open", "placed", "round", "key", "jumps", "seen", "seen_round", "faces")
 
@@ -44,8 +45,11 @@ def _places(cards: list[int]) -> list[str]:
 
 def fields(observer: Observer, state: LudicitudeStates, viewer: int | None) -> dict[str, str]:
     """Each field's text. What `viewer` may not see reads `?`."""
-    visible = {} if viewer is None else {k: v[0] for k, v in observer.visible(state, np.array([viewer])).items()}
-    pawns, seen = _places(state.pawns[:, 0].tolist()), _places(state.seen[:, 0].tolist())
+    visible = {}
+    if viewer is not None:
+        visible = {name: entries[0] for name, entries in observer.visible(state, np.array([viewer])).items()}
+    pawns = _places(state.pawns[:, 0].tolist())
+    seen = _places(state.seen[:, 0].tolist())
     seen_round = list(map(str, state.seen_round[:, 0]))
     for pawn, name in enumerate(PAWNS):
         if viewer is not None and name in visible:
@@ -53,7 +57,9 @@ def fields(observer: Observer, state: LudicitudeStates, viewer: int | None) -> d
                 pawns[pawn] = "?"
             if SIDES[pawn] == SIDES[viewer]:  # what the enemy has seen of its own pawns
                 seen[pawn] = seen_round[pawn] = "?"
-    phase = state.phase[0] if visible.get("jump_offered", 1) or state.phase[0] != JUMP else MOVE_PACMAN
+    phase = state.phase[0]
+    if phase == JUMP and not visible.get("jump_offered", 1):
+        phase = MOVE_PACMAN
     symbols, colours = state.symbols_and_colours()[0]
     text = {
         "phase": PHASES[phase],
@@ -86,13 +92,20 @@ def parse(rules: Rules, words: list[str]) -> LudicitudeStates:
 
 
 def _numbers(name: str, text: str, count: int | None, limit: int, blank: int | None = None) -> list[int]:
-    """Comma-separated numbers below `limit`: `count` of them, or any number of different ones."""
+    """Comma-separated numbers below `limit`: `count` of them, or any number of different ones.
+
+    If a `blank` is given, a `-` among them stands for it.
+    """
     words = [] if text == "-" and count is None else text.split(",")
-    pattern = r"[0-9]{1,5}" if blank is None else r"[0-9]{1,5}|-"
-    right_count = len(words) == (count or len(set(words)))
-    if not right_count or not all(re.fullmatch(pattern, w) and (w == "-" or int(w) < limit) for w in words):
+    numbers = []
+    for word in words:
+        if word == "-" and blank is not None:
+            numbers.append(blank)
+        elif re.fullmatch("[0-9]{1,5}", word) and int(word) < limit:
+            numbers.append(int(word))
+    if len(numbers) != len(words) or len(words) != (count or len(set(words))):
         raise FantomesError(f"{name} takes {count or 'different'} number(s) from 0 to {limit - 1}, not {brief(text)}")
-    return [blank or 0 if word == "-" else int(word) for word in words]
+    return numbers
 
 
 def _choice(name: str, text: str, choices: tuple[str, ...]) -> int:
@@ -130,19 +143,25 @@ def _build(rules: Rules, given: dict[str, str]) -> LudicitudeStates:
     state.key[0] = _choice("key", given.get("key", "-"), (*KEYS, "-"))
     state.key_cards = cards_bearing(state, state.key)
     state.jumps[:] = _numbers("jumps", given.get("jumps", str(JUMPS * options.teleport)), 1, JUMPS + 1)
-    state.seen[:], state.seen_round[:] = state.pawns, state.round
+    state.seen[:] = state.pawns
+    state.seen_round[:] = state.round
     if options.view_radius:
         seen = _numbers("seen", given.get("seen", given["pawns"]), 3, CARDS, NOWHERE)
         when = _numbers("seen_round", given.get("seen_round", _listed([state.round[0]] * 3)), 3, state.round[0] + 1)
         for pawn in np.flatnonzero(CARD[state.pawns] & ~np.array(rules.watched(state))):
-            state.seen[pawn], state.seen_round[pawn] = seen[pawn], when[pawn]
+            state.seen[pawn] = seen[pawn]
+            state.seen_round[pawn] = when[pawn]
     return state
 
 
 def _check(rules: Rules, state: LudicitudeStates) -> None:
     """Refuse what no game under these rules can reach, and games that are over."""
-    options, phase, pawns = rules.options, int(state.phase[0]), state.pawns[:, 0].tolist()
-    dice, down, has_key = len(cards_in(state.placed[0])), min(phase, 3), state.key[0] != NO_KEY
+    options = rules.options
+    phase = int(state.phase[0])
+    pawns = state.pawns[:, 0].tolist()
+    dice = len(cards_in(state.placed[0]))
+    down = min(phase, 3)  # the pawns that have been placed
+    has_key = state.key[0] != NO_KEY
     setting_up = phase < MOVE_PACMAN
     faults = {
         "open and placed must name four different cards in all": (
@@ -186,7 +205,8 @@ def draw(rules: Rules, text: dict[str, str]) -> str:
         for letter, card in zip(letters, text[name].split(","), strict=False):
             if card.isdigit():
                 marks[int(card)] += letter
-    faces, lines = text["faces"].split(","), []
+    faces = text["faces"].split(",")
+    lines = []
     for name, track in zip(("outer", "middle", "inner"), TRACKS, strict=True):
         lines.append(f"{name:7}" + " ".join(f"{card:2}:{faces[card]}" for card in track))
         lines.append((" " * 7 + " ".join(f"{marks[card]:^5}" for card in track)).rstrip())

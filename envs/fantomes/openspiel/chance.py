@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from itertools import product
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -22,6 +23,7 @@ from fantomes.ludicitude.board import CARDS
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.position import FACES
 from fantomes.ludicitude.rules import CARD, COLOURS, DICE, FACE_COLOUR, FACE_SYMBOL, new_games
+from fantomes.single import SingleGame
 
 _ROLLS = np.array(list(product(*DICE)))  # (1296, 4) faces
 _IS_BLACK = np.equal(FACE_COLOUR, COLOURS.index("black"))
@@ -37,6 +39,10 @@ class Chance(ABC):
     names: Sequence[Sequence[str]]  # by draw, each outcome in words
     most_decisions: int  # in any game
     rewritten: dict[str, Any]  # parameters as OpenSpiel is to store them: with no `,` or `=`, and needing no file
+
+    @cached_property
+    def single(self) -> SingleGame[Any]:
+        return SingleGame(self.game)
 
     def outcomes(self, drawn: Sequence[int]) -> list[int]:
         """Those of the next draw, in order."""
@@ -78,8 +84,11 @@ class GeisterChance(Chance):
 
 def _name_colourings(deals: Deals, side: int) -> list[str]:
     seat = deals.seat ^ side
-    blues = ([name_square(square, seat) for square in deals.blue_squares(side, k)] for k in range(deals.counts[side]))
-    return [f"player_{seat} has blues on {', '.join(squares)}" for squares in blues]
+    names = []
+    for colouring in range(deals.counts[side]):
+        squares = [name_square(square, seat) for square in deals.blue_squares(side, colouring)]
+        names.append(f"player_{seat} has blues on {', '.join(squares)}")
+    return names
 
 
 class LudicitudeChance(Chance):
@@ -109,7 +118,8 @@ class LudicitudeChance(Chance):
         return rolls.tolist()
 
     def states(self, deals: Array) -> States:
-        faces, rolls = deals[:, :CARDS], deals[:, CARDS]
+        faces = deals[:, :CARDS]
+        rolls = deals[:, CARDS]
         objectives = CARD[np.take_along_axis(faces.argsort(axis=1), _ROLLS[rolls], axis=1)].sum(axis=1)
         return new_games(faces, objectives, self.game.options.teleport)
 
@@ -156,7 +166,8 @@ def recall(chance: Chance, player: int, turns: tuple[Turn, ...], observation: by
     """Every distinct game in which `player`, having had `turns`, sees `observation`. It never reads the true game."""
     seen = [*(turn.observation for turn in turns), observation]
     for done in reversed(range(len(seen))):
-        if (games := _recent.get((chance, player, turns[:done], seen[done]))) is not None:
+        games = _recent.get((chance, player, turns[:done], seen[done]))
+        if games is not None:
             break
     else:
         deals = chance.candidates(np.frombuffer(seen[0], np.int8))
@@ -171,7 +182,8 @@ def recall(chance: Chance, player: int, turns: tuple[Turn, ...], observation: by
 
 def _agreeing(game: Game[States], games: Possibilities, player: int, observation: bytes) -> Possibilities:
     """What the others can make of `games`, up to the player's next turn, that looks like `observation`."""
-    found, wanted = [games.select(np.zeros(0, np.intp))], np.frombuffer(observation, np.int8)
+    wanted = np.frombuffer(observation, np.int8)
+    found = [games.select(np.zeros(0, np.intp))]
     for rows in np.array_split(np.arange(len(games)), 1 + len(games) // _AT_ONCE):
         for future in _futures(game, games.select(rows), player):
             agrees = (game.observe(future.states, np.full(len(future), player)) == wanted).all(axis=1)
@@ -194,9 +206,11 @@ def _futures(game: Game[States], games: Possibilities, player: int) -> Iterator[
 
 
 def _joined(parts: list[Possibilities]) -> Possibilities:
-    kind, steps = type(parts[0].states), max(part.histories.shape[1] for part in parts)
-    states = kind(*(np.concatenate([getattr(p.states, field.name) for p in parts], axis=-1) for field in fields(kind)))
-    padded = [
-        np.pad(p.histories, [(0, 0), (0, steps - p.histories.shape[1])], constant_values=_NO_ACTION) for p in parts
-    ]
-    return Possibilities(states, np.concatenate(padded))
+    kind = type(parts[0].states)
+    arrays = [np.concatenate([getattr(part.states, field.name) for part in parts], axis=-1) for field in fields(kind)]
+    steps = max(part.histories.shape[1] for part in parts)
+    histories = []
+    for part in parts:
+        missing = steps - part.histories.shape[1]
+        histories.append(np.pad(part.histories, [(0, 0), (0, missing)], constant_values=_NO_ACTION))
+    return Possibilities(kind(*arrays), np.concatenate(histories))

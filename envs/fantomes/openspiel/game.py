@@ -1,7 +1,6 @@
 """Any of our games as a `pyspiel.Game`. A player is an index into the game's agents, and actions keep their numbers."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, lru_cache, reduce
 from typing import Any, NoReturn, Self
 
@@ -16,14 +15,19 @@ from fantomes.openspiel.chance import Chance, Turn, recall
 CHANCE, OVER = -1, -4  # as `pyspiel.PlayerId` has them
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class TreeNode:
     """A state of one game, with all that led to it. It never changes, so OpenSpiel's states share it."""
 
-    chance: Chance
-    parent: "TreeNode | None"
-    action: int  # the one that was played there
-    state: States | None  # a batch of one; None until the deal is over
+    def __init__(self, chance: Chance, parent: "TreeNode | None", action: int, single_state: States | None) -> None:
+        self.chance = chance
+        self.parent = parent
+        self.action = action  # the one that was played at the parent
+        self.single_state = single_state  # None until the deal is over
+        if single_state is None:
+            self.player = CHANCE
+        else:
+            self.player = single_state.player if single_state.ending == PLAYING else OVER
+        self._legal: list[int] | None = None
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
@@ -42,32 +46,39 @@ class TreeNode:
         return [action for _, action in self.steps()][::-1]
 
     @cached_property
-    def player(self) -> int:
-        if self.state is None:
-            return CHANCE
-        return int(self.state.player[0]) if self.state.ending[0] == PLAYING else OVER
+    def state(self) -> States | None:
+        """The game as a batch of one."""
+        return None if self.single_state is None else self.chance.single.as_batch(self.single_state)
 
-    @cached_property
+    @property
     def legal(self) -> list[int]:
-        if self.state is None:
-            return self.chance.outcomes(self.history())
-        return [] if self.player == OVER else np.flatnonzero(self.chance.game.action_mask(self.state)[0]).tolist()
+        if self._legal is None:
+            self._legal = self._find_legal()
+        return self._legal
 
-    @cached_property
+    def _find_legal(self) -> list[int]:
+        if self.player == CHANCE:
+            return self.chance.outcomes(self.history())
+        if self.player == OVER:
+            return []
+        single = self.chance.single
+        mask = single.action_mask(self.single_state, single.legal(self.single_state))
+        return mask.view(bool).nonzero()[0].tolist()
+
     def returns(self) -> list[float]:
-        game = self.chance.game
-        return game.rewards(self.state)[0].tolist() if self.player == OVER else [0.0] * len(game.agents)
+        if self.player != OVER:
+            return [0.0] * len(self.chance.game.agents)
+        return self.chance.single.rewards(self.single_state)
 
     def observation(self, player: int) -> Array:
         """All zeros during the deal."""
-        game = self.chance.game
-        if self.state is None:
-            return np.zeros(game.layout.size, np.int8)
-        return game.observe(self.state, np.array([player]))[0]
+        if self.player == CHANCE:
+            return np.zeros(self.chance.game.layout.size, np.int8)
+        return self.chance.single.observe(self.single_state, int(player), False)
 
     def view(self, player: int) -> str:
         """The position as text, with `?` for what `player` cannot see."""
-        if self.state is None:
+        if self.player == CHANCE:
             return "dealing"
         return self._movers_view if player == self.player else self.chance.game.position(self.state, player)
 
@@ -78,7 +89,8 @@ class TreeNode:
 
     def turns(self, player: int) -> tuple[Turn, ...]:
         """The same past, with observations in place of text."""
-        return tuple(Turn(n._movers_observation, action) for n, action in self.steps() if n.player == player)[::-1]
+        turns = [Turn(node._movers_observation, action) for node, action in self.steps() if node.player == player]
+        return tuple(reversed(turns))
 
     @cached_property
     def _movers_view(self) -> str:
@@ -89,8 +101,15 @@ class TreeNode:
         return self.observation(self.player).tobytes()
 
 
+def _after_draws(chance: Chance, drawn: list[int]) -> States | None:
+    """The game that these outcomes of chance have dealt, or None if more are to come."""
+    if len(drawn) < len(chance.names):
+        return None
+    return chance.states(np.array([drawn], np.intp)).as_single()
+
+
 def root(chance: Chance) -> TreeNode:
-    return TreeNode(chance, None, -1, None if chance.names else chance.states(np.zeros((1, 0), np.intp)))
+    return TreeNode(chance, None, -1, _after_draws(chance, []))
 
 
 @lru_cache(maxsize=2**14)  # OpenSpiel's solvers and searches walk the same lines again and again
@@ -98,10 +117,9 @@ def child(node: TreeNode, action: int) -> TreeNode:
     chance = node.chance
     if action not in node.legal:
         raise IllegalMoveError(f"action {action} is not legal here; choose from the state's legal_actions()")
-    if node.state is not None:
-        return TreeNode(chance, node, action, chance.game.step(node.state, np.array([action])))
-    drawn = [*node.history(), action]
-    return TreeNode(chance, node, action, chance.states(np.array([drawn])) if len(drawn) == len(chance.names) else None)
+    if node.player == CHANCE:
+        return TreeNode(chance, node, action, _after_draws(chance, [*node.history(), action]))
+    return TreeNode(chance, node, action, chance.single.step(node.single_state, action))
 
 
 def _replay(chance: Chance, history: Iterable[int]) -> TreeNode:
@@ -109,7 +127,8 @@ def _replay(chance: Chance, history: Iterable[int]) -> TreeNode:
 
 
 def register(kind: type[Chance]) -> None:
-    game, types = kind().game, pyspiel.GameType
+    game = kind().game
+    types = pyspiel.GameType
     game_type = types(
         short_name=f"fantomes_{game.name}",
         long_name=f"{game.name.capitalize()} (fantomes)",
@@ -156,7 +175,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
     def __init__(self, parameters: dict[str, Any]) -> None:
         defaults = self.game_type.parameter_specification
-        self.chance = chance = self.kind(**{k: v for k, v in parameters.items() if v != defaults.get(k)})
+        chosen = {key: value for key, value in parameters.items() if value != defaults.get(key)}
+        self.chance = chance = self.kind(**chosen)
         self.root = root(chance)
         info = pyspiel.GameInfo(
             num_distinct_actions=chance.game.num_actions,
@@ -193,7 +213,8 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
     def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "Observer | None":
         """A player's observation or its information state; None for any other kind, as OpenSpiel asks."""
         if not isinstance(kind, pyspiel.IIGObservationType):  # with no kind, C++ passes the parameters first
-            kind, parameters = pyspiel.IIGObservationType(perfect_recall=False), kind or parameters
+            parameters = kind or parameters
+            kind = pyspiel.IIGObservationType(perfect_recall=False)
         if parameters:
             raise FantomesError(f"an observer takes no parameters; got {brief(parameters)}")
         is_players = kind.public_info and kind.private_info == pyspiel.PrivateInfoType.SINGLE_PLAYER
@@ -224,7 +245,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return self.node.player == OVER
 
     def returns(self) -> list[float]:
-        return list(self.node.returns)
+        return self.node.returns()
 
     def chance_outcomes(self) -> list[tuple[int, float]]:
         return [(outcome, 1 / len(self.node.legal)) for outcome in self.node.legal]
