@@ -12,11 +12,12 @@ GAMES: dict[str, type[Game[Any]]] = {game.name: game for game in (Geister, Ludic
 
 
 def scripted_names() -> Iterator[str]:
-    """Those of each game in turn, so that a search for a name builds no more games than it needs."""
+    """The names of every game's scripted players. A game is built only when the iterator reaches it."""
     return (name for game in GAMES.values() for name in game().scripted_players())
 
 
 def game_class(name: str) -> type[Game[Any]]:
+    """The game of this name, in any letter case."""
     return GAMES[known_name("game", name, GAMES)]
 
 

@@ -81,19 +81,29 @@ def test_frozen_board_and_config_of_format_1_open():
     assert load_config(SAMPLES / "run-ludicitude-v1" / "config.yaml").pool.agents == ("random",)
 
 
+def stored_manifest(name):
+    return json.loads((shipped.checkpoints()[name] / "checkpoint.json").read_text())
+
+
+def test_only_geister_wary_came_from_no_shipped_config():
+    recipes = [load_config(config, {"threads": 1}) for config in shipped.configs()]
+
+    def has_a_recipe(name):
+        made_by = load_config(stored_manifest(name)["config"], {"threads": 1})
+        run = str(made_by.init_from).rpartition("/")[0]  # a stage starts from the one before, in a folder of any name
+        last_stages = [
+            stage_configs(recipe)[-1].model_copy(update={"init_from": f"{run}/stage-{len(recipe.stages) - 1}"})
+            for recipe in recipes
+            if recipe.stages
+        ]
+        return made_by in [*recipes, *last_stages]
+
+    assert [name for name in shipped.checkpoints() if not has_a_recipe(name)] == ["geister-wary"]
+
+
 @pytest.mark.parametrize("name", shipped.checkpoints())
-def test_shipped_checkpoint_came_from_a_shipped_config_and_plays_well(name):
-    folder = shipped.checkpoints()[name]
-    manifest = json.loads((folder / "checkpoint.json").read_text())
-    made_by = load_config(manifest["config"], {"threads": 1})
-    recipes = {config: load_config(config, {"threads": 1}) for config in [*shipped.configs(), "geister-practice"]}
-    run = str(made_by.init_from).rpartition("/")[0]  # a stage starts from the one before it, in a folder of any name
-    last_stages = [
-        stage_configs(recipe)[-1].model_copy(update={"init_from": f"{run}/stage-{len(recipe.stages) - 1}"})
-        for recipe in recipes.values()
-        if recipe.stages
-    ]
-    assert made_by in [*recipes.values(), *last_stages]
+def test_shipped_checkpoint_is_small_and_plays_well(name):
+    manifest = stored_manifest(name)
     assert manifest["files"]["weights.safetensors"]["bytes"] < (5e6 if name.startswith("geister") else 3e6)
     agent = load_agent(name)
     ours, scripted = (

@@ -20,12 +20,14 @@ Networks: TypeAlias = "NetworkFactory | str | Sequence[NetworkFactory | str | Ow
 
 
 class OwnNetwork(NamedTuple):
+    """A user's network, before it is built."""
+
     factory: "NetworkFactory"
     name: str | None  # module:attribute, unless no command line could name it
 
 
 def import_named(text: str, kind: str) -> Any:
-    """Modules are also looked for in the working folder."""
+    """Import `module:attribute`, also from the working folder. `kind` says what it is, for the error."""
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
@@ -49,8 +51,9 @@ def import_agent(text: str) -> Agent:
 
 def read_networks(networks: Networks) -> list[OwnNetwork | None]:
     """What `--network` or `network=` gave, as a list of one or more. None stands for the built-in network."""
-    several = networks if isinstance(networks, list | tuple) and not isinstance(networks, OwnNetwork) else [networks]
-    return [_read_network(each) for each in several] or [None]
+    if isinstance(networks, OwnNetwork) or not isinstance(networks, list | tuple):
+        return [_read_network(networks)]
+    return [_read_network(network) for network in networks] or [None]
 
 
 def read_loss(loss: Any) -> Any:
@@ -62,6 +65,7 @@ def read_loss(loss: Any) -> Any:
 
 
 def flag_for(name: str | None) -> str:
+    """The argument that names this network, as an error message shows it."""
     return f"`network='{name or 'module:attribute'}'`"
 
 
@@ -69,7 +73,8 @@ def _read_network(network: Any) -> OwnNetwork | None:
     if isinstance(network, OwnNetwork | None):
         return network
     if not isinstance(network, str):
-        if not callable(network) or (hasattr(network, "state_dict") and not isinstance(network, type)):
+        is_built = hasattr(network, "state_dict") and not isinstance(network, type)
+        if is_built or not callable(network):
             raise FantomesError(
                 "network is a class or a function that makes one from (observation_size, num_actions), "
                 f"or its module:attribute; not a {type(network).__name__} object"
@@ -83,9 +88,17 @@ def _read_network(network: Any) -> OwnNetwork | None:
 
 
 def _name_of(factory: object) -> str | None:
+    """Its `module:attribute`, or None if it has none, as for a lambda."""
     module = getattr(factory, "__module__", None)
     if module == "__main__":
-        script = Path(getattr(sys.modules[module], "__file__", "-")).resolve().with_suffix("")
-        module = ".".join(script.relative_to(Path.cwd()).parts) if script.is_relative_to(Path.cwd()) else script.name
+        module = _main_module_name()
     name = f"{module}:{getattr(factory, '__qualname__', '')}"
     return name if IMPORT.fullmatch(name) else None
+
+
+def _main_module_name() -> str:
+    """The name under which the running script could be imported from the working folder."""
+    script = Path(getattr(sys.modules["__main__"], "__file__", "-")).resolve().with_suffix("")
+    if script.is_relative_to(Path.cwd()):
+        return ".".join(script.relative_to(Path.cwd()).parts)
+    return script.name

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -30,30 +29,44 @@ def build_network(game: Game[Any], config: NetworkConfig, factory: NetworkFactor
 
 
 def fill(network: nn.Module, checkpoint: Checkpoint) -> nn.Module:
+    """Load a checkpoint's weights into `network`, and return it."""
     load_weights(network, checkpoint.tensors(WEIGHTS), checkpoint.folder, checkpoint.manifest.module_versions)
     return network
 
 
 def network_maker(checkpoint: Checkpoint, game: Game[Any], networks: Networks) -> Callable[[], nn.Module]:
-    """What builds a checkpoint's network, with fresh weights.
+    """A function that builds a checkpoint's network, with fresh weights.
 
-    A user's own is the one of `networks` with the recorded name. Failing that it is one that fits, if either has
-    no name, or if only the module differs.
+    A user's own network is the one of `networks` with the recorded name. Failing that, it is one that the weights fit
+    and that may be the same under another name.
     """
-    if checkpoint.manifest.network is not None:
-        return partial(build_network, game, checkpoint.manifest.network, None)
-    folder, name = checkpoint.folder, checkpoint.manifest.network_name
+    manifest = checkpoint.manifest
+    if manifest.network is not None:
+        return partial(build_network, game, manifest.network, None)
+    name = manifest.network_name
     offered = [own for own in read_networks(networks) if own]
-    if same := [own for own in offered if name and own.name == name]:
-        return partial(own_network, same[0].factory, game)
     for own in offered:
-        if not name or not own.name or name.partition(":")[2] == own.name.partition(":")[2]:
-            with suppress(FantomesError):
-                fill(own_network(own.factory, game), checkpoint)
-                if name and own.name:
-                    warnings.warn(f"{folder} was trained with {name}; taking {own.name} for it", stacklevel=2)
-                return partial(own_network, own.factory, game)
-    raise FantomesError(f"{folder} was trained with a network of its own; add {flag_for(name)}")
+        if name and own.name == name:
+            return partial(own_network, own.factory, game)
+    for own in offered:
+        if _may_be_the_same(name, own.name) and _fits(own.factory, checkpoint, game):
+            if name and own.name:
+                warnings.warn(f"{checkpoint.folder} was trained with {name}; taking {own.name} for it", stacklevel=2)
+            return partial(own_network, own.factory, game)
+    raise FantomesError(f"{checkpoint.folder} was trained with a network of its own; add {flag_for(name)}")
+
+
+def _may_be_the_same(first: str | None, second: str | None) -> bool:
+    """Whether either network has no name, or only their modules differ."""
+    return not first or not second or first.partition(":")[2] == second.partition(":")[2]
+
+
+def _fits(factory: NetworkFactory, checkpoint: Checkpoint, game: Game[Any]) -> bool:
+    try:
+        fill(own_network(factory, game), checkpoint)
+    except FantomesError:
+        return False
+    return True
 
 
 def checkpoint_agent(checkpoint: Checkpoint, game: Game[Any], networks: Networks, play: Play) -> NetworkAgent:
@@ -94,7 +107,7 @@ def save_agent(agent: Any, out: str | PathLike[str]) -> Path:
 
 
 def start_from(checkpoint: Checkpoint, network: nn.Module, name: str) -> None:
-    """What `init_from` does."""
+    """Give `network` its first weights from the checkpoint called `name`, as `init_from` asks."""
     if not isinstance(network, Network):
         fill(network, checkpoint)
     elif checkpoint.manifest.network is None:
@@ -113,8 +126,8 @@ def carry_over(weights: dict[str, Tensor], old: NetworkConfig, network: Network,
         )
     if old.memory not in (0, new.memory):
         raise FantomesError(f"{name} has a memory of {old.memory}, so it needs network.memory: {old.memory}")
-    before, after = old.model_dump(), new.model_dump()
-    changed = [key for key in after if before[key] != after[key]]
+    before = old.model_dump()
+    changed = [key for key, value in new.model_dump().items() if value != before[key]]
     try:
         load_weights(network, network.with_missing_parts(weights), name)
     except FantomesError as error:

@@ -84,15 +84,26 @@ def connect(
     networks: options.Networks = None,
 ) -> None:
     """Play Geister on a tournament server."""
-    from fantomes_training.agents.specs import load_for
+    from fantomes_training.agents.specs import read_spec
     from fantomes_training.games.geister.client import connect
 
-    player, results = load_for(agent, make_game("geister"), networks), list[str]()
+    source = read_spec(agent, networks)
+    player = source.load(make_game("geister"))
+    results: list[str] = []
     if sys.stderr.isatty():
         print(f"joining {host}:{port} and waiting for the other player; Ctrl-C gives up", file=sys.stderr)
     try:
         for result in connect(
-            player, port, host, games=games, seat=seat, timeout=timeout, seed=seed, replays=replays, name=agent
+            player,
+            port,
+            host,
+            games=games,
+            seat=seat,
+            timeout=timeout,
+            seed=seed,
+            replays=replays,
+            name=agent,
+            weights=list(source.weights.values()),
         ):
             results.append(result)
             print(f"game {len(results)}: {result}", file=sys.stderr)

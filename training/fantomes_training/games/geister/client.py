@@ -2,7 +2,7 @@
 
 import socket
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from os import PathLike
 
@@ -39,13 +39,14 @@ def connect(
     seed: int | None = None,
     replays: str | PathLike[str] | None = None,
     name: str = "fantomes",
+    weights: Sequence[str] | None = None,
 ) -> Iterator[str]:
     """Play `games`, one per connection, and yield `win`, `draw` or `loss` after each.
 
     `seat` matters only to the set-up's observation. By default an even port, such as 10000, is the first player's.
     `timeout` limits each silence of the server. By default we wait as the server does: without limit for the other
-    player to join, then for as long as its clock allows. The file `replays` gets each game as it ends, with `name` for
-    the agent.
+    player to join, then for as long as its clock allows. The file `replays` gets each game as it ends, with the
+    agent's `name` and the hashes of its `weights`.
     """
     if timeout is not None and not 0 < timeout <= 86_400:
         raise FantomesError(f"the timeout should be above 0 seconds and at most a day, not {timeout}")
@@ -73,8 +74,9 @@ def connect(
         last_observation = follower.conclude(board)
         player.finish(last_observation, np.array([_REWARDS[result]], np.float32), ids)
         if path:
-            names = ["opponent", name] if follower.seat else [name, "opponent"]
-            played.append(Replay(game, start, follower.actions, names))
+            by_side = slice(None, None, -1 if follower.seat else 1)
+            hashes = None if weights is None else [list(weights), []][by_side]
+            played.append(Replay(game, start, follower.actions, [name, "opponent"][by_side], hashes))
             write_atomically(path, dumps(played).encode())
         yield result
 
