@@ -93,6 +93,29 @@ def test_a_players_folder_is_found_however_it_is_spelled(tmp_path, monkeypatch):
     assert [roster.find(game, 0, name) for name in ("runs/own/best", "own", "\0", "\ud800", "")] == [None] * 5
 
 
+@pytest.mark.parametrize(
+    ("side", "seats"),
+    [
+        ("perfect", ["perfect", "perfect"]),
+        ("team:heuristic,runs/gone", ["heuristic", "runs/gone"]),
+        ("runs/cats and dogs and person", ["runs/cats and dogs", "person"]),
+        ("random and runs/cats and dogs", ["random", "runs/cats and dogs"]),
+    ],
+)
+def test_each_ghost_of_a_replay_has_its_own_players_name(serve, side, seats):
+    session = upload(serve(), Replay(make_game("ludicitude"), "pawns=6,21,3 open=1,10,22 placed=15", [], [side, "b"]))
+    assert [seat["agent"] for seat in session.view["seats"]] == [*seats, "b"]
+
+
+def test_a_forfeit_in_place_of_a_jump_ends_the_game_for_the_ghosts_too(serve):
+    session = upload(
+        serve(), Replay(FOGGY, "pawns=9,20,3 seen=9,20,16 key=green open=13,15,17,22", [2, 13], ["a", "b"])
+    )
+    view = session.get("?viewer=0").json()
+    assert view["result"]["headline"] == "The ghosts win"
+    assert view["log"] == [{"seat": 2, "words": "forfeits with an illegal move"}]
+
+
 def test_a_foggy_game_is_reviewed_as_if_all_had_been_visible(serve, deal):
     deal("pawns=6,21,3 open=1,10,22 placed=15")
     client = serve(Scripted(5))

@@ -3,10 +3,20 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from fantomes.errors import FantomesError
 from fantomes.game import Game
+from fantomes_training.agents.spec_tree import SpecTree, parse_spec
 
 PERSON = "person"  # in a replay, the name of a player who is no agent
 _AND = " and "  # between the two players of one side
+
+
+def tree_of(player: str) -> SpecTree:
+    """A player's name as a spec. A replay's names may be any text, so the disk is not asked about them."""
+    try:
+        return parse_spec(player, on_disk=False)
+    except FantomesError:
+        return SpecTree(player)
 
 
 def _seats_of(game: Game[Any], side: int) -> list[int]:
@@ -33,11 +43,17 @@ def seat_names(game: Game[Any], sides: Sequence[str], is_offered: Callable[[str]
 
 
 def _split_pair(name: str, is_offered: Callable[[str], bool]) -> tuple[str, str]:
-    """A folder's name may itself contain "and", so the split that gives the most known players wins."""
+    """The two players in a side's name, which may be a `team:` or have an "and".
+
+    A folder's name may itself contain "and", so the split that gives the most known players wins.
+    """
 
     def known_players(pair: tuple[str, str]) -> int:
         return sum(player == PERSON or is_offered(player) for player in pair)
 
+    tree = tree_of(name)
+    if tree.name == "team" and tree.members:
+        return str(tree.members[0]), str(tree.members[1])
     parts = name.split(_AND, maxsplit=8)  # a replay's names may be any text
     pairs = [(_AND.join(parts[:cut]), _AND.join(parts[cut:])) for cut in range(1, len(parts))]
     return max(pairs, key=known_players, default=(name, name))

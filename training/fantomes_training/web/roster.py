@@ -14,10 +14,10 @@ from fantomes.registry import GAMES, make_game
 from fantomes_training import shipped
 from fantomes_training.agents import checkpoint
 from fantomes_training.agents.own_networks import Networks
-from fantomes_training.agents.spec_tree import SpecTree, parse_spec
+from fantomes_training.agents.spec_tree import SpecTree
 from fantomes_training.agents.specs import Spec, choose_game, load_for, read_spec
 from fantomes_training.games import PROFILES
-from fantomes_training.web.players import PERSON
+from fantomes_training.web.players import PERSON, tree_of
 
 _SCRIPTED = ("perfect", "heuristic", "random")  # strongest first
 _MINOR_OPTIONS = ("on_illegal", "max_plies", "max_rounds")  # an agent trained with other values still fits
@@ -88,7 +88,7 @@ class Roster:
         names = [
             offer.name
             for offer in self.offers(game, seat)
-            if offer.source != "yours" and not _tree_of(offer.name).members
+            if offer.source != "yours" and not tree_of(offer.name).members
         ]
         return "perfect" if "perfect" in names else names[0]
 
@@ -143,22 +143,14 @@ def _can_judge(agent: Agent) -> bool:
     return agent.has_values and not agent.learns  # what it had learned by then is not recorded
 
 
-def _tree_of(player: str) -> SpecTree:
-    """A replay's names may be any text, so the disk is not asked about them."""
-    try:
-        return parse_spec(player, on_disk=False)
-    except FantomesError:
-        return SpecTree(player)
-
-
 def _first_network(player: str) -> str:
     """The spec of what the prefixes wrap. Of several members, each plays only some turns, so the first is taken."""
-    return next(str(tree) for tree in _tree_of(player).walk() if not tree.members)
+    return next(str(tree) for tree in tree_of(player).walk() if not tree.members)
 
 
 def _plain_spelling(player: str) -> SpecTree:
     """A spec with each name as the one path that all its spellings lead to. A run stands for its `latest`."""
-    tree = _tree_of(player)
+    tree = tree_of(player)
     paths = {}
     for name in tree.names():
         if not name.startswith(("\\\\", "//")):  # to resolve a share's path is to call its host
