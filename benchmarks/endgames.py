@@ -1,6 +1,6 @@
 """The endgame solver on one core: beside OpenSpiel's CFR+ on a small endgame, then alone on large ones.
 
-    python benchmarks/endgames.py [--gap 0.005]
+    python benchmarks/endgames.py [--gap 0.005] [--most-plies N]
 
 Times are CPU seconds to reach the gap, building included. OpenSpiel's solver is the one in C++. It runs once through
 the adapter, and once on a copy of the game's tree in OpenSpiel's own format, where no Python is left to slow it.
@@ -52,15 +52,19 @@ def theirs(game: Any, gap: float) -> tuple[float, float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--gap", type=float, default=0.005)
-    gap = parser.parse_args().gap
+    parser.add_argument("--most-plies", type=int, default=8, help="cut every endgame to this length")
+    arguments = parser.parse_args()
+    gap = arguments.gap
 
     rows = []
     for name, position, plies in LARGE:
+        plies = min(plies, arguments.most_plies)
         figures = ours(position, plies, gap)
         rows.append([name, plies, *figures, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024])
     print_table(["ghosts", "plies", "value", "gap", "seconds", "peak MiB so far"], rows)
 
-    small = shipped_endgames()[0]
+    shortest = shipped_endgames()[0]
+    small = Endgame(shortest.position, min(shortest.plies, arguments.most_plies))
     adapted = pyspiel.load_game("fantomes_geister", {"endgame": small.position, "max_plies": small.plies})
     results = {
         "fantomes": ours(small.position, small.plies, gap),

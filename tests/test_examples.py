@@ -18,7 +18,7 @@ import pytest
 import torch
 
 from fantomes import geister_v0, ludicitude_v0
-from fantomes_training import evaluate, train
+from fantomes_training import evaluate, load_agent
 from running import in_process
 
 ROOT = Path(__file__).parent.parent
@@ -82,15 +82,16 @@ def test_maskable_ppo_trains_through_subprocesses(tmp_path):
 
 
 def test_minari_records_a_strong_pacman(run, tmp_path, monkeypatch):
-    pytest.importorskip("minari")
+    need("minari")
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
     output = run("minari_dataset", "--games", 20)
     assert figure(output, "games") == 20 and figure(output, "return") > 0.7
 
 
-def test_benchmarl_trains_with_legal_moves_only(run):
-    pytest.importorskip("benchmarl")
-    assert abs(figure(run("benchmarl_mappo", "--steps", 1000), "return")) < 1
+def test_benchmarl_plays_legal_moves_and_is_paid_the_ghosts_results(run):
+    need("benchmarl")
+    untrained = evaluate("random", "random", game="ludicitude", role="ghosts")[0]["score"]
+    assert figure(run("benchmarl_mappo", "--steps", 1000), "return") == pytest.approx(2 * untrained - 1, abs=0.3)
 
 
 def test_vector_ppo_learns(run):
@@ -176,13 +177,18 @@ def test_playout_search_leaves_the_board_when_it_can(side):
     assert PlayoutSearch().act(seen["observation"][None], seen["action_mask"][None], np.random.default_rng(0)) == [138]
 
 
-def test_checkpoint_plays_as_opponent_and_as_torch_module(run, tmp_path):
-    config = {"game": "geister", "total_steps": 512, "network": {"width": 16}, "evaluation": {"games": 0}}
-    folder = train(config, tmp_path / "run", overrides={"ppo.num_envs": 16, "threads": 1}, progress=False)
-    output = run("use_checkpoint", folder)
-    values = [float(value) for value in re.findall(r"^value (\S+), plays ", output, re.MULTILINE)]
-    assert len(set(values)) > 1
-    assert figure(output, "result") in (-1, 0, 1)
+def test_checkpoint_plays_as_opponent_and_as_torch_module(run):
+    """Its moves and values are those that the agent itself gives in the same game."""
+    output = run("use_checkpoint", "geister")
+    agent = load_agent("geister")
+    env = gymnasium.make("fantomes/Geister-v0", opponent=agent)
+    seen, over = env.reset(seed=0)[0], False
+    actions = {env.unwrapped.game.describe(action): action for action in range(env.action_space.n)}
+    for value, move in re.findall(r"^value (\S+), plays (.*)", output, re.MULTILINE):
+        (policy,), (expected,) = agent.predict(seen["observation"][None], seen["action_mask"][None])
+        assert (float(value), policy[actions[move]]) == pytest.approx((expected, policy.max()), abs=0.05)
+        seen, reward, over, _, _ = env.step(actions[move])
+    assert over and figure(output, "result") == reward
 
 
 def test_torchrl_learns(run):

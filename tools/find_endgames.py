@@ -53,10 +53,12 @@ def bluffs(ghosts: str, plies: int, rng: np.random.Generator) -> Iterator[Endgam
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--each", type=int, default=2, help="endgames of each kind")
+    parser.add_argument("--kinds", type=int, default=len(KINDS), help="search only so many kinds, the smallest first")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
+    kinds = KINDS[: arguments.kinds]
     print("# Written by tools/find_endgames.py. For measuring only: never train on these.")
-    for (ghosts, plies), rng in zip(KINDS, np.random.default_rng(arguments.seed).spawn(len(KINDS)), strict=True):
+    for (ghosts, plies), rng in zip(kinds, np.random.default_rng(arguments.seed).spawn(len(kinds)), strict=True):
         for endgame in islice(bluffs(ghosts, plies, rng), arguments.each):
             print(f'- {{position: "{endgame.position}", plies: {endgame.plies}}}', flush=True)
 

@@ -136,11 +136,27 @@ def test_python_is_told_the_argument_and_the_command_line_the_flag(tmp_path):
     assert fantomes("train", run).stderr.endswith("add --resume, or choose another --out\n")
 
 
-def test_every_argument_that_a_message_names_has_its_flag():
-    flags = {flag for command in COMMANDS.values() for each in command.params for flag in each.opts}
-    source = "".join(path.read_text("utf-8") for path in (ROOT / "training").rglob("*.py"))
-    named = {name for line in source.splitlines() if '"""' not in line for name in re.findall(r"`([a-z_]+)=", line)}
-    assert len(named) > 10 and {with_flags(f"`{name}=`") for name in named} <= flags
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate random",
+        "evaluate random --game geister --games 20000 --replays games.json",
+        "evaluate random --game geister --replays missing/games.json",
+        "tournament random heuristic",
+        "exploit heuristic --game ludicitude",
+        "solve --all --deals 3",
+        "solve --all --rule teleport=true",
+        "solve --game geister",
+        "solve --position small --games 10",
+    ],
+)
+def test_an_error_names_only_flags_that_its_command_has(line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FantomesError) as refusal:
+        in_process(*line.split())
+    message = with_flags(refusal.value)
+    flags = {flag for option in COMMANDS[line.split()[0]].params for flag in option.opts}
+    assert set() < set(re.findall(r"--[a-z-]+", message)) <= flags and "`" not in message
 
 
 def test_a_rounded_budget_is_said_and_a_signal_acknowledged_before_the_save(tmp_path):
