@@ -35,6 +35,11 @@ def test_each_table_stands_once_and_matches_the_code():
         assert (table.count("\n| `") > 1, manual.count(table)) == (True, 1), f"{name}: run tools/update_docs.py"
 
 
+def test_the_recorded_games_match_the_code():
+    files = runpy.run_path(str(ROOT / "tools" / "record_games.py"))["files"]()
+    assert {path: path.read_text("utf-8") for path in (ROOT / "docs" / "recorded").iterdir()} == files
+
+
 @every_page
 def test_links_lead_to_files(page):
     links = re.findall(r'(?:\]\(|src=")(?!https?:|#)([^)"#]+)', page.read_text("utf-8"))

@@ -32,8 +32,9 @@ def unrepeated(layout: Layout) -> list[Part]:
     return [part for index, part in enumerate(layout.parts) if part.meaning not in meanings[:index]]
 
 
-def part_row(part: Part) -> list[str]:
-    return [f"`{part.name}`", " × ".join(map(str, part.shape)), str(part.high), part.meaning]
+def part_row(layout: Layout, part: Part) -> list[str]:
+    start = layout.slices[part.name].start
+    return [f"`{part.name}`", str(start), " × ".join(map(str, part.shape)), str(part.high), part.meaning]
 
 
 def tables() -> dict[str, list[list[str]]]:
@@ -41,8 +42,8 @@ def tables() -> dict[str, list[list[str]]]:
     found = {"config": [["key", "default", "meaning"], *keys(Config)]}
     for name, game in GAMES.items():
         found[f"{name} options"] = [["option", "default", "meaning"], *keys(type(game().options))]
-        parts = [part_row(part) for part in unrepeated(game.layout)]
-        found[f"{name} observation"] = [["part", "shape", "largest", "meaning"], *parts]
+        parts = [part_row(game.layout, part) for part in unrepeated(game.layout)]
+        found[f"{name} observation"] = [["part", "start", "shape", "largest", "meaning"], *parts]
     return found
 
 

@@ -15,13 +15,13 @@ from fantomes.words import INTEGERS, Word, Words
 
 # One entry per ghost, in the order of the lanes of `Side`. Ghost k is the one that started on its k-th home square.
 GHOST_PARTS = (
-    Part("is_blue", (8,), "1 for a blue ghost; an enemy's is hidden until it is off the board"),
+    Part("is_blue", (8,), "1 for a blue ghost; an enemy's is hidden, and reads 0, until it is off the board"),
     Part("row", (8,), "its row plus 1, in its owner's frame; 0 once it is off the board", 6),
     Part("column", (8,), "its column plus 1, in its owner's frame; 0 once it is off the board", 6),
     Part("recent", (8,), "4 if it made its side's last move, plus 2 for the one before, plus 1 for the third last", 7),
-    Part("heading", (8,), "the direction of its last move plus 1; 0 if it has not moved", 4),
+    Part("heading", (8,), "the direction of its last move plus 1, in its owner's frame; 0 if it has not moved", 4),
     Part("moves", (8,), "its moves", MAX_COUNT),
-    Part("approaches", (8,), "its moves that ended next to an enemy, captures included", MAX_COUNT),
+    Part("approaches", (8,), "its moves that ended next to an enemy", MAX_COUNT),
     Part("flights", (8,), "its moves from next to an enemy to next to none, other than captures", MAX_COUNT),
     Part("stands", (8,), "its side's moves of another ghost, made while it stood next to an enemy", MAX_COUNT),
     Part("captures", (8,), "the ghosts that it captured", MAX_COUNT),
@@ -29,14 +29,18 @@ GHOST_PARTS = (
 )
 LAYOUT = Layout(
     flags=[
-        Part("own_blue", (6, 6), "the squares of your blue ghosts, by row and column"),
-        Part("plies_left", (14,), "the plies before the draw, in binary, lowest bit first"),
+        Part("own_blue", (6, 6), "the squares of your blue ghosts"),
+        Part("plies_left", (14,), "`max_plies` minus the plies played, in binary, lowest bit first"),
         Part("set_up", (1,), "1 until both players have set up"),
-        Part("to_move", (1,), "1 on your turn"),
+        Part("to_move", (1,), "1 on your turn; 0 once the game is over"),
         Part("own_red", (6, 6), "the squares of your red ghosts"),
         Part("enemy", (6, 6), "the squares of the enemy's ghosts"),
-        Part("gone", (4, 4), "ghosts off the board, as that many ones: your blues, your reds, enemy blues, enemy reds"),
-        Part("enemy_blue", (6, 6), "the squares of the enemy's blue ghosts; hidden"),
+        Part(
+            "gone",
+            (4, 4),
+            "a row each for your blues, your reds, enemy blues and enemy reds: k off the board is k ones, then zeros",
+        ),
+        Part("enemy_blue", (6, 6), "the squares of the enemy's blue ghosts; all 0 unless `observability` is `full`"),
     ],
     counters=[Part(f"{side}_{p.name}", p.shape, p.meaning, p.high) for side in ("own", "enemy") for p in GHOST_PARTS],
 )

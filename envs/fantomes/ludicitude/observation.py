@@ -35,25 +35,37 @@ LAYOUT = Layout(
     flags=[
         Part("ghost_0", (CARDS,), "ghost_0's card, if it is in view"),
         Part("ghost_1", (CARDS,), "ghost_1's card, if it is in view"),
-        Part("rounds_left", (14,), "the rounds before the draw, this one included, in binary, lowest bit first"),
-        Part("jumps_left", (2,), "Pacman's jumps left, as that many ones; hidden from the ghosts by `view_radius`"),
+        Part("rounds_left", (14,), "`max_rounds` minus the rounds completed, in binary"),
+        Part(
+            "jumps_left", (2,), "Pacman's jumps left: 1 1 for two, 1 0 for one; hidden from the ghosts by `view_radius`"
+        ),
         Part("pacman", (CARDS,), "Pacman's card, if he is in view"),
         Part("open", (CARDS,), "the objectives still without a die; hidden from the ghosts by `hidden_objectives`"),
-        Part("agent", (3,), "which pawn you are: ghost_0, ghost_1, Pacman"),
-        Part("to_move", (3,), "whose turn it is; nobody's once the game is over"),
-        Part("phase", (3,), "placing a pawn, picking the key, playing the rounds"),
-        Part("jump_offered", (1,), "1 while Pacman decides on a jump; hidden from the ghosts by either option"),
-        Part("view_radius", (4,), "the option in binary, lowest bit first; 0 for no limit"),
+        Part("agent", (3,), "which agent you are: ghost_0, ghost_1, Pacman"),
+        Part("to_move", (3,), "whose turn it is, in the same order; all 0 once the game is over"),
+        Part("phase", (3,), "placing the pawns, picking the key, playing the rounds (also once the game is over)"),
+        Part(
+            "jump_offered",
+            (1,),
+            "1 while Pacman decides on a jump; hidden from the ghosts by `view_radius` or `hidden_objectives`",
+        ),
+        Part("view_radius", (4,), "the option, up to 15, in binary; 0 for no limit"),
         Part("placed", (CARDS,), "the cards with a die on them"),
-        Part("key", (len(KEYS),), "Pacman's key, in the order of actions 24 to 33"),
-        Part("unseen_for", (3, 4), f"rounds since your side saw each pawn, up to {MAX_AGE}, in binary"),
-        Part("rules", (4,), "three dice, teleport, trap, hidden objectives"),
+        Part("key", (len(KEYS),), "Pacman's key once he has picked it, in the order of actions 24 to 33"),
+        Part(
+            "unseen_for", (3, 4), f"a row for each pawn: the rounds since your side saw it, up to {MAX_AGE}, in binary"
+        ),
+        Part("rules", (4,), "whether `target` is 3, `teleport` is on, `capture` is `trap`, `hidden_objectives` is on"),
         *(Part(name, (CARDS,), f"where your side last saw {p}") for name, p in zip(LAST_SEEN, PAWNS, strict=True)),
-        Part("links", (4, CARDS), "for each black card, in card order, the cards one link away"),
+        Part(
+            "links",
+            (4, CARDS),
+            "a row for each black card, in card order: the cards one link away, on its own track too",
+        ),
     ],
     counters=[
-        Part("symbols", (CARDS,), "each card's symbol: triangle, square, cross, circle, target", 4),
-        Part("colours", (CARDS,), "each card's colour: green, blue, yellow, magenta, black", 4),
+        Part("symbols", (CARDS,), "each card's symbol: 0 triangle, 1 square, 2 cross, 3 circle, 4 target", 4),
+        Part("colours", (CARDS,), "each card's colour: 0 green, 1 blue, 2 yellow, 3 magenta, 4 black", 4),
     ],
 )
 
