@@ -9,7 +9,7 @@ from fantomes.ludicitude.rules import PACMAN
 from fantomes.ludicitude.solver import solver_for
 from fantomes_training import load_agent
 from fantomes_training.games.ludicitude.distillation import RollingDeals, move_values
-from fantomes_training.games.ludicitude.network import CardTraits
+from fantomes_training.games.ludicitude.tactics import CardTraits
 from running import UPDATE, StopAt, metrics, train_tiny, weights
 
 TAUGHT = {"game": "ludicitude", "network.tactics": True, "ppo.solver_coef": 5}

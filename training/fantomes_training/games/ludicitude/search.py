@@ -1,5 +1,6 @@
 """`search:SPEC`: exact look-ahead, then minimax on the network's values over the lines that are still open."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from fantomes.actions import legal_pairs
 from fantomes.agents import Agent, AgentWrapper
 from fantomes.errors import FantomesError, check_count
-from fantomes.game import NOBODY
+from fantomes.game import NOBODY, PLAYING
 from fantomes.layout import Array
 from fantomes.ludicitude.board import MOST_ROUNDS
 from fantomes.ludicitude.game import Ludicitude
@@ -44,11 +45,14 @@ class Lookahead:
 
     def __init__(self, game: Ludicitude, root: LudicitudeStates, budget: int) -> None:
         """Tries at most `budget` moves after the root's own, and stops as soon as the choice is clear."""
-        self.game, self.side, self.frontier = game, SIDES[root.player[0]], root
+        self.game = game
+        self.side = SIDES[root.player[0]]
+        self.frontier = root
         self.layers: list[Layer] = []
         while len(self.frontier):
             rows, actions = self._moves()
-            budget -= len(rows) * bool(self.layers)
+            if self.layers:
+                budget -= len(rows)
             if budget < 0:
                 break
             self._deepen(rows, actions)
@@ -57,7 +61,8 @@ class Lookahead:
 
     def proofs(self) -> list[Array]:
         """By layer, each move's value: beyond PROVEN where a side can force a win, and otherwise 0."""
-        values, by_layer = np.zeros(len(self.frontier)), []
+        values = np.zeros(len(self.frontier))
+        by_layer = []
         for layer in reversed(self.layers):
             by_layer.append(layer.move_values(values))
             values = layer.best(by_layer[-1])
@@ -65,21 +70,26 @@ class Lookahead:
 
     def _moves(self) -> tuple[Array, Array]:
         """Where only some positions offer a jump, the others wait with action -1, so that the lines keep in step."""
-        masks, jumping = self.game.action_mask(self.frontier), self.frontier.phase == JUMP
+        masks = self.game.action_mask(self.frontier)
+        jumping = self.frontier.phase == JUMP
         if not jumping.any():
             return legal_pairs(masks)
         rows, columns = legal_pairs(np.column_stack([~jumping, masks * jumping[:, None]]))
         return rows, columns - 1
 
     def _deepen(self, rows: Array, actions: Array) -> None:
-        states, waiting = self.frontier, np.flatnonzero(actions < 0)
+        """Add the layer of these moves, and make the positions after them the frontier."""
+        states = self.frontier
+        waiting = np.flatnonzero(actions < 0)
         mover = SIDES[PLAYER_OF[states.phase.min()]]
         after = self.game.step(states.select(rows), np.maximum(actions, 0))
         after.assign(waiting, states.select(rows[waiting]))
         # A side that can win at once has no use for its other moves.
         wins = after.winner == mover
-        kept = np.flatnonzero(wins | (np.bincount(rows[wins], minlength=len(states)) == 0)[rows])
-        winner, playing = after.winner[kept], after.ending[kept] == 0
+        has_win = np.bincount(rows[wins], minlength=len(states)) > 0
+        kept = np.flatnonzero(wins | ~has_win[rows])
+        winner = after.winner[kept]
+        playing = after.ending[kept] == PLAYING
         results = np.where(winner == self.side, 1, -1) * (winner != NOBODY) * (WON - len(self.layers))
         children = np.full(len(kept), -1)
         _, first, children[playing] = np.unique(_codes(after)[kept[playing]], return_index=True, return_inverse=True)
@@ -96,10 +106,10 @@ def _codes(states: LudicitudeStates) -> Array:
     """A number for each position of one deal and round. The ghosts are alike, except between their two moves."""
     first, second, pacman = states.pawns
     swap = (first > second) & (states.phase != MOVE_GHOST_1)
-    codes = states.placed
-    for part in (np.where(swap, second << 5 | first, first << 5 | second), pacman << 3 | states.phase):
-        codes = codes << 10 | part
-    return codes << 6 | states.key << 2 | states.jumps
+    ghosts = np.where(swap, second << 5 | first, first << 5 | second)
+    pawns = ghosts << 5 | pacman
+    teleport = states.key << 2 | states.jumps
+    return states.placed << 24 | pawns << 9 | states.phase << 6 | teleport
 
 
 class LudicitudeSearch(AgentWrapper):
@@ -126,7 +136,8 @@ class LudicitudeSearch(AgentWrapper):
     ) -> Array:
         if not self._rules.observer.made_here(observations):
             raise FantomesError("this search was made for another board or other rules; pass load_agent the game's")
-        states, masks = rebuild(observations, MOST_ROUNDS), np.array(action_masks)
+        states = rebuild(observations, MOST_ROUNDS)
+        masks = np.array(action_masks)
         for row in np.flatnonzero(np.count_nonzero(masks, axis=1) > 1):
             lookahead = Lookahead(self._rules, states.select(row), self.budget)
             proofs = lookahead.proofs()
@@ -140,20 +151,27 @@ class LudicitudeSearch(AgentWrapper):
 
     def _estimates(self, agent: NetworkAgent, lookahead: Lookahead, proofs: list[Array]) -> Array:
         """The first moves' values, from the furthest of its own turns whose open positions the budget covers."""
-        layers, reached, cut = lookahead.layers, np.zeros(1, np.int64), None
-        for depth, layer in enumerate(layers[1:], 1):
-            before = layers[depth - 1]
-            followed = np.isin(before.rows, reached) & (abs(proofs[depth - 1]) < PROVEN) & (before.children >= 0)
-            reached = np.unique(before.children[followed])
-            if not 0 < len(reached) * _MOVES_PER_VALUE <= self.budget:
-                break
-            if layer.ours and layer.states.phase.min() != JUMP:
-                cut = depth, reached
-        if cut is None:
+        horizon = self._horizon(lookahead, proofs)
+        if horizon is None:
             return proofs[0]
-        depth, reached = cut
-        values, leaves = layers[depth].best(proofs[depth]), layers[depth].states.select(reached)
+        depth, reached = horizon
+        layers = lookahead.layers
+        values = layers[depth].best(proofs[depth])
+        leaves = layers[depth].states.select(reached)
         values[reached] = agent.predict(self._rules.observe(leaves), self._rules.action_mask(leaves))[1]
         for layer in reversed(layers[1:depth]):
             values = layer.best(layer.move_values(values))
         return layers[0].move_values(values)
+
+    def _horizon(self, lookahead: Lookahead, proofs: list[Array]) -> tuple[int, Array] | None:
+        """The depth of that turn, and the positions there that no proven line cuts off."""
+        horizon = None
+        reached = np.zeros(1, np.int64)
+        for depth, (before, layer) in enumerate(pairwise(lookahead.layers), 1):
+            is_open = (abs(proofs[depth - 1]) < PROVEN) & (before.children >= 0)
+            reached = np.unique(before.children[is_open & np.isin(before.rows, reached)])
+            if not 0 < len(reached) * _MOVES_PER_VALUE <= self.budget:
+                break
+            if layer.ours and layer.states.phase.min() != JUMP:
+                horizon = depth, reached
+        return horizon
