@@ -107,6 +107,7 @@ def test_loading_and_saving_agents_leaves_the_global_generators_as_they_were(tmp
         seed_all()
         call()
         assert draws() == expected
+    assert_takes_an_empty_batch(load_agent(tmp_path / "old.zip"), make_game("geister"))
 
 
 def test_export_keeps_a_file_that_it_did_not_write(tmp_path):
@@ -175,6 +176,10 @@ def test_a_compiled_built_in_network_keeps_its_beliefs_and_its_noise():
 def test_an_empty_batch_gives_empty_results(spec):
     agent = load_agent(spec)
     game = agent.game or make_game("geister" if spec in ("runner", "bluffer") else "ludicitude")
+    assert_takes_an_empty_batch(agent, game)
+
+
+def assert_takes_an_empty_batch(agent, game):
     observations, masks = np.zeros((0, game.layout.size), np.int8), np.zeros((0, game.num_actions), np.int8)
     assert agent.act(observations, masks, np.random.default_rng(0), games=np.zeros(0, np.int64)).shape == (0,)
     if agent.has_values:

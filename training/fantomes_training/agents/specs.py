@@ -164,7 +164,7 @@ class _Reader:
         if self.in_config and (model or is_import):
             raise FantomesError(f"{brief(text)} would run code, which a config never does; use train(opponent=...)")
         if model:
-            from fantomes_training.agents.sb3_policy import load_zip  # imports torch
+            from fantomes_training.agents.sb3_models import load_zip  # imports torch
 
             return ObjectSource(text, load_zip(model))
         if is_import:
