@@ -38,6 +38,11 @@ class Records:
         """1 for a win, 0.5 for a draw and 0 for a loss."""
         return (self.results + 1) / 2
 
+    @property
+    def clusters(self) -> Array:
+        """A label for each game. Games are independent of each other if their labels differ."""
+        return np.arange(len(self)) if self.independent else self.matches
+
     def for_second(self) -> Self:
         """The same games, with the results of the second agent."""
         return replace(self, sides=1 - self.sides)

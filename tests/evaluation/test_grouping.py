@@ -6,8 +6,9 @@ import pytest
 from fantomes import make_game
 from fantomes.match import play_match
 from fantomes.replay import read_replays
-from fantomes_training import evaluate, sweep, tournament
+from fantomes_training import evaluate, load_agent, sweep, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
+from fantomes_training.intervals import wilson_interval
 from fantomes_training.reports.table import summarise
 from running import TINY, UPDATE, train_tiny
 
@@ -51,6 +52,8 @@ def test_best_play_keeps_all_the_value_in_matches(length):
     (plain,) = evaluate("perfect", "perfect", games=42)
     (grouped,) = evaluate(Learner("ludicitude", "perfect"), "perfect", games=42, match_length=length)
     assert grouped["value_kept"] == 1
+    assert plain["value_kept_interval"] == wilson_interval(1, plain["won_deals"] + plain["drawn_deals"])
+    assert grouped["value_kept_interval"][0] < plain["value_kept_interval"][0]
     assert [grouped[key] for key in ("score", "won_deals")] == [plain[key] for key in ("score", "won_deals")]
 
 
@@ -76,6 +79,15 @@ def test_replays_are_saved_in_the_order_of_play(tmp_path):
     replays = read_replays(tmp_path / "games.json")
     assert [replay.players.index("WinsAsFirst") for replay in replays] == [0, 1, 1, 0]
     assert [len(replay.actions) for replay in replays] == [4, 2, 2, 4]
+
+
+def test_two_objects_of_one_class_keep_their_own_names_and_hashes():
+    names, short = ["geister", "geister-wary"], {"rules": {"max_plies": 2}, "games": 2}
+    with pytest.warns(UserWarning, match="was trained with"):
+        (by_name,), (result,) = evaluate(*names, **short), evaluate(*map(load_agent, names), **short)
+        rows = tournament(list(map(load_agent, names)), **short)
+    assert result["weights"] == rows[0]["weights"]
+    assert [result["weights"][result[key]] for key in ("agent", "opponent")] == list(by_name["weights"].values())
 
 
 def test_a_learner_with_one_match_a_pair_is_rated_by_its_results():

@@ -29,8 +29,11 @@ def effective_sample_size(points: Array, clusters: Array) -> float:
     It is Korn and Graubard's estimate, from the spread between the clusters.
     """
     games = len(points)
+    labels, members = np.unique(clusters, return_inverse=True)
+    if len(labels) == games:
+        return games
     score = points.mean()
-    deviations = np.bincount(clusters, points - score)
+    deviations = np.bincount(members, points - score)
     degrees_of_freedom = len(deviations) - 1
     if not degrees_of_freedom:
         return 1.0

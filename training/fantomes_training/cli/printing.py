@@ -25,7 +25,7 @@ _LINE_WIDTH = 79
 _PIPE_WIDTH = 200  # of a table that goes to a file
 _GAME_GROUPS = (0, 1, 2, 3, 5, 10, 20, 50)  # the games of a match that share a column lie between two of these
 _SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
-_AGAINST_PERFECT = ("won_deals", "won_converted", "drawn_deals", "drawn_held")
+_AGAINST_PERFECT = ("value_kept_interval", "won_deals", "won_converted", "drawn_deals", "drawn_held")
 _RATING_COLUMNS = ("agent", "role", "rating", "low", "high", "games", "score", "forfeits")
 
 Result = dict[str, Any]

@@ -42,9 +42,7 @@ def score(*records: Records) -> float:
 
 def effective_games(records: Records) -> float:
     """How many independent games would be as precise as these."""
-    if records.independent or records.match_length == 1:
-        return len(records)
-    return effective_sample_size(records.points, records.matches)
+    return effective_sample_size(records.points, records.clusters)
 
 
 def forfeits(records: Records) -> int:

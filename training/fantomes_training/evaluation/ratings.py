@@ -17,7 +17,7 @@ from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.evaluation.figures import effective_games, forfeits, score, score_by_game
-from fantomes_training.evaluation.scores import play
+from fantomes_training.evaluation.scores import play, read_specs
 from fantomes_training.evaluation.watchers import MatchProgress
 from fantomes_training.intervals import Z_95
 from fantomes_training.output import Table, provenance
@@ -92,26 +92,17 @@ def _read_entrants(agents: Sequence[specs.Spec], network: Networks) -> list[spec
         entrants |= {str(each): each for each in checkpoints} or {str(spec): spec}
     if not entrants:
         raise FantomesError("a tournament needs at least two agents")
-    return [specs.read_spec(spec, network) for spec in entrants.values()]
+    return read_specs(list(entrants.values()), network)
 
 
 def _load_players(sources: Sequence[specs.Source], game: Game[Any]) -> list[_Player]:
     players = []
-    for name, source in zip(_numbered([source.name for source in sources]), sources, strict=True):
+    for source in sources:
         agent = source.load(game)
         own_role = agent.role_in(game)
         roles = [own_role] if own_role else game.roles
-        players += [_Player(name, agent, role) for role in roles] or [_Player(name, agent, None)]
+        players += [_Player(source.name, agent, role) for role in roles] or [_Player(source.name, agent, None)]
     return players
-
-
-def _numbered(names: list[str]) -> list[str]:
-    """Names made distinct by a number, since objects of one class all have that class's name."""
-    numbered = []
-    for place, name in enumerate(names):
-        number = names[: place + 1].count(name)
-        numbered.append(f"{name} {number}" if names.count(name) > 1 else name)
-    return numbered
 
 
 def _can_meet(first: _Player, second: _Player) -> bool:

@@ -11,6 +11,7 @@ from fantomes.match import Watcher, play_match
 from fantomes.records import Records
 from fantomes_training.agents import specs
 from fantomes_training.agents.own_networks import Networks
+from fantomes_training.agents.sources import ObjectSource
 from fantomes_training.evaluation.figures import figures_of
 from fantomes_training.evaluation.watchers import MatchProgress, Recording
 from fantomes_training.games import profile_of
@@ -40,8 +41,10 @@ def evaluate(
     `replays` names a file to save every game in. `network` is what `train` was given, or a list of those. With a
     `match_length`, the games form independent matches of that many. If an agent learns, it is 50 by default.
     """
-    sources = _read_specs(agent, "agent", network)
-    opponent_sources = _read_specs(against, "against", network)
+    agents = _as_list(agent, "agent")
+    everyone = read_specs([*agents, *_as_list(against, "against")], network)
+    sources = everyone[: len(agents)]
+    opponent_sources = everyone[len(agents) :]
     seed = check_count("seed", seed, least=0)
     total = check_count("games", games) * len(sources) * len(opponent_sources)
     recording = None if replays is None else Recording(replays, total)
@@ -68,11 +71,27 @@ def evaluate(
     return Table(results, ("agent", "opponent", "score", "interval", *MAIN_FIGURES, "wins", "draws", "losses"))
 
 
-def _read_specs(given: Any, argument: str, network: Networks) -> list[specs.Source]:
-    is_several = isinstance(given, Sequence) and not isinstance(given, str)
-    if is_several and not given:
+def _as_list(given: Any, argument: str) -> list[specs.Spec]:
+    if isinstance(given, str) or not isinstance(given, Sequence):
+        return [given]
+    if not given:
         raise FantomesError(f"`{argument}=` is empty; name at least one")
-    return [specs.read_spec(spec, network) for spec in (given if is_several else [given])]
+    return list(given)
+
+
+def read_specs(given: Sequence[specs.Spec], network: Networks) -> list[specs.Source]:
+    """A source for each spec. An object is named after its class, so objects that would share a name are numbered."""
+    sources = [specs.read_spec(spec, network) for spec in given]
+    objects: dict[str, dict[int, int]] = {}  # by name, then by `id`, each object's number
+    for spec, source in zip(given, sources, strict=True):
+        if not isinstance(spec, str | PathLike):
+            numbers = objects.setdefault(source.name, {})
+            numbers.setdefault(id(spec), len(numbers) + 1)
+    for index, (spec, source) in enumerate(zip(given, sources, strict=True)):
+        numbers = objects.get(source.name, {})
+        if len(numbers) > 1 and id(spec) in numbers and source.agent is not None:
+            sources[index] = ObjectSource(f"{source.name} {numbers[id(spec)]}", source.agent)
+    return sources
 
 
 def solve(*, agent: specs.Spec | None = None, network: Networks = None, **flags: Any) -> dict[str, Any]:

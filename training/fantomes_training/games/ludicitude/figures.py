@@ -10,6 +10,7 @@ from fantomes.match import Watcher
 from fantomes.records import Records
 from fantomes_training.games.charts import Curves
 from fantomes_training.games.ludicitude.lines import exact_results
+from fantomes_training.intervals import effective_sample_size, wilson_interval
 
 
 class ValueKept(Watcher):
@@ -26,7 +27,13 @@ class ValueKept(Watcher):
 
     def figures(self, records: Records) -> dict[str, Any]:
         best = np.array([self._best[index] for index in range(len(records))])
-        return value_kept(best, records.results >= best)
+        kept = records.results >= best
+        figures = value_kept(best, kept)
+        not_lost = best >= 0
+        if not_lost.any():
+            deals = effective_sample_size(kept[not_lost], records.clusters[not_lost])
+            figures["value_kept_interval"] = wilson_interval(figures["value_kept"], deals)
+        return figures
 
 
 def value_kept(due: Array, kept: Array) -> dict[str, Any]:
