@@ -1,7 +1,8 @@
 """Tabular magnetic mirror descent on an endgame, in numpy, with exact action values.
 
 Each round takes a mirror ascent step on the action values, with a KL penalty toward a magnet policy. The magnet
-follows the policy slowly, so the last policy itself approaches an equilibrium, with no averaging.
+follows the policy slowly, so the last policy itself approaches an equilibrium, with no averaging. The constants suit
+`small`; on `medium` its exploitability keeps oscillating between 0 and 0.06.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The configs and checkpoints that come with the package, by name."""
+"""The configs, checkpoints and baseline curves that come with the package, by name."""
 
 from pathlib import Path
 
@@ -15,3 +15,8 @@ def checkpoints(retired: bool = False) -> dict[str, Path]:
     """Each shipped checkpoint's folder. `retired` adds those that were replaced, which stored runs may still need."""
     found = ROOT.glob("checkpoints/**/checkpoint.json" if retired else "checkpoints/*/checkpoint.json")
     return {path.parent.name: path.parent for path in sorted(found)}
+
+
+def baselines() -> dict[str, Path]:
+    """Each folder of recorded runs, by a name such as `baselines/small`."""
+    return {f"baselines/{path.name}": path for path in sorted(ROOT.glob("baselines/*")) if path.is_dir()}
