@@ -23,7 +23,7 @@ from fantomes_training.agents.specs import read_spec
 from fantomes_training.config import NetworkConfig
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent, run_network
-from fantomes_training.networks.network import Recall
+from fantomes_training.networks.recurrence import RecurrentState
 from running import UPDATE, StopAt, in_process, train_tiny
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -77,7 +77,7 @@ def test_a_module_gives_the_logits_of_play_on_inputs_that_it_was_not_shown(name,
     inputs = (torch.tensor(observations), *states)
     with torch.no_grad():
         logits, values, *_ = CAPTURES[capture](network, tuple(each[:1] for each in inputs))(*inputs)
-        played = run_network(network, observations, masks, False, None, Recall(*states) if states else None)
+        played = run_network(network, observations, masks, False, None, RecurrentState(*states) if states else None)
     torch.testing.assert_close(logits[masks != 0], played.policy.logits)
     torch.testing.assert_close(values, played.values)
 

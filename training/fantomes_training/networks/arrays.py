@@ -168,9 +168,6 @@ def is_autocasting(device: torch.device) -> bool:
     return device.type != "meta" and torch.is_autocast_enabled(device.type)
 
 
-is_reduced = is_autocasting  # SHIM
-
-
 def precision(device: torch.device, bf16: bool) -> AbstractContextManager[Any]:
     """A context in which layers compute in bf16, or in float32."""
     if bf16 == is_autocasting(device):

@@ -18,6 +18,7 @@ from fantomes.layout import Array
 from fantomes.memory import Memory
 from fantomes_training.networks.arrays import (
     Numbers,
+    as_int,
     as_tensor,
     library,
     padded,
@@ -25,39 +26,45 @@ from fantomes_training.networks.arrays import (
     precision,
     take,
     to_numpy,
-    whole,
 )
-from fantomes_training.networks.network import Network, Recall, memory_size
+from fantomes_training.networks.network import Network
+from fantomes_training.networks.recurrence import RecurrentState, memory_size
 
 
 class LegalPolicy:
-    """A policy over the legal actions alone. Where a tenth of them are legal, a masked softmax is mostly waste.
+    """A policy over the legal actions alone. About a tenth are legal, so this saves most of a softmax.
 
     It has one entry per legal action of each row, row by row, as `fantomes.actions.legal_pairs` lists them.
     """
 
     def __init__(self, rows: Numbers, actions: Numbers, logits: Tensor, shape: tuple[int, ...]) -> None:
-        self.rows, self.actions, self.logits, self.shape = rows, actions, logits, shape
+        self.rows = rows
+        self.actions = actions
+        self.logits = logits
+        self.shape = shape
         self._rows = as_tensor(rows)
 
     @cached_property
     def _bounds(self) -> Array:
+        """(rows + 1,): where each row's entries begin."""
         return self.rows.searchsorted(np.arange(self.shape[0] + 1))
 
-    def _noise(self, rng: np.random.Generator) -> Array:
+    def _gumbel_noise(self, rng: np.random.Generator) -> Array:
         return -np.log(rng.standard_exponential(len(self.rows), np.float32) + 1e-30)
 
     def _row_maximum(self, values: Array) -> Array:
+        """For each entry, the largest value in its row."""
         return np.maximum.reduceat(values, self._bounds[:-1]).take(self.rows)
 
     def log_probs(self) -> Tensor:
+        """The log-probability of each entry."""
         shifted = self.logits - torch.from_numpy(self._row_maximum(to_numpy(self.logits)))
         totals = shifted.new_zeros(self.shape[0]).index_add(0, self._rows, shifted.exp())
         return shifted - totals.log().index_select(0, self._rows)
 
     def sample(self, rng: np.random.Generator, temperature: Numbers = 1.0) -> Numbers:
-        """The entry drawn for each row: the largest logit after Gumbel noise, so no probabilities need sum to 1."""
-        scores = np.fmax(to_numpy(self.logits) + temperature * self._noise(rng), -np.inf)  # never NaN
+        """The entry drawn for each row: the largest logit after adding Gumbel noise."""
+        scores = np.fmax(to_numpy(self.logits) + temperature * self._gumbel_noise(rng), -np.inf)  # never NaN
         winners = np.flatnonzero(scores == self._row_maximum(scores))
         return winners[winners.searchsorted(self._bounds[:-1])]
 
@@ -81,7 +88,7 @@ class DevicePolicy(LegalPolicy):
         return self.dense(self.logits, -np.inf).log_softmax(dim=1)[self.rows, self.actions]
 
     def sample(self, rng: np.random.Generator, temperature: Numbers = 1.0) -> Tensor:
-        scores = self.logits.detach() + temperature * placed(self._noise(rng), self.logits.device)
+        scores = self.logits.detach() + temperature * placed(self._gumbel_noise(rng), self.logits.device)
         return self.entries(self.dense(scores.nan_to_num(), -np.inf).argmax(dim=1))
 
     def entries(self, actions: Numbers) -> Tensor:
@@ -92,7 +99,7 @@ class DevicePolicy(LegalPolicy):
 class Prediction(NamedTuple):
     policy: LegalPolicy
     values: Tensor
-    losses: Mapping[str, Tensor]
+    losses: Mapping[str, Tensor]  # those of a game's own heads, in training
 
 
 def run_network(
@@ -101,56 +108,77 @@ def run_network(
     masks: Numbers,
     bf16: bool,
     privileged: Numbers | None = None,
-    recall: Recall | None = None,
+    recurrent: RecurrentState | None = None,
     **per_row: Array,
 ) -> Prediction:
-    """The results are float32. `per_row` has any further arguments of a game's own `Network.read`.
+    """Run any network on its own device. The results are float32.
 
-    A network with memory moves `recall` on. Without one, its memory starts blank.
+    `per_row` has any further arguments of a game's own `Network.read`. A network with memory advances `recurrent`,
+    or starts from zeros without it.
     """
     device = next(network.parameters()).device
-    observations, masks, privileged = (placed(each, device) for each in (observations, masks, privileged))
+    observations = placed(observations, device)
+    masks = placed(masks, device)
+    privileged = placed(privileged, device)
     in_numpy = not isinstance(masks, Tensor)
     rows, actions = legal_pairs(masks) if in_numpy else masks.nonzero(as_tuple=True)
-    if in_numpy and bf16 and privileged is None and not torch.is_grad_enabled():
-        observations, per_row = padded(observations), {name: padded(array) for name, array in per_row.items()}
+    num_actions = masks.shape[1]
+
+    is_playing = privileged is None and not torch.is_grad_enabled()
+    if in_numpy and bf16 and is_playing:  # in play, batches come in every size
+        observations = padded(observations)
+        per_row = {name: padded(array) for name, array in per_row.items()}
+
     with precision(device, bf16):
         if isinstance(network, Network):
-            observations = np.require(observations, np.int8, ["C", "W"]) if in_numpy else observations
-            logits, critic, symmetry, losses = network.read(observations, privileged, recall, **per_row)
+            if in_numpy:
+                observations = np.require(observations, np.int8, ["C_CONTIGUOUS", "WRITEABLE"])
+            logits, critic, symmetry, losses = network.read(observations, privileged, recurrent, **per_row)
             values = network.bounded_value(critic)
-            turned = network.turns.like(symmetry).actions.reshape(-1)
-            columns = take(turned, take(whole(symmetry, np.intp), rows) * masks.shape[1] + actions)
+            # The logits are for the turned position, so each legal action is looked up where its symmetry takes it.
+            turned_actions = network.turns.like(symmetry).actions.reshape(-1)
+            symmetries = take(as_int(symmetry, np.intp), rows)
+            columns = take(turned_actions, symmetries * num_actions + actions)
         else:
-            logits, values = _run_own(network, observations, recall)
-            columns, losses = actions, {}
-    legal_logits = logits.reshape(-1).gather(0, as_tensor(rows * masks.shape[1] + columns))
-    policy = (LegalPolicy if in_numpy else DevicePolicy)(rows, actions, legal_logits.float(), masks.shape)
+            logits, values = _run_own(network, observations, recurrent)
+            columns = actions
+            losses = {}
+
+    legal_logits = logits.reshape(-1).gather(0, as_tensor(rows * num_actions + columns))
+    policy_class = LegalPolicy if in_numpy else DevicePolicy
+    policy = policy_class(rows, actions, legal_logits.float(), masks.shape)
     return Prediction(policy, values.float().reshape(-1)[: len(masks)], losses)
 
 
-def _run_own(network: nn.Module, observations: Numbers, recall: Recall | None) -> list[Tensor]:
-    seen = observations if recall is None or recall.observations is None else recall.observations
-    inputs = seen if isinstance(seen, Tensor) else torch.tensor(seen)
+def _run_own(network: nn.Module, observations: Numbers, recurrent: RecurrentState | None) -> list[Tensor]:
+    """The logits and values of a user's network."""
+    if recurrent is not None and recurrent.observations is not None:
+        observations = recurrent.observations
+    inputs = observations if isinstance(observations, Tensor) else torch.tensor(observations)
     inputs = inputs.to(next(network.parameters()).device).float()
-    if not (size := memory_size(network)):
+    if not memory_size(network):
         return list(network(inputs))
-    return (recall or Recall(torch.zeros(len(observations), size))).unroll(network, inputs)
+    if recurrent is None:
+        recurrent = RecurrentState(torch.zeros(len(observations), memory_size(network)))
+    return recurrent.unroll(network, inputs)
 
 
 def tempered(logits: Tensor, masks: Tensor, secret_actions: range, temperature: float) -> Tensor:
-    """The chances of the legal actions. A secret one is always drawn at temperature 1."""
-    legal, actions = masks.float() != 0, torch.arange(logits.shape[1])
+    """The probabilities of the legal actions at a temperature. A secret action is always drawn at temperature 1."""
+    legal = masks.float() != 0
+    actions = torch.arange(logits.shape[1])
     logits = logits.masked_fill(~legal, -torch.inf)
-    in_secret = (legal & (actions >= secret_actions.start) & (actions < secret_actions.stop)).any(dim=1, keepdim=True)
+    is_secret = (actions >= secret_actions.start) & (actions < secret_actions.stop)
+    chooses_a_secret = (legal & is_secret).any(dim=1, keepdim=True)
     if temperature:
-        chances = ((logits - logits.amax(dim=1, keepdim=True)) / temperature).softmax(dim=1)
+        probabilities = ((logits - logits.amax(dim=1, keepdim=True)) / temperature).softmax(dim=1)
     else:
-        chances = (actions == logits.argmax(dim=1, keepdim=True)).to(logits.dtype)
-    return torch.where(in_secret, logits.softmax(dim=1), chances)
+        probabilities = (actions == logits.argmax(dim=1, keepdim=True)).to(logits.dtype)
+    return torch.where(chooses_a_secret, logits.softmax(dim=1), probabilities)
 
 
 def fast_bf16(device: torch.device) -> bool:
+    """Whether the device computes in bf16 natively."""
     if device.type == "cuda":
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     return device.type == "cpu" and bool(torch.cpu._is_avx512_bf16_supported())
@@ -160,7 +188,7 @@ def unwrapped(network: nn.Module) -> nn.Module:
     """The module that `torch.compile` or a data-parallel wrapper was given, or else the module itself."""
     if isinstance(network, nn.DataParallel | nn.parallel.DistributedDataParallel):
         return unwrapped(network.module)
-    original = network._modules.get("_orig_mod")
+    original = getattr(network, "_orig_mod", None)
     return network if original is None else unwrapped(original)
 
 
@@ -216,8 +244,9 @@ class NetworkAgent(Agent):
         return self.draw(self._policy(np.asarray(observations), action_masks, games), rng)
 
     def draw(self, policy: LegalPolicy, rng: np.random.Generator) -> Array:
-        in_secret = policy.among(self.game.secret_actions)
-        temperature = library(in_secret).where(in_secret, np.float32(1), self.temperature)
+        """An action for each row, at this agent's temperature. A secret action is always drawn at temperature 1."""
+        is_secret = policy.among(self.game.secret_actions)
+        temperature = library(is_secret).where(is_secret, np.float32(1), self.temperature)
         return to_numpy(policy.actions[policy.sample(rng, temperature)])
 
     def predict(
@@ -225,7 +254,7 @@ class NetworkAgent(Agent):
     ) -> tuple[Array, Array]:
         """The network's own policy at temperature 1, (batch, actions), and the mover's value, (batch,).
 
-        A memory needs `games`, and takes this for a turn, as in `act`.
+        A network with memory needs `games`, and this call advances its recurrent state, as `act` does.
         """
         if not len(self._checked(observations)):
             return empty_prediction(self.game)
@@ -251,12 +280,12 @@ class NetworkAgent(Agent):
 
     @torch.no_grad()
     def _run(self, observations: Array, action_masks: Array, games: Array | None, **per_row: Array) -> Prediction:
-        recall = self._recall(games, len(observations))
-        prediction = run_network(self._module(), observations, action_masks, self.bf16, None, recall, **per_row)
+        recurrent = self._recurrent_state(games, len(observations))
+        prediction = run_network(self._module(), observations, action_masks, self.bf16, None, recurrent, **per_row)
         if prediction.policy.logits.isnan().any():
             raise FantomesError("this agent's network outputs NaN, so it has no policy to play")
-        if recall is not None:
-            self.memory.write(np.asarray(games), recall.after)
+        if recurrent is not None:
+            self.memory.write(np.asarray(games), recurrent.after)
         return prediction
 
     def _module(self) -> nn.Module:
@@ -264,8 +293,8 @@ class NetworkAgent(Agent):
         original = unwrapped(self.network)
         return original if isinstance(original, Network) else self.network
 
-    def _recall(self, games: Array | None, rows: int) -> Recall | None:
-        return Recall(self.memory.of_rows(games, rows)) if self.memory.size else None
+    def _recurrent_state(self, games: Array | None, rows: int) -> RecurrentState | None:
+        return RecurrentState(self.memory.of_rows(games, rows)) if self.memory.size else None
 
     def _checked(self, observations: Array) -> Array:
         return checked_observations(observations, self.game)

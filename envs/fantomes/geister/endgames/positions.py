@@ -7,8 +7,9 @@ import numpy as np
 
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING, Game
+from fantomes.geister.bitboards import Side
 from fantomes.geister.deals import Deals
-from fantomes.geister.rules import BLUES, COLUMN, ROW, GeisterStates
+from fantomes.geister.rules import GeisterStates
 from fantomes.layout import Array, unpack_bits
 
 MAX_SIZE = 40_000_000  # the tree's moves, times the colourings of the side that has more
@@ -64,14 +65,15 @@ class Positions:
         after = self.game.step(before, actions.repeat(self.width))
         results = self.game.rewards(after)[np.arange(len(after)), before.player].astype(np.int8)
         goes_on = self._by_enemy(after.ending == PLAYING)
-        took_blue = self._by_enemy(after.mover[BLUES] != before.waiter[BLUES])
+        took_blue = self._by_enemy(Side(*after.mover).blues != Side(*before.waiter).blues)
         branches = np.stack([goes_on & ~took_blue, goes_on & took_blue], axis=1)
         return Outcomes(self, after, self._by_enemy(results), branches)
 
     def keys(self) -> Array:
         """(positions, bytes): equal where the future is the same, whatever moves led there."""
-        sides = [side[ROW : COLUMN + 1, :: self.width] for side in (self.states.mover, self.states.waiter)]
-        squares = np.concatenate(sides).T.copy().view(np.uint8)
+        mover = Side(*self.states.mover[:, :: self.width])
+        waiter = Side(*self.states.waiter[:, :: self.width])
+        squares = np.stack([mover.row, mover.column, waiter.row, waiter.column], axis=1).view(np.uint8)
         return np.hstack([squares, np.packbits(self.own, axis=1), np.packbits(self.enemy, axis=1)])
 
     def _by_enemy(self, values: Array) -> Array:

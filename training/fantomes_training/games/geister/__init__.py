@@ -1,4 +1,4 @@
-"""What training and evaluation know of Geister in particular."""
+"""Geister's profile: its network, agents, opponents and figures. What needs torch is imported on first use."""
 
 from __future__ import annotations
 

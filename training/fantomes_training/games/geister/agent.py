@@ -45,7 +45,7 @@ class GeisterAgent(NetworkAgent):
         seen = np.require(self._checked(observations), np.int8, ["C", "W"])
         if not len(seen):
             return np.zeros((0, len(COLOURINGS)), np.float32)
-        return network.colourings(seen, self._recall(games, len(seen))).cpu().numpy()
+        return network.colourings(seen, self._recurrent_state(games, len(seen))).cpu().numpy()
 
     def beliefs(self, observations: Array, games: Array | None = None) -> Array:
         """(batch, 8): the probability that each enemy ghost is blue. Each row sums to 4."""

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from fantomes.agents import Agent
-from fantomes.geister.bitboards import from_lanes
+from fantomes.geister.bitboards import Side, from_lanes
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings
 from fantomes.geister.position import name_square
-from fantomes.geister.rules import APPROACHES, BLUE, BLUES, FIRST_SET_UP, HOME, ROW, GeisterStates
+from fantomes.geister.rules import FIRST_SET_UP, HOME, GeisterStates
 from fantomes.layout import Array
 from fantomes.match import Watcher
 from fantomes.records import Records
@@ -33,6 +33,7 @@ class Bluff(Watcher):
         self._counts: Counter[str] = Counter()
 
     def _note(self, name: str, values: Array) -> None:
+        """Add values to the mean that becomes the figure `name`."""
         self._sums[name] += values.sum().item()
         self._counts[name] += len(values)
 
@@ -41,12 +42,19 @@ class Bluff(Watcher):
         if ply < 0:
             np.add.at(self._set_ups, actions[by_first & (actions >= FIRST_SET_UP)] - FIRST_SET_UP, 1)
             return
-        own, moves = states.select(by_first), actions[by_first]
-        red = (own.mover[BLUES] >> (moves % 36).astype(np.uint64)) & 1 == 0
-        self._note("red_when_sent_forward", red[(moves >= 12) & (moves < 36)])  # a step into or in the far half
-        self._note("red_when_offered", red[self._game.step(own, moves).waiter[APPROACHES] != own.mover[APPROACHES]])
+        self._note_reds(states.select(by_first), actions[by_first])
         if self._reader is not None and ply % _GUESS_EVERY == 0:
             self._guess(self._reader, states, by_first)
+
+    def _note_reds(self, states: GeisterStates, actions: Array) -> None:
+        """Whether the ghosts that make bold moves are red."""
+        before = Side(*states.mover)
+        after = Side(*self._game.step(states, actions).waiter)
+        direction, square = np.divmod(actions, 36)
+        is_red = (before.blues >> square.astype(np.uint64)) & 1 == 0
+        advances_to_far_half = (direction == 0) & (square >= 12)  # into it, or within it
+        self._note("red_when_sent_forward", is_red[advances_to_far_half])
+        self._note("red_when_offered", is_red[after.approaches != before.approaches])
 
     def _guess(self, reader: Agent, states: GeisterStates, by_first: Array) -> None:
         """The log-loss per hidden ghost, in nats, of the beliefs and of counting captures alone."""
@@ -58,9 +66,11 @@ class Bluff(Watcher):
         observations = self._game.observe(states)
         possible = possible_colourings(observations)
         counted = possible @ COLOURINGS.astype(np.float32) / possible.sum(axis=1, keepdims=True)
-        blue, hidden = from_lanes(states.waiter[BLUE]) == 1, from_lanes(states.waiter[ROW]) > 0
-        for method, chances in (("belief", reader.beliefs(observations)), ("counting", counted)):
-            loss = -np.log(np.where(blue, chances, 1 - chances).clip(1e-9))
+        enemy = Side(*states.waiter)
+        blue = from_lanes(enemy.is_blue) == 1
+        hidden = from_lanes(enemy.row) > 0
+        for method, blue_probabilities in (("belief", reader.beliefs(observations)), ("counting", counted)):
+            loss = -np.log(np.where(blue, blue_probabilities, 1 - blue_probabilities).clip(1e-9))
             self._note(f"enemy_colours_by_{method}", loss[hidden & by_first[:, None]])
             self._note(f"own_colours_by_{method}", loss[hidden & ~by_first[:, None]])
 
@@ -91,7 +101,7 @@ CHARTS = (
         "bluff",
         "Bluff",
         "Near 50% red, a ghost's boldness says nothing of its colour.",
-        _REDS | {"eval/bluff/set_up_bits": "variety of set-ups (bits, up to 6.13)"},
+        _REDS | {"eval/bluff/set_up_bits": "entropy of the set-ups (bits, up to 6.13)"},
         shares=_REDS,
         maxima={"eval/bluff/set_up_bits": np.log2(len(COLOURINGS))},
     ),

@@ -14,7 +14,7 @@ from fantomes.geister.rules import FIRST_SET_UP
 from fantomes_training.games.geister.features import FAR, OFF_BOARD, Ghosts, corner_distances, to_corners
 from fantomes_training.networks.arrays import Numbers, as_int, library, stack, take
 
-_FAMILIES = 3
+FAMILIES = 3
 _KINDS = 32  # in each family
 _THREAT_RANGE = 5  # an enemy threatens a home corner from fewer steps than this
 
@@ -24,14 +24,14 @@ class MoveKinds(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.weight = nn.Parameter(torch.zeros(_FAMILIES * _KINDS + 1, width))
-        self.bias = nn.Parameter(torch.zeros(_FAMILIES * _KINDS + 1))
+        self.weight = nn.Parameter(torch.zeros(FAMILIES * _KINDS + 1, width))
+        self.bias = nn.Parameter(torch.zeros(FAMILIES * _KINDS + 1))
 
     def forward(self, hidden: Tensor, kinds: Tensor, victims: Tensor, squares: Tensor) -> Tensor:
         """(games, 144) to add to the logits. `victims` is (games, 4, 8), the logit that a captured ghost is blue."""
         games = hidden.shape[0]
         outputs = nn.functional.linear(hidden, self.weight.to(hidden), self.bias.to(hidden))
-        by_kind = outputs.gather(1, kinds).view(games, _FAMILIES, 4, 8).sum(dim=1)
+        by_kind = outputs.gather(1, kinds).view(games, FAMILIES, 4, 8).sum(dim=1)
         by_move = by_kind + outputs[:, -1, None, None] * victims
         by_square = by_move.new_zeros(games, 4, OFF_BOARD + 1).scatter(2, squares[:, None].expand(-1, 4, -1), by_move)
         return by_square[:, :, :OFF_BOARD].reshape(games, FIRST_SET_UP)

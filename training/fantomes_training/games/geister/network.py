@@ -11,18 +11,20 @@ import torch
 from torch import Tensor, nn
 
 from fantomes.game import Game
-from fantomes.geister.bitboards import from_lanes
+from fantomes.geister.bitboards import Side, from_lanes
 from fantomes.geister.observation import LAYOUT
-from fantomes.geister.rules import BLUE, FIRST_SET_UP, SET_UPS, GeisterStates
+from fantomes.geister.rules import FIRST_SET_UP, SET_UPS, GeisterStates
 from fantomes.layout import Array
 from fantomes_training.config import NetworkConfig
 from fantomes_training.games.geister.features import BEHAVIOUR, FEATURES, OFF_BOARD, Encoding, encode, make_tables
-from fantomes_training.games.geister.move_kinds import MoveKinds, classify
+from fantomes_training.games.geister.move_kinds import FAMILIES, MoveKinds, classify
 from fantomes_training.networks.arrays import Numbers, Tables, pack, precision, spread, take_columns
-from fantomes_training.networks.network import Heads, Network, Recall
+from fantomes_training.networks.network import Heads, Network
+from fantomes_training.networks.recurrence import RecurrentState
 
 _SQUARES = OFF_BOARD + 1
 _MARKS = 2  # for each ghost
+_MOVES = 4 * 8  # a step in each direction by each ghost
 _READER_WIDTH = 16
 _HISTORY_WEIGHTS = ("reader.", "marker.", "homes")  # those that only a network with `history` has
 
@@ -50,13 +52,13 @@ class GeisterNetwork(Network):
         self,
         observations: Numbers,
         privileged: Numbers | None = None,
-        recall: Recall | None = None,
+        recurrent: RecurrentState | None = None,
         belief_noise: Numbers | None = None,
     ) -> Heads:
         """`belief_noise`, (batch, 8), shifts its reading of each enemy ghost toward blue."""
         encoding = self._encode(observations)
         features, guesses = self._features_and_guesses(observations, encoding, belief_noise)
-        hidden = self.trunk(features, encoding.mirrored, recall)
+        hidden = self.trunk(features, encoding.mirrored, recurrent)
         logits = self.policy(hidden)
         if self.move_kinds is not None:
             logits[:, :FIRST_SET_UP].add_(self._logits_by_kind(self.move_kinds, encoding, hidden, guesses))
@@ -73,22 +75,22 @@ class GeisterNetwork(Network):
 
     def privileged_in(self, states: GeisterStates) -> Array:
         """Which enemy ghosts are blue."""
-        return from_lanes(states.waiter[BLUE]).view(np.int8)
+        return from_lanes(Side(*states.waiter).is_blue).view(np.int8)
 
     def features(self, observations: Numbers) -> tuple[Tensor, Numbers]:
         encoding = self._encode(observations)
         features, _ = self._features_and_guesses(observations, encoding)
         return features, encoding.mirrored
 
-    def colourings(self, observations: Numbers, recall: Recall | None = None) -> Tensor:
+    def colourings(self, observations: Numbers, recurrent: RecurrentState | None = None) -> Tensor:
         """(batch, 70): the probability of each enemy set-up, 0 for those that the captures rule out."""
-        return self._colouring_logits(observations, self.blue_logits(observations, recall)).softmax(dim=1)
+        return self._colouring_logits(observations, self.blue_logits(observations, recurrent)).softmax(dim=1)
 
-    def blue_logits(self, observations: Numbers, recall: Recall | None = None) -> Tensor:
+    def blue_logits(self, observations: Numbers, recurrent: RecurrentState | None = None) -> Tensor:
         """(batch, 8): the logit that each enemy ghost is blue, before counting the captured colours."""
         encoding = self._encode(observations)
         features, guesses = self._features_and_guesses(observations, encoding)
-        return self._blue_logits(encoding, self.trunk(features, encoding.mirrored, recall), guesses)
+        return self._blue_logits(encoding, self.trunk(features, encoding.mirrored, recurrent), guesses)
 
     def with_missing_parts(self, weights: dict[str, Tensor]) -> dict[str, Tensor]:
         kinds = {name: zeros for name, zeros in self.state_dict().items() if name.startswith("move_kinds.")}
@@ -124,13 +126,14 @@ class GeisterNetwork(Network):
         readings = self._read_histories(observations, belief_noise)
         places = self.index(encoding.squares)[..., None].expand(-1, -1, -1, _MARKS)
         marks = readings.new_zeros(games, 2, _SQUARES, _MARKS).scatter_add_(2, places, readings[..., 1:])
-        return torch.cat([features, marks.view(games, -1)], dim=1), readings[:, 1, :, 0]
+        return torch.cat([features, marks.flatten(1)], dim=1), readings[:, 1, :, 0]
 
     def _read_histories(self, observations: Numbers, belief_noise: Numbers | None) -> Tensor:
         """(games, 2, 8, 1 + marks): each ghost's guess, then its marks."""
         behaviour = self.tensor(take_columns(observations, self.tables.like(observations).behaviour))
         homes = self.homes.index_select(0, self.tables.home_kinds).to(behaviour.dtype)
-        hidden = self.reader(behaviour.view(-1, len(BEHAVIOUR)) * 0.5).view(observations.shape[0], 2, 8, -1) + homes
+        hidden = self.reader(behaviour.view(-1, len(BEHAVIOUR)) * 0.5)
+        hidden = hidden.view(observations.shape[0], 2, 8, _READER_WIDTH) + homes
         readings: Tensor = self.marker(hidden.relu_())
         if belief_noise is not None:
             # The noise acts along the direction in which an approach, the clearest sign of a red, moves a reading.
@@ -149,8 +152,8 @@ class GeisterNetwork(Network):
         games = hidden.shape[0]
         squares = self.index(encoding.squares)
         kinds, captured_squares = classify(self.tables.like(encoding.squares), encoding.ghosts)
-        kinds = self.index(kinds.reshape(-1, games).T)
-        captured_squares = self.index(captured_squares.reshape(-1, games).T)
+        kinds = self.index(kinds.reshape(FAMILIES * _MOVES, games).T)
+        captured_squares = self.index(captured_squares.reshape(_MOVES, games).T)
         with torch.no_grad():  # only the belief loss shapes the belief
             present = squares[:, 1] != OFF_BOARD
             blue_logits = self._blue_logits(encoding, hidden, guesses) * present
