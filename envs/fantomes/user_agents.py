@@ -141,7 +141,10 @@ class UserAgent(Agent):
         return not self.learns and (self.has_probabilities or super().is_stateless)
 
     def for_matches(self, count: int, match_of: MatchOf) -> Agent:
-        return MatchCopies(self, count, match_of) if self.learns or self.needs_finish else self
+        # A `finish` that is only passed on may do no more than clear the memory of a network.
+        owner = _owner(self.original, "finish")
+        may_learn = owner.for_matches(1, match_of) is not owner if owner else self.needs_finish
+        return MatchCopies(self, count, match_of) if self.learns or may_learn else self
 
 
 def _method(original: object, name: str) -> Any:
