@@ -11,6 +11,8 @@ from fantomes.actions import best_actions, legal_pairs
 from fantomes.layout import Array, Layout
 from fantomes.words import ARRAYS, INTEGERS, Word, Words
 
+_ONE = np.array(1)
+
 
 class LegalMoves:
     """Those of a batch, game by game."""
@@ -29,7 +31,7 @@ class LegalMoves:
 
     def total(self, name: str) -> Word:
         """The sum of a part of each game's observation."""
-        return self.observations[:, self.layout.slices[name]].sum(axis=1)
+        return np.einsum("ij->i", self.observations[:, self.layout.slices[name]], dtype=np.intp)  # quicker than `sum`
 
     def per_move(self, word: Word) -> Any:
         """For each move, its game's word."""
@@ -37,7 +39,7 @@ class LegalMoves:
 
     def has_bit(self, word: Word, bits: Array) -> Array:
         """For each move, 1 if its game's word has the bit whose number is given for that move."""
-        return self.per_move(word) >> bits & 1
+        return self.per_move(word) >> bits & _ONE
 
     def look_up(self, table: Array, line: Word, columns: Array) -> Array:
         """For each move, `table[line, column]` with its game's line and its own column."""

@@ -125,6 +125,12 @@ class WordGame(Game[S]):
         agent = None if agents is None else int(agents[0])
         return self.on_integers.observe(states.as_single(), agent, reveal)[None]
 
+    def action_mask(self, states: S, legal: Array | None = None) -> Array:
+        if len(states.player) != 1 or legal is not None:
+            return super().action_mask(states, legal)
+        state = states.as_single()
+        return self._single.action_mask(state, self._single.legal(state))[None]
+
     def play(self, states: S, actions: Any, legal: Array | None = None, *, strict: bool = False) -> S:
         if len(states.player) != 1:
             return super().play(states, actions, legal, strict=strict)

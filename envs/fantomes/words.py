@@ -115,7 +115,7 @@ def _only_where(condition: Array, function: Callable[..., Array], *words: Array)
 
 
 def _put(word: Array, condition: Array, value: Word) -> Array:
-    np.copyto(word, value, casting="unsafe", where=condition)
+    np.putmask(word, condition, value)
     return word
 
 

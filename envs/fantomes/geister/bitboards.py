@@ -89,7 +89,7 @@ class Bitboards(ABC):
 
     def __init__(self, words: Words) -> None:
         self.words = words
-        self._one, self._three, self._six, self._seven = map(self.constant, (1, 3, 6, 7))
+        self._one, self._six, self._seven = map(self.constant, (1, 6, 7))
         self._not_left = self.constant(BOARD ^ board_of(range(0, 36, 6)))
         self._not_right = self.constant(BOARD ^ board_of(range(5, 36, 6)))
         self._not_far = self.constant(BOARD ^ board_of(range(30, 36)))
@@ -129,12 +129,6 @@ class Bitboards(ABC):
         """A mask of the lanes in which `ghosts` has 0 and not 1. Times 255, a 1 fills its lane and no other."""
         return ~(ghosts * self._full_lane)
 
-    def count_up(self, counts: Word, ghosts: Word) -> Word:
-        """Add 1 to the counts of `ghosts`, up to MAX_COUNT. Only a count of 8 has bit 3. An array changes in place."""
-        counts += ghosts
-        counts -= counts >> self._three & self._lowest_bits
-        return counts
-
     def halve(self, lanes: Word) -> Word:
         """Halve lanes of three bits, without the bit that falls in from the next lane. An array changes in place."""
         lanes >>= self._one
@@ -150,6 +144,10 @@ class Bitboards(ABC):
         """The lanes of a state's `mover` or `waiter`, as a stack of words."""
 
     @abstractmethod
+    def stop_counts(self, field: Any) -> None:
+        """In a state's `mover` or `waiter`, take 1 from each count that has gone past MAX_COUNT."""
+
+    @abstractmethod
     def ghosts_on(self, board: Word, places: Word) -> Word:
         """1 in the lane of each ghost that stands on a square of `board`."""
 
@@ -162,6 +160,9 @@ class Bitboards(ABC):
         """A bit for each action, as `legal` returns them: four boards of ghosts that may move, then the 70 set-ups."""
 
 
+_EIGHTS = 8 * EVERY_BYTE
+
+
 class _IntegerBitboards(Bitboards):
     _lanes = attrgetter(*_NAMES[FIRST_LANES:])
 
@@ -170,6 +171,16 @@ class _IntegerBitboards(Bitboards):
 
     def lanes(self, field: Side) -> tuple[int, ...]:
         return self._lanes(field)
+
+    def stop_counts(self, field: Side) -> None:
+        """Only a count of 8 has bit 3."""
+        field.moves -= (field.moves & _EIGHTS) >> 3
+        if (field.approaches | field.flights | field.stands | field.captures | field.lingers) & _EIGHTS:
+            field.approaches -= (field.approaches & _EIGHTS) >> 3
+            field.flights -= (field.flights & _EIGHTS) >> 3
+            field.stands -= (field.stands & _EIGHTS) >> 3
+            field.captures -= (field.captures & _EIGHTS) >> 3
+            field.lingers -= (field.lingers & _EIGHTS) >> 3
 
     def ghosts_on(self, board: int, places: int) -> int:
         ghosts = 0
@@ -188,6 +199,8 @@ class _IntegerBitboards(Bitboards):
         return forward | right << 36 | back << 72 | left << 108
 
 
+_FIRST_COUNT = _NAMES.index("moves")
+_MAX_COUNT = np.array(MAX_COUNT, np.uint8)
 _REVERSED_BYTES = np.array([int(f"{byte:08b}"[::-1], 2) for byte in range(256)], np.uint8)
 _SET_UP_ACTIONS = pack_words(np.arange(214) >= 144).view(np.uint64)[:, None]
 _8, _20, _28, _36, _44 = (np.array(shift, np.uint64) for shift in (8, 20, 28, 36, 44))
@@ -199,6 +212,10 @@ class _ArrayBitboards(Bitboards):
 
     def lanes(self, field: Array) -> Array:
         return field[FIRST_LANES:]
+
+    def stop_counts(self, field: Array) -> None:
+        counts = field[_FIRST_COUNT:].view(np.uint8)
+        counts -= (counts > _MAX_COUNT).view(np.uint8)
 
     def ghosts_on(self, board: Array, places: Array) -> Array:
         """Each ghost shifts a copy of the board by its place, which brings its own square to the lowest bit."""

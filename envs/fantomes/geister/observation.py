@@ -82,7 +82,7 @@ class Observer:
         self._off_the_board = bits.constant(0)
         self._first_ply = words.constant(0, np.int16)
         self._playing = words.constant(PLAYING, np.int8)
-        self._nine = words.constant(9, np.intp)
+        self._nine = words.constant(9, np.uint8)
 
     def observe(self, state: GeisterStates, seat: Word | None, reveal: bool) -> Array:
         bits = self.bits

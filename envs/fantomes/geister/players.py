@@ -14,9 +14,10 @@ from fantomes.legal_moves import LegalMoves, legal_moves
 from fantomes.words import INTEGERS, Word, Words
 
 _FAR = 12  # the steps from a corner to the nearest ghost, if there is none
-_GAMES_AT_ONCE = 1024  # so few that their moves' scores stay in the processor's cache
+_GAMES_AT_ONCE = 2048  # few enough that their moves' scores stay in the processor's cache
 _EXITS = (LEFT_EXIT, RIGHT_EXIT)
 _GUARDED = (0, 5)  # the enemy's exits
+_BLUE_COLUMNS = np.array(NUM_ACTIONS)  # where they start in a table from `_by_colour`
 _EXIT_BOARD = board_of(_EXITS)
 
 
@@ -88,7 +89,13 @@ def _steps_to_corners(words: Words, ghosts: Word) -> list[Word]:
     """From the two exits, then the two guarded corners, to the nearest of `ghosts`."""
     near, middle, far = _reach_tables(words)
     out_of_reach = ~(near[ghosts & 0xFFF] | middle[ghosts >> 12 & 0xFFF] | far[ghosts >> 24])
-    return [words.count_bits(out_of_reach >> shift & 0xFFF) for shift in (0, 12, 24, 36)]
+    count = words.count_bits
+    return [
+        count(out_of_reach & 0xFFF),
+        count(out_of_reach >> 12 & 0xFFF),
+        count(out_of_reach >> 24 & 0xFFF),
+        count(out_of_reach >> 36 & 0xFFF),
+    ]
 
 
 def _neighbours(words: Words, board: Word) -> Word:
@@ -124,10 +131,10 @@ def _scores(moves: LegalMoves, luck: Array) -> Array:
     actions = moves.actions
     blues, reds, enemies, gone = moves.flags("own_blue", "own_red", "enemy", "gone")
     own = blues | reds
-    origin = ORIGIN[actions]
-    target = TARGET[actions]
+    origin = ORIGIN.take(actions)
+    target = TARGET.take(actions)
     is_blue = moves.has_bit(blues, origin)
-    coloured_actions = is_blue * NUM_ACTIONS + actions
+    coloured_actions = is_blue * _BLUE_COLUMNS + actions
     scores = luck[0] * 0.8
 
     scores += moves.look_up(_ADVANCING, moves.total("own_moves"), coloured_actions)
@@ -138,7 +145,7 @@ def _scores(moves: LegalMoves, luck: Array) -> Array:
 
     can_capture = words.anywhere(beside_enemy & own)
     if can_capture:
-        capturing = moves.has_bit(enemies, target).nonzero()[0]
+        capturing = moves.has_bit(enemies, target).astype(bool).nonzero()[0]
         captures = moves.select(capturing)
         appetite = _APPETITE[words.count_bits(gone >> 12 & 0b111), words.count_bits(gone >> 8 & 0b111)]
         scores[capturing] += captures.per_move(appetite)
@@ -156,7 +163,7 @@ def _scores(moves: LegalMoves, luck: Array) -> Array:
             scores[capturing] += captures.look_up(stopping, line, captures.actions)
 
     if words.anywhere(blues & _EXIT_BOARD):
-        scores[IS_ESCAPE[actions]] += 1000
+        scores[IS_ESCAPE.take(actions)] += 1000
     if words.anywhere(own == 0):
         np.copyto(scores, luck[1], where=actions >= FIRST_SET_UP)
     return scores

@@ -40,9 +40,6 @@ ESCAPE, BLUES_CAPTURED, REDS_CAPTURED = range(3, 6)
 # An observation shows the plies left, but not the limit. In a state rebuilt from it alone, `ply` counts up to this.
 UNKNOWN_LIMIT = 30_000  # so high that no ply of a real game comes near
 
-# The rows of a batch's side, in the order of the fields of `Side`.
-GHOSTS, BLUES, ENEMIES, BLUE, ROW, COLUMN, RECENT, HEADING, MOVES, APPROACHES = range(10)
-
 
 def destination(action: int) -> int | None:
     """The square that a move ends on. None if it goes off the board, or if the action is a set-up."""
@@ -236,6 +233,7 @@ class Rules:
         them = self.bits.side(after.mover)
         move = self._moves(action)
         self._move(us, them, move)
+        self.bits.stop_counts(after.waiter)
         if words.anywhere(them.ghosts & move.their_path):
             self._capture(us, them, move)
         if words.anywhere(us.ghosts == self._empty):
@@ -290,7 +288,7 @@ class Rules:
         """Add a move of `ghost` to the public history, from the position before it. Colours play no part."""
         bits = self.bits
         words = self.words
-        us.moves = bits.count_up(us.moves, ghost)
+        us.moves += ghost
         us.recent = bits.halve(us.recent)
         us.recent |= ghost * self._just_moved
         us.heading &= bits.all_but(ghost)
@@ -298,22 +296,21 @@ class Rules:
 
         beside_enemy = bits.neighbours(us.enemies)
         approached = ghost * words.any_bit(beside_enemy & move.target)
-        if words.anywhere(approached):
-            us.approaches = bits.count_up(us.approaches, approached)
+        us.approaches += approached
 
         in_contact = beside_enemy & us.ghosts
         if words.anywhere(in_contact):
             ghosts_in_contact = bits.ghosts_on(in_contact, places)
             moved_from_contact = ghosts_in_contact & ghost
             captured = ghost * words.any_bit(us.enemies & move.target)
-            us.captures = bits.count_up(us.captures, captured)
-            us.flights = bits.count_up(us.flights, moved_from_contact & ~(approached | captured))
-            us.stands = bits.count_up(us.stands, ghosts_in_contact ^ moved_from_contact)
+            us.captures += captured
+            us.flights += moved_from_contact & ~(approached | captured)
+            us.stands += ghosts_in_contact ^ moved_from_contact
 
         if words.anywhere(us.ghosts & self._exits):
             on_exit = bits.equal(places, self._left_exit_place) | bits.equal(places, self._right_exit_place)
             nobody_left = words.any_bit(move.target)
-            us.lingers = bits.count_up(us.lingers, on_exit * nobody_left)
+            us.lingers += on_exit * nobody_left
 
 
 # By action, the board of the square that it reaches, from the other seat.

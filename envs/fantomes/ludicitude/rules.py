@@ -140,8 +140,10 @@ def move_table(board: Board, capture: str) -> Array:
 
 
 @lru_cache(maxsize=16)
-def _flat_move_table(words: Words, board: Board, capture: str) -> Any:
-    return words.table(move_table(board, capture).ravel())
+def _flat_move_tables(words: Words, board: Board, capture: str) -> tuple[Any, Any]:
+    """`move_table` with one index; and by the three pawns alone, whether Pacman has no move."""
+    moves = move_table(board, capture)
+    return words.table(moves.ravel()), words.table(moves[MOVE_PACMAN].ravel() == 0)
 
 
 @lru_cache(maxsize=16)
@@ -173,13 +175,15 @@ class Rules:
         self.board = options.build_board()
         self.moves = move_table(self.board, options.capture)
         self.card = words.table(CARD)
-        self._flat_moves = _flat_move_table(words, self.board, options.capture)
+        self._flat_moves, self._has_no_move = _flat_move_tables(words, self.board, options.capture)
         self._low_starts, self._high_starts = _start_tables(words, self.board)
         self._in_view = words.table(self.board.within(options.view_radius or CARDS))
         self._public = words.table(ALL_CARDS * (np.arange(len(PHASES)) < MOVE_PACMAN))  # by phase, cards that all see
         self._phases = _Phases(words)
         self._none = words.constant(0, np.int64)
         self._places = words.constant(PLACES, np.int64)
+        self._phase_stride = words.constant(PLACES**3, np.int64)
+        self._key_of = words.table(np.arange(NUM_ACTIONS, dtype=np.int8) - FIRST_KEY)
         self._player_of = words.table(PLAYER_OF)
         next_phases = {
             PLACE_GHOST_0: PLACE_GHOST_1,
@@ -206,7 +210,7 @@ class Rules:
 
     def legal(self, state: LudicitudeStates) -> Word:
         """The set of legal actions."""
-        actions = self._moves(state.phase, *state.pawns)
+        actions = self._flat_moves[state.phase * self._phase_stride + self._index_of(*state.pawns)]
         placing = state.phase == self._phases.place_pacman
         if self.words.anywhere(placing):
             actions |= self.starts(state.open) * placing
@@ -216,9 +220,8 @@ class Rules:
                 actions |= self._jump_targets(state) * jumping
         return actions
 
-    def _moves(self, phase: Word, ghost_0: Word, ghost_1: Word, pacman: Word) -> Word:
-        places = self._places
-        return self._flat_moves[((phase * places + ghost_0) * places + ghost_1) * places + pacman]
+    def _index_of(self, ghost_0: Word, ghost_1: Word, pacman: Word) -> Word:
+        return (ghost_0 * self._places + ghost_1) * self._places + pacman
 
     def step(self, state: LudicitudeStates, action: Word) -> LudicitudeStates:
         words = self.words
@@ -238,9 +241,9 @@ class Rules:
         round_ends = phase == self._phases.move_ghost_1
         rounds = state.round + round_ends
         after = LudicitudeStates(
-            self._player_of[next_phase],
-            words.fill(state.ending, PLAYING),
-            words.fill(state.winner, NOBODY),
+            player=self._player_of[next_phase],
+            ending=words.fill(state.ending, PLAYING),
+            winner=words.fill(state.winner, NOBODY),
             phase=next_phase,
             pawns=words.stack(pawns, np.int64),
             open=state.open ^ die,
@@ -257,7 +260,7 @@ class Rules:
         # 5 and 6. Pacman wins with enough dice. The ghosts win by stepping onto him, or by leaving him no move.
         scored = words.count_bits(after.placed) >= self.options.target
         caught = (phase >= self._phases.move_ghost_0) & (card == pacman)
-        cornered = round_ends & (self._moves(next_phase, ghost_0, ghost_1, pacman) == self._none)
+        cornered = round_ends & self._has_no_move[self._index_of(ghost_0, ghost_1, pacman)]
         out_of_time = rounds >= self.options.max_rounds
         if words.anywhere(scored | caught | cornered | out_of_time):
             end_games(words, after, out_of_time, MOVE_LIMIT, NOBODY)  # first, since a win in the last round stands
@@ -276,7 +279,7 @@ class Rules:
         words = self.words
         picks = (before.phase == self._phases.pick_key) & (action >= FIRST_KEY)
         if words.anywhere(picks):
-            after.key = words.put(after.key, picks, action - FIRST_KEY)
+            after.key = words.put(after.key, picks, self._key_of[action])
             after.key_cards |= words.only_where(picks, partial(_cards_bearing, words), after.faces, after.key)
 
         after.jumps -= (before.phase == self._phases.jump) & (action != before.pawns[PACMAN])

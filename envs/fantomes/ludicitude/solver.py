@@ -17,7 +17,7 @@ from fantomes.actions import best_actions, legal_pairs
 from fantomes.agents import Agent
 from fantomes.errors import FantomesError
 from fantomes.layout import Array, unpack_bits
-from fantomes.ludicitude.board import CARDS, LudicitudeOptions, cards_in, members
+from fantomes.ludicitude.board import CARDS, LudicitudeOptions, card_set, cards_in, members
 from fantomes.ludicitude.observation import rebuild
 from fantomes.ludicitude.rules import (
     JUMPS,
@@ -33,7 +33,8 @@ from fantomes.ludicitude.rules import (
 )
 
 WIN = 120
-_BEST, _WORST = np.int8(127), np.int8(-127)
+_BEST = np.int8(127)
+_WORST = np.int8(-127)
 _CARDS = np.arange(CARDS)
 CACHE_BYTES = 400 * 2**20
 _STATES_AT_ONCE = 20_000
@@ -47,21 +48,27 @@ def one_move_earlier(values: Array) -> Array:
 
 def _padded(choices: Array) -> Array:
     """(most choices, 24): each card's choices from a (24, 24) bool table, repeated to the same length."""
-    return np.array([np.resize(np.flatnonzero(row), choices.sum(axis=1).max()) for row in choices]).T
+    most = choices.sum(axis=1).max()
+    return np.array([np.resize(np.flatnonzero(row), most) for row in choices]).T
 
 
 class Retrograde:
-    """Solves every position of one deal, with Pacman to move and no round limit."""
+    """Solves every position of one deal by value iteration, with Pacman to move and no round limit."""
 
     def __init__(self, rules: Rules) -> None:
         self.options = rules.options
         # A layer is a set of dice placed, as bits over the objectives in card order; with teleport, also a key.
-        dice = [sum(1 << k for k in c) for n in range(rules.options.target) for c in combinations(range(4), n)]
-        self.dice_layer = np.array([dice.index(d) if d in dice else -1 for d in range(16)])
-        self._after_scoring = self.dice_layer[np.array(dice) | 1 << np.arange(4)[:, None]]  # -1 where he wins
+        dice: list[int] = []
+        for count in range(rules.options.target):
+            dice += map(card_set, combinations(range(4), count))
+        self.dice_layer = np.full(16, -1)  # by set of dice; -1 if it wins
+        self.dice_layer[dice] = np.arange(len(dice))
+        # By objective and layer, the layer once that objective has its die.
+        self._after_scoring = self.dice_layer[np.array(dice) | 1 << np.arange(4)[:, None]]
         moves = members(rules.moves[:, :CARDS, :CARDS, :CARDS]).transpose(0, 3, 4, 1, 2)  # [phase, pacman, to, ghosts]
         self._ghost_steps = _padded(moves[MOVE_GHOST_0].any(axis=(0, 3)).T)
         self._pacman_steps = _padded(moves[MOVE_PACMAN].any(axis=(2, 3)))
+        # Caps on the values of Pacman's steps: _WORST where the ghosts bar the step.
         self._ceilings = np.where(moves[MOVE_PACMAN][_CARDS, self._pacman_steps], _BEST, _WORST)[..., None]
         self._full_ceilings: dict[int, Array] = {}
         # A ghost on Pacman's card has won; under `trap` it may not go there, so that move is never its best.
@@ -79,13 +86,16 @@ class Retrograde:
         return np.concatenate(tables, axis=-1)
 
     def layer(self, dice: Array, key: Array, jumps: Array) -> Array:
+        """The layers come in blocks: one for no jump left, then one for each key with one jump, then with two."""
         block = np.where(jumps > 0, 1 + (jumps.astype(np.int64) - 1) * len(KEYS) + key, 0)
         return block * self._after_scoring.shape[1] + self.dice_layer[dice]
 
     def _fixed_point(self, objectives: list[int], keys: int, jump: Array | None) -> tuple[Array, Array]:
+        """The values with Pacman to move, and with ghost_0 to move. `jump` has those of his best jump, if any."""
         per_key = self._after_scoring.shape[1]
-        after_scoring = np.tile(self._after_scoring, keys)
-        wins, after_scoring = after_scoring < 0, after_scoring + np.repeat(np.arange(keys) * per_key, per_key)
+        within_key = np.tile(self._after_scoring, keys)
+        wins = within_key < 0
+        after_scoring = within_key + np.repeat(np.arange(keys) * per_key, per_key)
         values = np.zeros((CARDS, CARDS, CARDS, keys * per_key), np.int8)
         if keys not in self._full_ceilings:  # broadcasting along a short last axis is slow
             self._full_ceilings[keys] = self._ceilings.repeat(values.shape[-1], axis=-1)
@@ -140,7 +150,9 @@ class Verdict:
 
     @classmethod
     def of(cls, value: int) -> "Verdict":
-        return cls("pacman" if value > 0 else "ghosts", WIN - abs(int(value))) if value else cls("draw", None)
+        if not value:
+            return cls("draw", None)
+        return cls("pacman" if value > 0 else "ghosts", WIN - abs(int(value)))
 
 
 class Solver:
@@ -149,8 +161,9 @@ class Solver:
     def __init__(self, options: LudicitudeOptions) -> None:
         self.rules = Rules(options)
         self._retrograde = Retrograde(self.rules)
-        layers = 231 if options.teleport else int(self._retrograde.dice_layer.max()) + 1
-        self.capacity = CACHE_BYTES // (24**3 * layers)  # in deals
+        blocks = 1 + JUMPS * len(KEYS) * options.teleport
+        layers = blocks * (int(self._retrograde.dice_layer.max()) + 1)
+        self.capacity = CACHE_BYTES // (CARDS**3 * layers)  # in deals
         self._tables: LRUCache[tuple[int, bytes], Array] = LRUCache(self.capacity)
 
     def values(self, states: LudicitudeStates) -> Array:
@@ -160,12 +173,15 @@ class Solver:
             return np.concatenate([self.values(states.select(half)) for half in halves])
         values = np.where(states.winner == PACMAN_SIDE, WIN, -WIN).astype(np.int8)
         playing = states.winner < 0
-        if len(rows := np.flatnonzero(playing & (states.phase == MOVE_PACMAN))):
+        rows = np.flatnonzero(playing & (states.phase == MOVE_PACMAN))
+        if len(rows):
             values[rows] = self._look_up(states.select(rows))
-        if len(rows := np.flatnonzero(playing & (states.phase != MOVE_PACMAN))):
+        rows = np.flatnonzero(playing & (states.phase != MOVE_PACMAN))
+        if len(rows):  # the tables have only Pacman's moves, so search on until the next one
             parents, _, outcomes = self.move_values(states.select(rows))
             starts = np.flatnonzero(np.diff(parents, prepend=-1))
-            best, worst = np.maximum.reduceat(outcomes, starts), np.minimum.reduceat(outcomes, starts)
+            best = np.maximum.reduceat(outcomes, starts)
+            worst = np.minimum.reduceat(outcomes, starts)
             values[rows] = np.where(states.player[rows] == PACMAN, best, worst)
         return values
 
@@ -183,12 +199,9 @@ class Solver:
         deals = np.vstack([objectives, states.faces]) if self.rules.options.teleport else objectives[None]
         # The positions that follow from one game are next to each other.
         starts = np.flatnonzero(np.diff(deals, prepend=-1).any(axis=0))
-        dice, remaining = np.zeros(len(states), np.int64), objectives
-        for k in range(4):
-            lowest = remaining & -remaining  # two's complement keeps only the lowest bit
-            dice, remaining = dice | ((states.placed & lowest) != 0) << k, remaining ^ lowest
         ghost_0, ghost_1, pacman = states.pawns
-        places, layers = (pacman * 24 + ghost_0) * 24 + ghost_1, self._retrograde.layer(dice, states.key, states.jumps)
+        places = (pacman * CARDS + ghost_0) * CARDS + ghost_1
+        layers = self._retrograde.layer(_dice_placed(objectives, states.placed), states.key, states.jumps)
         values = np.empty(len(states), np.int8)
         for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(states)], strict=True):
             with _CACHE_LOCK:
@@ -200,15 +213,28 @@ class Solver:
         table = self._tables.get(deal)
         if table is None:
             key_cards = members(cards_bearing(states.select([row] * len(KEYS)), np.arange(len(KEYS))))
-            table = self._tables[deal] = self._retrograde.solve(cards_in(deal[0]), key_cards).reshape(24**3, -1)
+            table = self._retrograde.solve(cards_in(deal[0]), key_cards).reshape(CARDS**3, -1)
+            self._tables[deal] = table
         return table
+
+
+def _dice_placed(objectives: Array, placed: Array) -> Array:
+    """Bit k is set where the k-th objective, in card order, has its die."""
+    dice = np.zeros(len(placed), np.int64)
+    for k in range(4):
+        lowest = objectives & -objectives  # two's complement keeps only the lowest bit
+        dice |= (placed & lowest != 0) << k
+        objectives = objectives ^ lowest
+    return dice
 
 
 def solver_for(options: LudicitudeOptions) -> Solver:
     """The solver of these rules. The process keeps the two most recently asked for, with their caches."""
     if not options.fully_visible:
-        raise FantomesError("the solver and `perfect` need every pawn and objective visible; "
-                            "leave out view_radius and hidden_objectives")  # fmt: skip
+        raise FantomesError(
+            "the solver and `perfect` need every pawn and objective visible; "
+            "leave out view_radius and hidden_objectives"
+        )
     return _shared_solver(options.model_copy(update={"max_rounds": 10**9, "on_illegal": "forfeit"}))
 
 
@@ -231,7 +257,7 @@ class Perfect(Agent):
         return best_actions(rows, actions, values + rng.random(len(rows)) / 2, action_masks.shape)
 
     def probabilities(self, observations: Array, action_masks: Array) -> Array:
-        """Even over the best moves."""
+        """Uniform over the best moves."""
         rows, actions, values = self._movers_values(observations)
         table = np.full(action_masks.shape, _WORST)
         table[rows, actions] = values

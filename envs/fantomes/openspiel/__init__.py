@@ -25,7 +25,7 @@ from fantomes.game import Game
 from fantomes.game_ids import first_game_number, ids_of
 from fantomes.layout import Array
 from fantomes.openspiel.chance import GeisterChance, LudicitudeChance, Turn, recall
-from fantomes.openspiel.game import SpielGame, SpielState, TreeNode, child, register
+from fantomes.openspiel.game import OVER, SpielGame, SpielState, TreeNode, child, register
 from fantomes.user_agents import AgentLike, as_agent, is_agent_like
 
 __all__ = ["AgentBot", "BotAgent"]
@@ -61,7 +61,8 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
     def step(self, state: SpielState) -> int:
         if not isinstance(state, SpielState) or state.current_player() < 0:
             raise FantomesError("AgentBot plays in a fantomes game, when a player is to move")
-        node, history = state.node, state.history()
+        node = state.node
+        history = state.history()
         if history[: len(self._played)] != self._played:
             self.restart()
         if node.player not in self._shown:
@@ -70,8 +71,9 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         for earlier, _ in reversed(list(unseen)):
             if earlier.player == node.player:
                 self._act(earlier)
-        self._played = [*history, self._act(node)]
-        self._shown[node.player], action = len(self._played), self._played[-1]
+        action = self._act(node)
+        self._played = [*history, action]
+        self._shown[node.player] = len(self._played)
         self.inform_action(state, node.player, action)
         return action
 
@@ -79,24 +81,28 @@ class AgentBot(pyspiel.Bot):  # type: ignore[misc]
         """A bot is never shown a final state, so it looks whether this move, its own or another's, leads to one."""
         if not (self._agent.needs_finish and self._shown and action in state.node.legal):
             return
-        end, game = child(state.node, action), state.node.chance.game
-        if end.state is not None and end.state.ending[0] and end.history()[: len(self._played)] == self._played:
+        end = child(state.node, action)
+        if end.player == OVER and end.history()[: len(self._played)] == self._played:
             seats = np.array(sorted(self._shown))
-            observations, rewards = np.array([end.observation(seat) for seat in seats]), game.rewards(end.state)[0]
-            self._agent.finish(observations, rewards[seats], ids_of(self._number, seats, len(game.agents)))
+            observations = np.array([end.observation(seat) for seat in seats])
+            rewards = np.array(end.returns(), np.float32)
+            self._agent.finish(observations, rewards[seats], ids_of(self._number, seats, len(rewards)))
             self.restart()
 
     def _check_seat(self, node: TreeNode) -> None:
         game = node.chance.game
         self._agent = fit_to(self._agent, game, "this agent")
-        if (role := self._agent.role_in(game)) and role != game.roles[game.sides[node.player]]:
+        role = self._agent.role_in(game)
+        if role and role != game.roles[game.sides[node.player]]:
             raise FantomesError(f"this agent plays only {role}, and player {node.player} is {game.agents[node.player]}")
 
     def _act(self, node: TreeNode) -> int:
         game = node.chance.game
         ids = ids_of(self._number, np.array([node.player]), len(game.agents))
-        chosen = self._agent.act(game.observe(node.state), game.action_mask(node.state), self._rng, games=ids)
-        return int(game.check_actions(chosen, 1)[0])
+        single = node.chance.single
+        mask = single.action_mask(node.single_state, single.legal(node.single_state))
+        chosen = self._agent.act(node.observation(node.player)[None], mask[None], self._rng, games=ids)
+        return single.check_reply(chosen)
 
 
 class BotAgent(Agent):
@@ -120,7 +126,9 @@ class BotAgent(Agent):
             raise FantomesError("pyspiel's searches crash on any game in Python; use open_spiel.python.algorithms")
         if any(_defines(bot, "inform_action") and not _can_restart_at(bot) for bot in bots):
             raise FantomesError("a bot that follows the moves needs `restart_at`, as it is not told the true ones")
-        self._spiel_game, self._bots, self.game = spiel_game, bots, spiel_game.chance.game
+        self.game = spiel_game.chance.game
+        self._spiel_game = spiel_game
+        self._bots = bots
         self._pasts: LRUCache[int, tuple[int, tuple[Turn, ...]]] = LRUCache(4096)  # by id: the seat and its turns
 
     def act(
@@ -135,11 +143,13 @@ class BotAgent(Agent):
 
     def _step(self, number: int, observation: bytes, rng: np.random.Generator) -> int:
         past = self._pasts.pop(number, None)
-        for player, turns in [past] if past else [(seat, ()) for seat in range(len(self.game.agents))]:
+        first_turns = [(seat, ()) for seat in range(len(self.game.agents))]  # a new id may be any seat's
+        for player, turns in [past] if past else first_turns:
             games = recall(self._spiel_game.chance, player, turns, observation)
             if len(games) and games.states.player[0] == player:
                 state = self._spiel_game.state_after(games.history(int(rng.integers(len(games)))))
-                if _can_restart_at(bot := self._bots[player]):
+                bot = self._bots[player]
+                if _can_restart_at(bot):
                     bot.restart_at(state)
                 action = int(bot.step(state))
                 self._pasts[number] = (player, (*turns, Turn(observation, action)))
@@ -151,7 +161,7 @@ class BotAgent(Agent):
 
 
 def _defines(bot: pyspiel.Bot, method: str) -> bool:
-    """In Python."""
+    """Whether its class defines the method in Python."""
     return isfunction(getattr(type(bot), method, None))
 
 
