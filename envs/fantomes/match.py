@@ -39,7 +39,8 @@ def tell_results(agent: Agent, game: Game[Any], final: States, sides: Array, num
     """Call the `finish` of an agent that had `sides` in these games, with a row for each of its seats."""
     rows, seats = np.nonzero(game.sides == sides[:, None])
     if len(rows):
-        observations, rewards = game.observe(final.select(rows), seats), game.rewards(final)[rows, seats]
+        observations = game.observe(final.select(rows), seats)
+        rewards = game.rewards(final)[rows, seats]
         agent.finish(observations, rewards, ids_of(numbers[rows], seats, len(game.agents)))
 
 

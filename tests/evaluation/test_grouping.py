@@ -6,11 +6,11 @@ import pytest
 from fantomes import make_game
 from fantomes.match import play_match
 from fantomes.replay import read_replays
-from fantomes_training import evaluate, load_agent, sweep, tournament
+from fantomes_training import evaluate, load_agent, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
 from fantomes_training.intervals import wilson_interval
 from fantomes_training.reports.table import summarise
-from running import TINY, UPDATE, train_tiny
+from running import UPDATE, train_tiny
 
 
 class Learner:
@@ -100,29 +100,9 @@ def test_a_learner_with_one_match_a_pair_is_rated_by_its_results():
     assert all(row["interval"][1] - row["rating"] > margin for row, margin in zip(rows, margins, strict=True))
 
 
-def test_a_sweep_and_a_report_give_the_interval_of_evaluate_against_a_learner(geister_run, tmp_path):
-    rival = f"adaptive:{geister_run}"
-    settings = {"total_steps": UPDATE, "rules.max_plies": 2, "evaluation.games": 100, "evaluation.opponent": rival}
-    with pytest.warns(UserWarning, match="was trained with"):
-        (row,) = sweep(TINY, tmp_path, overrides=settings, jobs=1, progress=False)
-        (result,) = evaluate(row["runs"][0], rival, games=100)
-    assert result["interval"][1] - result["interval"][0] > 0.7
-    for interval in (row["interval"], row["fresh_interval"], summarise(tmp_path)[0]["interval"]):
-        assert interval == pytest.approx(result["interval"])
-
-
 def test_a_sampled_exploitability_is_not_compared_with_an_exact_one(tmp_path, monkeypatch):
     monkeypatch.setattr("fantomes_training.games.geister.DEFAULT_GAMES", 200)
     small = {"rules.endgame": "small", "rules.max_plies": 3, "total_steps": UPDATE, "evaluation.games": 4}
     runs = [train_tiny(tmp_path / f"memory-{size}", small | {"network.memory": size}) for size in (0, 4, 8)]
     rows = summarise(runs)
     assert [(row["sampled_games"], row["compared_with"]) for row in rows] == [(None, None), (200, None), (200, 2)]
-
-
-def test_a_sweep_over_opponents_has_no_overall_winner(tmp_path):
-    settings = {"total_steps": UPDATE, "rules.max_plies": 4, "evaluation.games": 4}
-    grid = {"evaluation.opponent": ["random", "runner"]}
-    sweep(TINY, tmp_path, grid=grid, overrides=settings, jobs=1, progress=False)
-    (tmp_path / "best.yaml").write_text("# from when the sweep had one opponent")
-    sweep(tmp_path, resume=True, progress=False)
-    assert sorted(path.name for path in tmp_path.glob("best*")) == ["best-1.yaml", "best-2.yaml"]

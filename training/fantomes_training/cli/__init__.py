@@ -62,7 +62,7 @@ def _start(
 
 @contextmanager
 def _exit_when_interrupted() -> Iterator[None]:
-    """Around each command, since Typer would catch it first."""
+    """Exit with 128 plus the signal's number. It wraps each command, since Typer would otherwise abort with 1."""
     try:
         yield
     except KeyboardInterrupt as stop:

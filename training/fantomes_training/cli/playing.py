@@ -11,7 +11,7 @@ from fantomes import make_game
 from fantomes_training.cli import options
 from fantomes_training.config import parse_assignments
 
-# Arrow keys as terminals send them, then as Windows does.
+# Each ends with its arrow key: the two codes that terminals send, then that of Windows.
 _FORWARD = ("\r", "\n", " ", "n", "\x1b[C", "\x1bOC", "\xe0M")
 _BACK = ("b", "\x7f", "\x1b[D", "\x1bOD", "\xe0K")
 
@@ -43,12 +43,12 @@ def replay(
     file: Annotated[Path, typer.Argument(help="A replay file, as `fantomes evaluate --replays` writes.")],
     number: Annotated[int, typer.Option(metavar="N", help="Which game of the file, from 1.")] = 1,
     viewer: Annotated[
-        str | None, typer.Option(help="Show only what this agent saw, such as player_0 or pacman_0.")
+        str | None, typer.Option(help="Show only what this seat saw, such as player_0 or pacman_0.")
     ] = None,
     gif: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the game as a GIF instead.")] = None,
     fps: Annotated[float, typer.Option(help="The GIF's frames per second.")] = 2,
 ) -> None:
-    """Step through a recorded game, or write it as a GIF. In a pipe, print every position."""
+    """Step through a recorded game, or write it as a GIF. If the output is piped, print every position."""
     from fantomes_training.playback import Playback
 
     playback = Playback(file, number, viewer)
@@ -62,12 +62,22 @@ def replay(
 
 
 def _step_through(frames: list[str]) -> None:
-    step, key, last = 0, "", len(frames) - 1
-    while key != "q":
-        step = {"s": 0, "e": last}.get(key, min(max(step + (key in _FORWARD) - (key in _BACK), 0), last))
+    step = 0
+    last = len(frames) - 1
+    while True:
         Console().clear()
         print(f"{frames[step]}\nEnter or right: next   b or left: back   s: start   e: end   q: quit", flush=True)
         key = typer.getchar()
+        if key == "q":
+            return
+        if key in _FORWARD:
+            step = min(step + 1, last)
+        elif key in _BACK:
+            step = max(step - 1, 0)
+        elif key == "s":
+            step = 0
+        elif key == "e":
+            step = last
 
 
 def connect(
@@ -77,7 +87,7 @@ def connect(
     games: Annotated[int, typer.Option(min=1, help="Games to play, one per connection.")] = 1,
     seat: Annotated[int | None, typer.Option(min=0, max=1, help="By default 0 on an even port, else 1.")] = None,
     timeout: Annotated[
-        float | None, typer.Option(help="Seconds of silence to bear. By default 660, in a game.")
+        float | None, typer.Option(help="Seconds to wait for the server. By default 660 during a game.")
     ] = None,
     seed: Annotated[int | None, typer.Option(min=0, help="Seeds the agent. By default it differs each time.")] = None,
     replays: options.Replays = None,
@@ -85,7 +95,7 @@ def connect(
 ) -> None:
     """Play Geister on a tournament server."""
     from fantomes_training.agents.specs import read_spec
-    from fantomes_training.games.geister.client import connect
+    from fantomes_training.games.geister import client
 
     source = read_spec(agent, networks)
     player = source.load(make_game("geister"))
@@ -93,7 +103,7 @@ def connect(
     if sys.stderr.isatty():
         print(f"joining {host}:{port} and waiting for the other player; Ctrl-C gives up", file=sys.stderr)
     try:
-        for result in connect(
+        for result in client.connect(
             player,
             port,
             host,

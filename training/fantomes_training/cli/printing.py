@@ -25,7 +25,7 @@ _LINE_WIDTH = 79
 _PIPE_WIDTH = 200  # of a table that goes to a file
 _GAME_GROUPS = (0, 1, 2, 3, 5, 10, 20, 50)  # the games of a match that share a column lie between two of these
 _SHOWN_FROM = 0.005  # a rarer move is left out of an endgame's table
-_AGAINST_PERFECT = ("value_kept_interval", "won_deals", "won_converted", "drawn_deals", "drawn_held")
+_AGAINST_PERFECT = ("won_deals", "won_converted", "drawn_deals", "drawn_held")
 _RATING_COLUMNS = ("agent", "role", "rating", "low", "high", "games", "score", "forfeits")
 
 Result = dict[str, Any]
@@ -148,7 +148,7 @@ def _details(result: Result) -> dict[str, dict[str, Any]]:
     numbers = {key: value for key, value in result.items() if isinstance(value, int | float)}
     groups = {
         "how its games ended": flatten(result["endings"], ": "),
-        "solved deals": {key: result[key] for key in _AGAINST_PERFECT if key in result},
+        "solved deals": {key: result[key] for key in ("value_kept_interval", *_AGAINST_PERFECT) if key in result},
         "bluff": {key: value for key, value in result.get("bluff", {}).items() if key != "blue_on_square"},
         "other figures": {key: value for key, value in numbers.items() if key not in shown_elsewhere},
     }

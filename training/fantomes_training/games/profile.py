@@ -71,10 +71,8 @@ class Compound:
     usage: str  # the error for a spec with the wrong number of members
     members: int = 1
     options: Mapping[str, float] = field(default_factory=dict)  # with their defaults
-    reserves: Mapping[str, str] = field(
-        default_factory=dict
-    )  # makes the last member optional: its default, by the first
-    goes_inside: str | None = None  # a prefix that is moved out of its first member, so that either order is one agent
+    # If the last member is optional: its default, by the name of the first.
+    reserves: Mapping[str, str] = field(default_factory=dict)
 
 
 # Finds a script that beats an agent, and says in sentences how it plays. Its last argument is told the progress.
@@ -95,7 +93,7 @@ ExactSearch: TypeAlias = Callable[[Any, Agent, int, int | None, int, Callable[[f
 
 
 class Profile:
-    """These defaults serve any game."""
+    """A game's own network, agents, figures and plots. The defaults serve any game."""
 
     compounds: ClassVar[Mapping[str, Compound]] = {}  # by prefix
     exploits: ClassVar[Mapping[str, ScriptSearch]] = {}  # what `exploit --with` offers besides PPO
@@ -135,7 +133,7 @@ class Profile:
         return np.zeros(len(observations), np.intp)
 
     def watchers(self, game: Any, agent: Agent, opponent: Agent) -> list[Watcher]:
-        """What adds the game's own figures to an evaluation of `agent`."""
+        """The watchers that add the game's own figures to an evaluation of `agent`."""
         return []
 
     def exploitability(self, game: Any, agent: Agent, seed: int) -> dict[str, Any]:
@@ -147,5 +145,5 @@ class Profile:
         return self.exploitability(game, agent, config.seed)
 
     def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
-        """The options and the role that some unpacked observations of one environment give away."""
+        """The options and the role that can be read from some unpacked observations of one environment."""
         return {}, None
