@@ -73,6 +73,7 @@ class Compound:
     options: Mapping[str, float] = field(default_factory=dict)  # with their defaults
     # If the last member is optional: its default, by the name of the first.
     reserves: Mapping[str, str] = field(default_factory=dict)
+    goes_inside: str | None = None  # a prefix that is moved out of its first member, so that either order is one agent
 
 
 # Finds a script that beats an agent, and says in sentences how it plays. Its last argument is told the progress.
