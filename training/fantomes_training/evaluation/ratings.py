@@ -65,7 +65,7 @@ def tournament(
 
     ratings, margins = _rate(records, [player.role for player in players])
     weights = {name: digest for source in sources for name, digest in source.weights.items()}
-    rows = []
+    rows: list[dict[str, Any]] = []
     for player, own, rating, margin in zip(players, records, ratings.tolist(), margins.tolist(), strict=True):
         against = {players[opponent].name: own[opponent] for opponent in sorted(own)}
         row = {
@@ -89,7 +89,10 @@ def _read_entrants(agents: Sequence[specs.Spec], network: Networks) -> list[spec
             entrants[id(spec)] = spec
             continue
         checkpoints = [] if specs.is_our_name(spec) else saved_checkpoints(user_path(str(spec)))
-        entrants |= {str(each): each for each in checkpoints} or {str(spec): spec}
+        for entrant in checkpoints:
+            entrants[str(entrant)] = entrant
+        if not checkpoints:
+            entrants[str(spec)] = spec
     if not entrants:
         raise FantomesError("a tournament needs at least two agents")
     return read_specs(list(entrants.values()), network)

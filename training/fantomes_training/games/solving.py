@@ -72,7 +72,7 @@ def _game_meant(
     game: str | None, own_flags: Mapping[str, Mapping[str, object]], rules: Mapping[str, Any], position: str | None
 ) -> str:
     """The game that is named, or else the one whose position, flags or rules are given. Another game's are refused."""
-    owners = {}  # of each argument that only one game takes
+    owners: dict[str, str] = {}  # of each argument that only one game takes
     for name, flags in own_flags.items():
         owners |= {f"`{flag}=`": name for flag, value in flags.items() if value is not None}
     for rule in rules:

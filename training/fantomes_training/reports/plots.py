@@ -69,7 +69,7 @@ def draw_plots(groups: Sequence[Group], format: str) -> list[Plot]:
 
 def _fonts(groups: Sequence[Group]) -> list[str]:
     """Matplotlib's own font, then an installed one for each letter of a name that it lacks."""
-    names_by_file = {findfont("DejaVu Sans"): "DejaVu Sans"}
+    names_by_file: dict[str, str] = {findfont("DejaVu Sans"): "DejaVu Sans"}
     names_by_file |= {font.fname: font.name for font in fontManager.ttflist if "Last Resort" not in font.name}
     fonts = ["sans-serif"]
     for letter in sorted({letter for group in groups for letter in group.name if letter.isprintable()}):
