@@ -18,7 +18,8 @@ import pytest
 import torch
 
 from fantomes import geister_v0, ludicitude_v0
-from fantomes_training import evaluate, load_agent
+from fantomes.geister.endgames import Endgame
+from fantomes_training import evaluate, load_agent, read_metrics
 from running import in_process
 
 ROOT = Path(__file__).parent.parent
@@ -126,6 +127,19 @@ def test_fictitious_play_nears_an_equilibrium(run):
 
 def test_mirror_descent_nears_an_equilibrium(run):
     assert figure(run("mirror_descent", "--rounds", 400), "round 400") < 0.01
+
+
+def test_psro_records_the_exploitability_of_its_populations_equilibrium(run, tmp_path):
+    from psro import nash_weights
+
+    output = run("psro", "--rounds", 2, "--steps", 4096, "--out", tmp_path)
+    small = Endgame("small")
+    population = [small.strategy(load_agent(each, game="geister")) for each in ("random", *tmp_path.glob("oracle-*"))]
+    mixture = small.mix(population, nash_weights(small, population))
+    assert min(small.value(mixture, member) - small.value(member, mixture) for member in population) > -1e-5
+    logged = read_metrics(tmp_path / "curve")[-1]
+    assert logged == pytest.approx({"steps": 8192, "eval/exploitability": small.exploitability(mixture)}, abs=1e-4)
+    assert figure(output, "round 2") == pytest.approx(logged["eval/exploitability"], abs=1e-4)
 
 
 def test_q_learning_beats_the_heuristic_without_torch():

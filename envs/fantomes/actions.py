@@ -47,8 +47,9 @@ def check_probabilities(probabilities: Any, action_masks: Array) -> Array:
         raise FantomesError(
             f"a policy returns probabilities of the masks' shape, {action_masks.shape}; got {chances.shape}"
         )
-    legal_totals = chances.sum(axis=1, where=action_masks != 0)
-    if not ((chances >= 0).all() and np.allclose(legal_totals, 1, atol=0.01)):
+    rows, actions = legal_pairs(action_masks)
+    legal_totals = np.bincount(rows, chances[rows, actions], len(chances))
+    if not (chances.min(initial=0) >= 0 and (abs(legal_totals - 1) <= 0.01).all()):
         raise FantomesError("a policy's probabilities must be 0 or more, and sum to 1 over the legal actions")
     return chances
 

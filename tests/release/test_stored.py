@@ -47,7 +47,7 @@ def ship(tmp_path, monkeypatch):
 
     def run(*arguments):
         monkeypatch.setattr("sys.argv", ["ship.py", *map(str, arguments)])
-        runpy.run_path(str(ROOT / "tools" / "ship.py"))
+        runpy.run_path(str(ROOT / "tools" / "ship.py"), run_name="__main__")
 
     return run
 

@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fantomes.agents import Agent, Policy
+from fantomes.agents import Agent
 from fantomes.batch import make_rng
 from fantomes.documents import read_yaml
 from fantomes.errors import FantomesError, brief, check_count
@@ -148,7 +148,7 @@ class Endgame:
         second_agent = first_agent if second is first else self._agent(second)
         return sample_games(self.information_sets, [first_agent, second_agent], games, make_rng(seed))
 
-    def guarantee(self, policy: Policy, report: Report = _silent) -> float:
+    def guarantee(self, policy: AgentLike, report: Report = _silent) -> float:
         """The first mover's exact expected result when it follows `policy` and meets a best response.
 
         It reads only that side, and keeps no observations.
@@ -191,8 +191,9 @@ def _read_policy(sets: InformationSets, agent: Agent, sides: Sequence[int], repo
     array[:, 0] = 1
     batches = [batch for side in sides for batch in sets.batches(side)]
     for done, (turn, rows) in enumerate(batches, start=1):
-        probabilities = agent.probabilities(sets.observations_at(turn, rows), sets.masks_at(rows))
-        array[rows] = np.take_along_axis(probabilities, sets.actions[rows], axis=1) * sets.legal[rows]
+        masks, places = sets.masks_at(rows)
+        probabilities = agent.probabilities(sets.observations_at(turn, rows), masks)
+        array[rows] = probabilities.take(places) * sets.legal[rows]
         report(done / len(batches))
     return strategies.normalised(sets, array)
 

@@ -9,7 +9,7 @@ import numpy as np
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING
 from fantomes.geister.endgames.plans import REAL
-from fantomes.geister.endgames.tree import NOWHERE, Layer, Level, Tree
+from fantomes.geister.endgames.tree import NOWHERE, Level, PositionLayer, Tree
 from fantomes.geister.rules import NUM_ACTIONS, GeisterStates
 from fantomes.layout import Array
 
@@ -18,7 +18,7 @@ BATCH_SIZE = 4096  # the most rows that a player is asked for at once
 
 
 @dataclass(frozen=True)
-class Turn:
+class TurnSets:
     """The information sets of one ply, in order of node and then of colouring."""
 
     ply: int
@@ -93,7 +93,7 @@ class InformationSets:
     @cached_property
     def action_masks(self) -> Array:
         """(sets, the game's actions) int8: the masks that a real game gives there."""
-        return read_only(self.masks_at(slice(None)))
+        return read_only(self.masks_at(slice(None))[0])
 
     def find(self, deal: str, actions: Sequence[int] = ()) -> int | None:
         """The number of the information set after `actions`, or None if nobody can win in time.
@@ -107,7 +107,7 @@ class InformationSets:
     # The rest is for this package. It ties the table to the tree.
 
     @cached_property
-    def turns(self) -> list[Turn]:
+    def turns(self) -> list[TurnSets]:
         """By ply."""
         turns = {}
         start = 0
@@ -115,7 +115,7 @@ class InformationSets:
             for ply in range(side, len(self.tree.levels), 2):
                 level = self.tree.levels[ply]
                 nodes, colourings = np.array(np.nonzero(level.layer.own[level.position]), np.int32)
-                turns[ply] = Turn(ply, level, slice(start, start + len(nodes)), nodes, colourings)
+                turns[ply] = TurnSets(ply, level, slice(start, start + len(nodes)), nodes, colourings)
                 start += len(nodes)
         return [turns[ply] for ply in sorted(turns)]
 
@@ -143,7 +143,7 @@ class InformationSets:
             numbers[inside] = self.turns[ply].numbers(numbers[inside], colourings[ply % 2, inside])
         return numbers
 
-    def batches(self, side: int) -> Iterator[tuple[Turn, slice]]:
+    def batches(self, side: int) -> Iterator[tuple[TurnSets, slice]]:
         """A side's rows, a few thousand of one ply at a time."""
         for turn in self.turns[side::2]:
             for start in range(turn.rows.start, turn.rows.stop, BATCH_SIZE):
@@ -159,7 +159,7 @@ class InformationSets:
             self._observations = read_only(observations)
         return self._observations
 
-    def observations_at(self, turn: Turn, rows: slice) -> Array:
+    def observations_at(self, turn: TurnSets, rows: slice) -> Array:
         """Those of one batch, as a new array. They come from playing each line with the game's own rules."""
         if self._observations is not None:
             return self._observations[rows].copy()
@@ -173,11 +173,14 @@ class InformationSets:
             states = deals.game.step(states, actions)
         return deals.game.observe(states)
 
-    def masks_at(self, rows: slice | Array) -> Array:
+    def masks_at(self, rows: slice) -> tuple[Array, Array]:
+        """Their action masks, and each column's place in the flattened masks. Unused columns repeat column 0."""
         actions = self.actions[rows]
+        row_starts = NUM_ACTIONS * np.arange(len(actions))[:, None]
+        places = row_starts + np.maximum(actions, actions[:, :1])
         masks = np.zeros((len(actions), NUM_ACTIONS), np.int8)
-        np.put_along_axis(masks, np.where(actions == NO_ACTION, actions[:, :1], actions), 1, axis=1)
-        return masks
+        masks.reshape(-1)[places] = 1
+        return masks, places
 
     def to_sequences(self, side: int, table: Array) -> Array:
         """A side's rows of a table, as (colourings, sequences). Quiet moves share a sequence, which gets their sum."""
@@ -214,12 +217,12 @@ class InformationSets:
         return read_only(actions), places
 
 
-def _most_actions(layer: Layer) -> int:
+def _most_actions(layer: PositionLayer) -> int:
     source, _, legal = layer.unmerged
     return max(int(np.bincount(source, is_legal).max()) for is_legal in (legal & layer.own[source]).T)
 
 
-def _list_actions(layer: Layer, width: int) -> tuple[Array, Array]:
+def _list_actions(layer: PositionLayer, width: int) -> tuple[Array, Array]:
     """Two arrays of (positions, colourings, width): the legal actions, and each one's move within its position."""
     source, action, legal = layer.unmerged
     colourings, moves = np.nonzero((legal & layer.own[source]).T)

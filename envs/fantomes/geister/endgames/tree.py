@@ -28,7 +28,7 @@ NOWHERE = -1  # in place of a position or a node, once the game is over or a cer
 _GAMES_AT_ONCE = 16_384
 
 
-class Moves(NamedTuple):
+class UnmergedMoves(NamedTuple):
     """The moves of a layer, in order of position and then of action."""
 
     source: Array  # (moves,) the position that the move is made in
@@ -37,7 +37,7 @@ class Moves(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Layer:
+class PositionLayer:
     """The positions of one ply, and their moves, in order of position and then of action."""
 
     own: Array  # (positions, the mover's colourings) bool: those that it can have here
@@ -47,7 +47,7 @@ class Layer:
     legal: Array  # (moves, the mover's colourings) bool
     result: Array  # (moves, the enemy's colourings) what the mover wins at once
     targets: Array  # (moves, 2) by branch, a position of the next layer or NOWHERE
-    unmerged: Moves  # the same moves, with each quiet one listed by itself
+    unmerged: UnmergedMoves  # the same moves, with each quiet one listed by itself
 
     @cached_property
     def bounds(self) -> Array:
@@ -67,7 +67,7 @@ class Layer:
         return moves - self.bounds[positions]
 
 
-def build_layers(deals: Deals) -> list[Layer]:
+def build_layers(deals: Deals) -> list[PositionLayer]:
     layers = []
     positions = Positions.start(deals)
     while len(positions):
@@ -79,7 +79,7 @@ def build_layers(deals: Deals) -> list[Layer]:
     return layers
 
 
-def _expand(positions: Positions) -> tuple[Layer, Positions]:
+def _expand(positions: Positions) -> tuple[PositionLayer, Positions]:
     """The layer of `positions`, and the distinct positions that follow them."""
     source, action, legal = positions.moves()
     results, goes_on, keys = [], [], []
@@ -94,8 +94,10 @@ def _expand(positions: Positions) -> tuple[Layer, Positions]:
     first, numbers = _distinct_rows(np.concatenate(keys))
     targets = np.full((len(source), 2), NOWHERE)
     targets[moves, branches] = numbers
-    unmerged = Moves(source, action, legal)
-    layer = Layer(positions.own, positions.enemy, source, action, legal, np.concatenate(results), targets, unmerged)
+    unmerged = UnmergedMoves(source, action, legal)
+    layer = PositionLayer(
+        positions.own, positions.enemy, source, action, legal, np.concatenate(results), targets, unmerged
+    )
 
     outcomes = positions.select(source[moves[first]]).play(action[moves[first]])
     return layer, outcomes.positions(np.arange(len(first)), branches[first])
@@ -108,7 +110,7 @@ def _distinct_rows(rows: Array) -> tuple[Array, Array]:
     return first, numbers
 
 
-def _merge_quiet_moves(layer: Layer, next_winnable: Array) -> tuple[Layer, Array]:
+def _merge_quiet_moves(layer: PositionLayer, next_winnable: Array) -> tuple[PositionLayer, Array]:
     """The layer with one move for each position's quiet ones, and which of its positions somebody can win from."""
     target_is_winnable = np.append(next_winnable, False)[layer.targets]  # NOWHERE reads the appended entry
     targets = np.where(target_is_winnable, layer.targets, NOWHERE)
@@ -130,7 +132,7 @@ def _merge_quiet_moves(layer: Layer, next_winnable: Array) -> tuple[Layer, Array
 class Level:
     """The nodes of one ply, and their edges, node after node."""
 
-    layer: Layer
+    layer: PositionLayer
     position: Array  # (nodes,) in the layer
     parent: Array  # (nodes,) the edge of the level before that leads here
     previous: Array  # (nodes,) the mover's sequence so far

@@ -27,7 +27,7 @@ _OWN_NOISE = 0.25
 _EAGER = 0.35
 
 
-class Tables(NamedTuple):
+class NoiseTables(NamedTuple):
     """Standard normal draws, except for `squares`. Colour 0 is red and 1 is blue."""
 
     # (draws, colours, squares): the row times N(-0.5, 1), plus N(0, 0.25) for each square. The negative mean makes
@@ -40,9 +40,9 @@ class Tables(NamedTuple):
 
 
 @cache
-def tables() -> Tables:
+def tables() -> NoiseTables:
     with np.load(Path(__file__).with_suffix(".npz")) as stored:
-        return Tables(**stored)
+        return NoiseTables(**stored)
 
 
 def logit_noise(observations: Array, draws: Array, rows: Array, actions: Array) -> Array:
