@@ -1,6 +1,6 @@
 """Reading text and YAML files as people really save them. Nothing in a file is ever evaluated."""
 
-import codecs
+import json
 import os
 import re
 from contextlib import suppress
@@ -15,15 +15,6 @@ from fantomes.errors import FantomesError, brief, errors_of
 MAX_BYTES = 256 * 1024
 MAX_DEPTH = 20
 MAX_VALUES = 10_000  # counted with every alias expanded
-
-_BYTE_ORDER_MARKS = {  # UTF-32 is first, since one of its marks starts with one of UTF-16's
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8-sig",
-}
-_UNMARKED_UTF_16 = {0: "utf-16-be", 1: "utf-16-le"}  # by the place of the first zero byte
 
 _UNTAGGED = ("tag:yaml.org,2002:str", "tag:yaml.org,2002:seq", "tag:yaml.org,2002:map")
 _TOO_DEEP = f"nested deeper than the limit of {MAX_DEPTH} levels"
@@ -59,22 +50,13 @@ def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
 
 def decode(data: bytes) -> str:
     """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, with any line endings. Any other bytes are refused."""
-    for encoding in _possible_encodings(data):
+    unicode = json.detect_encoding(data)  # by the byte-order mark or the zero bytes; with neither, UTF-8
+    for encoding in [unicode, "windows-1252"] if unicode == "utf-8" else [unicode]:
         with suppress(UnicodeDecodeError):
             text = data.decode(encoding)
             if "\0" not in text:
                 return re.sub(r"\r+\n?", "\n", text)
     raise FantomesError("not a text file in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-
-
-def _possible_encodings(data: bytes) -> list[str]:
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return [encoding]
-    first_zero = data.find(0)
-    if first_zero in _UNMARKED_UTF_16:
-        return [_UNMARKED_UTF_16[first_zero]]
-    return ["utf-8", "windows-1252"]
 
 
 def read_yaml(path: Path) -> Any:
