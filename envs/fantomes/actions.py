@@ -14,7 +14,12 @@ _EVERY_BYTE = np.array(0x0101010101010101)
 
 def legal_pairs(action_masks: Array) -> tuple[Array, Array]:
     """The row and the action of every legal move, row by row."""
-    legal = np.flatnonzero(action_masks != 0)
+    is_legal = (action_masks != 0).ravel()
+    count = np.count_nonzero(is_legal)
+    if len(is_legal) / 25 < count <= len(is_legal) / 10:
+        # If a tenth or less is true, numpy's `nonzero` skips from one to the next, which is slower this near a tenth.
+        is_legal = np.concatenate([is_legal, np.ones(len(is_legal) // 12, bool)])
+    legal = is_legal.nonzero()[0][:count]
     rows = legal // action_masks.shape[1]
     return rows, legal - rows * action_masks.shape[1]
 

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -71,6 +72,10 @@ class Batch:
         self._states = game.deal(check_count("num_envs", num_envs), self._rng)
         self._legal = game.legal(self._states)
 
+    def __copy__(self) -> Self:
+        """A step changes the state in place, so no copy may share it."""
+        return deepcopy(self)
+
     @property
     def num_envs(self) -> int:
         return len(self._states)
@@ -83,7 +88,7 @@ class Batch:
 
     def step(self, actions: Any) -> Step:
         """Play one action in each game. A game that ends restarts at once."""
-        states = self.game.play(self._states, actions, self._legal)
+        states = self.game.play(self._states, actions, self._legal, in_place=True)
         terminated = states.ending.astype(bool)
         rewards = self.game.rewards(states)
         finished = terminated.nonzero()[0]

@@ -28,7 +28,7 @@ _BIT_IN_WORD = 1 << np.arange(4096) % 64
 
 @dataclass
 class States:
-    """A batch of games. The last axis of every field runs over the games. The rules never change a state in place.
+    """A batch of games. The last axis of every field runs over the games. `Game.step` leaves them as they are.
 
     `as_single` gives one game in the same class, with Python integers in the fields. The methods here are for batches.
     """
@@ -157,6 +157,10 @@ class Game(ABC, Generic[S]):
         Nothing is checked: an illegal action gives a meaningless state, but no error. `play` checks.
         """
 
+    def step_in_place(self, states: S, actions: Array) -> S:
+        """`step`, for a caller that has no more use for `states`. A game may override it to reuse their memory."""
+        return self.step(states, actions)
+
     @abstractmethod
     def observe(self, states: S, agents: Array | None = None, *, reveal: bool = False) -> Array:
         """What one agent per game sees, by default the one to move. `reveal` blanks nothing."""
@@ -248,15 +252,18 @@ class Game(ABC, Generic[S]):
             raise FantomesError(f"action {array[outside][0]} is outside the action space, 0 to {self.num_actions - 1}")
         return indices
 
-    def play(self, states: S, actions: Any, legal: Array | None = None, *, strict: bool = False) -> S:
+    def play(
+        self, states: S, actions: Any, legal: Array | None = None, *, strict: bool = False, in_place: bool = False
+    ) -> S:
         """`step`, checked. An illegal action forfeits, or raises if the options or `strict` say so.
 
-        A finished game ignores its action. Pass `legal` if it is already computed.
+        A finished game ignores its action. Pass `legal` if it is already computed, and `in_place` if `states` may be
+        overwritten. They are left as they were if this raises.
         """
         actions = self.check_actions(actions, len(states))
         is_legal = _bits_at(self.legal(states) if legal is None else legal, actions)
         if np.count_nonzero(is_legal) == len(actions) and not np.count_nonzero(states.ending):
-            return self.step(states, actions)
+            return self.step_in_place(states, actions) if in_place else self.step(states, actions)
         frozen = ((states.ending != PLAYING) | (is_legal == 0)).nonzero()[0]
         illegal = frozen[states.ending[frozen] == PLAYING]
         if len(illegal):

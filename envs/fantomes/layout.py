@@ -94,7 +94,9 @@ class Layout:
         """As `words`, for one observation."""
         flags = self._flat(observation)[: self._flags]
         packed = int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
-        return [packed >> self._starts[name] & self._all_ones[name] for name in names]
+        starts = self._starts
+        all_ones = self._all_ones
+        return [packed >> starts[name] & all_ones[name] for name in names]
 
     def _flat(self, observation: Array | Mapping[str, Array]) -> Array:
         if type(observation) is not np.ndarray:
@@ -142,9 +144,10 @@ class Layout:
     def pack_single(self, flags: Mapping[str, int], counters: Sequence[Sequence[int]] = (), shared: int = 0) -> Array:
         """As `pack`, for one game: from Python integers to an observation of shape (size,)."""
         starts = self._starts
+        joined = 0
         for name, bits in flags.items():
-            shared |= bits << starts[name]
-        entries = _byte_per_bit(shared, self._flags)
+            joined |= bits << starts[name]
+        entries = _byte_per_bit(joined | shared, self._flags)
         words: list[int] = []
         for block in counters:
             words += block
@@ -160,9 +163,8 @@ def _nonzero_words(bits: int, dtype: type[Any]) -> dict[int, Array]:
 
 
 def _byte_per_bit(bits: int, count: int) -> bytearray:
-    """From the binary digits, reversed. A 1 put above them keeps the leading zeros, and is cut off with the `0b`."""
-    digits = bin(bits | 1 << count)[:2:-1]
-    return bytearray(digits, "ascii").translate(_DIGIT_VALUES)
+    digits = bin(bits)[:1:-1]  # reversed, and without the `0b`
+    return bytearray(digits, "ascii").translate(_DIGIT_VALUES).ljust(count, b"\0")
 
 
 def bits_of(bits: int, count: int) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Any, Generic, NamedTuple
+from typing import Any, Generic, NamedTuple, Self
 
 import numpy as np
 
@@ -18,6 +18,7 @@ class WordRules(NamedTuple):
 
     legal: Callable[[Any], Word]
     step: Callable[[Any, Word], Any]
+    step_in_place: Callable[[Any, Word], Any]
     observe: Callable[[Any, Word | None, bool], Array]
 
 
@@ -36,9 +37,13 @@ class SingleGame(Generic[S]):
         self._example = game.deal(1, np.random.default_rng(0))  # it has the type of each field
         self._rewards = game.rewards_by_winner.tolist()
         if isinstance(game, WordGame):
-            self.legal, self.step, self.observe = game.on_integers
+            rules = game.on_integers
         else:
-            self.legal, self.step, self.observe = self._legal_in_batch, self._step_in_batch, self._observe_in_batch
+            rules = WordRules(self._legal_in_batch, self._step_in_batch, self._step_in_batch, self._observe_in_batch)
+        self.legal, self.step, self.step_in_place, self.observe = rules
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.game,)
@@ -72,12 +77,12 @@ class SingleGame(Generic[S]):
             return self.check_action(actions[0])
         return self.game.check_actions(actions, 1).item()
 
-    def play(self, state: S, action: int, legal: int, strict: bool = False) -> S:
+    def play(self, state: S, action: int, legal: int, strict: bool = False, in_place: bool = False) -> S:
         """As `Game.play`, for an action from `check_action`."""
         if state.ending != PLAYING:
             return state
         if legal >> action & 1:
-            return self.step(state, action)
+            return self.step_in_place(state, action) if in_place else self.step(state, action)
         self.game.allow_forfeit(int(state.player), action, strict)
         winner = 1 - int(self.game.sides[state.player])
         return type(state)(**vars(state) | {"ending": ILLEGAL_MOVE, "winner": winner})
@@ -110,7 +115,7 @@ class WordGame(Game[S]):
         return SingleGame(self)
 
     def deal_single(self, rng: np.random.Generator) -> S:
-        """One new game. A game may override this with a quicker way to draw the same deal."""
+        """One new game. An override must draw the same deal as `deal`, and leave the generator as that does."""
         return self.deal(1, rng).as_single()
 
     def legal(self, states: S) -> Array:
@@ -118,6 +123,9 @@ class WordGame(Game[S]):
 
     def step(self, states: S, actions: Array) -> S:
         return self.on_arrays.step(states, actions)
+
+    def step_in_place(self, states: S, actions: Array) -> S:
+        return self.on_arrays.step_in_place(states, actions)
 
     def observe(self, states: S, agents: Array | None = None, *, reveal: bool = False) -> Array:
         if len(states.player) != 1:
@@ -131,10 +139,12 @@ class WordGame(Game[S]):
         state = states.as_single()
         return self._single.action_mask(state, self._single.legal(state))[None]
 
-    def play(self, states: S, actions: Any, legal: Array | None = None, *, strict: bool = False) -> S:
+    def play(
+        self, states: S, actions: Any, legal: Array | None = None, *, strict: bool = False, in_place: bool = False
+    ) -> S:
         if len(states.player) != 1:
-            return super().play(states, actions, legal, strict=strict)
+            return super().play(states, actions, legal, strict=strict, in_place=in_place)
         single = self._single
         state = states.as_single()
         action = self.check_actions(actions, 1).item()
-        return single.as_batch(single.play(state, action, single.legal(state), strict))
+        return single.as_batch(single.play(state, action, single.legal(state), strict, in_place=True))

@@ -1,6 +1,8 @@
 """One game runs on Python's integers and a batch on numpy's arrays. Both must play the same games."""
 
+import copy
 import json
+import pickle
 from pathlib import Path
 
 import gymnasium
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_equal
-from variants import OWN_BOARD, VARIANTS, every_id, random_actions
+from variants import OWN_BOARD, VARIANTS, both_games, every_id, make_env, random_actions
 
 import fantomes
 from fantomes import FantomesError, make_batch, make_game
@@ -99,6 +101,30 @@ def test_the_single_environment_plays_as_a_vector_of_one(env_id, opponent):
             observation, reward, terminated, _, info = env.step(action)
             observations, rewards, terminations, _, infos = envs.step(action[None])
             assert (reward, terminated, info["ending"]) == (rewards[0], terminations[0], infos["ending"][0])
+
+
+@both_games
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_stepping_a_copy_leaves_the_original_as_it_was(name, duplicate):
+    env = make_env(name)
+    env.reset(seed=0)
+    batch = make_batch(name, 2, seed=0)
+    step = batch.reset()
+    for _ in range(5):
+        action = env.last()[0]["action_mask"].argmax()
+        before = (env.state(), env.information_state(env.agents[0]))
+        twin = duplicate(env)
+        twin.step(action)
+        assert_equal((env.state(), env.information_state(env.agents[0])), before)
+        env.step(action)
+        assert_equal(env.state(), twin.state())
+
+        actions = step.action_mask.argmax(axis=1)
+        states = batch.get_state()
+        twin_step = duplicate(batch).step(actions)
+        assert_equal(vars(batch.get_state()), vars(states))
+        step = batch.step(actions)
+        assert_equal(step.observation, twin_step.observation)
 
 
 def seeded_moves(variant, player, count):

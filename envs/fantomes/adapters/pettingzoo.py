@@ -1,7 +1,8 @@
 """Any game in PettingZoo: as an AEC environment, and a team as a Parallel one against a fixed opponent."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from copy import deepcopy
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from gymnasium.spaces import Box, Discrete, Space
@@ -73,6 +74,10 @@ class GameEnv(AgentsAdapter, AECEnv[str, dict[str, Array], Any]):
         self._rng = make_rng(None)
         self._seeding = Seeding()
 
+    def __copy__(self) -> Self:
+        """A step changes the state in place, so no copy may share it."""
+        return deepcopy(self)
+
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
         if self._seeding.renews(seed):
             self._rng = make_rng(seed)
@@ -94,7 +99,7 @@ class GameEnv(AgentsAdapter, AECEnv[str, dict[str, Array], Any]):
             self._leave(action)
             return
         action = self._single.check_action(action)
-        after = self._single.play(state, action, self._legal)
+        after = self._single.play(state, action, self._legal, in_place=state is not self._start)
         self._actions.append(action)
         self._enter(after)
 

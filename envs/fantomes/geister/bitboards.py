@@ -164,13 +164,14 @@ _EIGHTS = 8 * EVERY_BYTE
 
 
 class _IntegerBitboards(Bitboards):
-    _lanes = attrgetter(*_NAMES[FIRST_LANES:])
-
     def side(self, field: Side) -> Side:
         return field
 
     def lanes(self, field: Side) -> tuple[int, ...]:
-        return self._lanes(field)
+        return (
+            field.is_blue, field.row, field.column, field.recent, field.heading,
+            field.moves, field.approaches, field.flights, field.stands, field.captures, field.lingers,
+        )  # fmt: skip
 
     def stop_counts(self, field: Side) -> None:
         """Only a count of 8 has bit 3."""

@@ -68,7 +68,7 @@ class Geister(WordGame[GeisterStates]):
     def _rules_on(self, bits: Bitboards) -> WordRules:
         on_bits = rules.Rules(bits, self.options.max_plies)
         observer = observation.Observer(bits, self.options.max_plies, self._all_visible)
-        return WordRules(on_bits.legal, on_bits.step, observer.observe)
+        return WordRules(on_bits.legal, on_bits.step, on_bits.step_in_place, observer.observe)
 
     @classmethod
     def chosen(cls, settings: Mapping[str, Any]) -> dict[str, Any]:

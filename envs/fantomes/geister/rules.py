@@ -219,27 +219,30 @@ class Rules:
         return self.bits.action_set(ghosts & forward, ghosts & right, ghosts & back, ghosts & left, may_set_up)
 
     def step(self, state: GeisterStates, action: Word) -> GeisterStates:
+        ending = self.words.fill(state.ending, PLAYING)
+        winner = self.words.fill(state.winner, NOBODY)
+        copy = GeisterStates(state.player, ending, winner, state.ply, state.mover.copy(), state.waiter.copy())
+        return self.step_in_place(copy, action)
+
+    def step_in_place(self, state: GeisterStates, action: Word) -> GeisterStates:
+        """The words of `us` and `them` belong to the state, so they must change only in place: by `^=` and the like."""
         words = self.words
-        after = GeisterStates(
-            state.player ^ self._one,
-            words.fill(state.ending, PLAYING),
-            words.fill(state.winner, NOBODY),
-            state.ply + self._one,
-            state.waiter.copy(),  # the sides change places
-            state.mover.copy(),
-        )
-        # From here on, the two copies change only in place, by `^=` and the like.
-        us = self.bits.side(after.waiter)
-        them = self.bits.side(after.mover)
+        us = self.bits.side(state.mover)
+        them = self.bits.side(state.waiter)
         move = self._moves(action)
         self._move(us, them, move)
-        self.bits.stop_counts(after.waiter)
+        self.bits.stop_counts(state.mover)
         if words.anywhere(them.ghosts & move.their_path):
             self._capture(us, them, move)
         if words.anywhere(us.ghosts == self._empty):
             self._set_up(us, them, self._set_ups(action))
-        self._judge(after, them, state.player, self._is_escape[action])
-        return after
+
+        mover = state.player
+        state.player = mover ^ self._one
+        state.ply = state.ply + self._one
+        state.mover, state.waiter = state.waiter, state.mover
+        self._judge(state, them, mover, self._is_escape[action])
+        return state
 
     def _set_up(self, us: Side, them: Side, set_up: SetUp) -> None:
         """1. Each player arranges four blues and four reds on the home squares."""

@@ -21,6 +21,12 @@ from fantomes.single import WordGame, WordRules
 from fantomes.words import INTEGERS
 
 
+def _word_rules(observer: Observer) -> WordRules:
+    """A step makes nearly every field anew, so there is nothing to gain by stepping in place."""
+    rules = observer.rules
+    return WordRules(rules.legal, rules.step, rules.step, observer.observe)
+
+
 class Ludicitude(WordGame[LudicitudeStates]):
     name = "ludicitude"
     rules_version = 0
@@ -38,9 +44,8 @@ class Ludicitude(WordGame[LudicitudeStates]):
         self.board = self.rules.board
         self.dealer = Dealer(self.rules)
         self.observer = Observer(self.rules)
-        self.on_arrays = WordRules(self.rules.legal, self.rules.step, self.observer.observe)
-        integer_rules = Rules(self.options, INTEGERS)
-        self.on_integers = WordRules(integer_rules.legal, integer_rules.step, Observer(integer_rules).observe)
+        self.on_arrays = _word_rules(self.observer)
+        self.on_integers = _word_rules(Observer(Rules(self.options, INTEGERS)))
 
     def deal(self, count: int, rng: np.random.Generator) -> LudicitudeStates:
         return self.dealer.deal(count, rng)

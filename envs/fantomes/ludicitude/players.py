@@ -14,6 +14,8 @@ from fantomes.ludicitude.rules import FIRST_KEY, GHOST_0, MOVE_PACMAN, NUM_ACTIO
 from fantomes.words import Word, Words
 
 _CARD_OF = np.minimum(np.arange(NUM_ACTIONS), NOWHERE)  # by action; a key names no card
+_GUARDING = np.array(0.5)  # what a ghost pays for each link to the nearest objective
+_LUCK = np.array(0.6)  # the most that is added to a score at random
 _PAWN_PAIRS = np.divmod(np.arange(PLACES**2)[:, None], PLACES)  # the places of two pawns, by a table's line
 
 
@@ -62,7 +64,7 @@ class Heuristic(Agent):
             if words.anywhere(agent != 1 << PACMAN):
                 ghost_scores = self._ghost_scores(moves, agent, ghost_0, ghost_1, pacman, to_objective)
                 scores = np.where(moves.per_move(is_pacman), scores, ghost_scores)
-        return moves.best(scores + rng.random(len(scores)) * 0.6)
+        return moves.best(scores + rng.random(len(scores)) * _LUCK)
 
     def _to_objective(self, moves: LegalMoves, objectives: Word) -> Array:
         """The links from each move's card to the nearest objective; 0 where none is known."""
@@ -76,7 +78,7 @@ class Heuristic(Agent):
     ) -> Array:
         partner = moves.words.where(agent == 1 << GHOST_0, ghost_1, ghost_0)
         line = _line_of(moves.words, partner, pacman)
-        scores = moves.look_up(self._chase, line, moves.actions) - 0.5 * to_objective
+        scores = moves.look_up(self._chase, line, moves.actions) - _GUARDING * to_objective
         if self._is_trap:
             scores += moves.look_up(self._squeeze, line, moves.actions)
         return scores
@@ -104,7 +106,7 @@ class Heuristic(Agent):
 
 def _distance_to_nearest(distances: Array) -> Array:
     """From some cards' distances, a table by each set of those cards. Each card doubles it: without, then with."""
-    table = np.full((1, NUM_ACTIONS), np.inf, np.float32)
+    table = np.full((1, NUM_ACTIONS), np.inf)
     for distance in distances:
         table = np.concatenate([table, np.minimum(table, distance)])
     return table

@@ -119,7 +119,7 @@ def child(node: TreeNode, action: int) -> TreeNode:
         raise IllegalMoveError(f"action {action} is not legal here; choose from the state's legal_actions()")
     if node.player == CHANCE:
         return TreeNode(chance, node, action, _after_draws(chance, [*node.history(), action]))
-    return TreeNode(chance, node, action, chance.single.step(node.single_state, action))
+    return TreeNode(chance, node, action, chance.single.step(node.single_state, int(action)))
 
 
 def _replay(chance: Chance, history: Iterable[int]) -> TreeNode:
