@@ -62,7 +62,7 @@ def test_numbers_as_people_write_them(tmp_path, text):
         (VALID + "seed: true", "seed: should be a number"),
         (VALID + "seed: !!python/object/apply:os.getpid []", "tag"),
         (VALID + "seed: 1 + 1", "seed: should be a valid integer"),
-        (VALID + "format_version: 2\nnovelty: 1", "format 2 is newer"),
+        (VALID + "format_version: 3\nnovelty: 1", "format 3 is newer"),
         (VALID + "role: pacman", "geister has none"),
         ("game: ludicitude\nminutes: 1\nrole: pacman", "needs a fixed opponent"),
         ("game: ludicitude\nminutes: 1\npool: {whims: 1}", "pool.whims is for geister"),

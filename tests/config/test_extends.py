@@ -4,7 +4,7 @@ import pytest
 
 from fantomes import FantomesError
 from fantomes_training import shipped
-from fantomes_training.config import load_config, read_keys, stage_configs
+from fantomes_training.config import load_config, stage_configs, stages_of
 from fantomes_training.config.idle import warn_of_idle_keys
 from running import train_tiny
 
@@ -54,4 +54,4 @@ def test_an_override_holds_in_every_stage():
 def test_no_shipped_config_has_a_key_without_effect(name):
     config = load_config(name)
     with warnings.catch_warnings(action="error"):
-        warn_of_idle_keys(stage_configs(config) or [config], read_keys(name, None)[1], [])
+        warn_of_idle_keys(stages_of(config), [])

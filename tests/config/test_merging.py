@@ -8,7 +8,7 @@ import pytest
 
 from fantomes import FantomesError
 from fantomes_training import exploit, train
-from fantomes_training.config import load_config, parse_assignments, stage_configs
+from fantomes_training.config import as_stored, load_config, parse_assignments, stage_configs
 from running import train_tiny
 
 BASE = {"game": "ludicitude", "total_steps": 9, "rules": {"board": "cross"}, "ppo": {"n_steps": 5}}
@@ -28,7 +28,7 @@ ROUTES = {
     "extends": lambda base, keys, folder: load_config({"extends": str(saved(folder / "parent.yaml", base)), **keys}),
     "stage": lambda base, keys, folder: stage_configs(load_config(base | {"stages": [keys]}))[0],
     "stored stage": lambda base, keys, folder: stage_configs(load_config(load_config(base | {"stages": [keys]})))[0],
-    "over a stored config": lambda base, keys, folder: load_config(load_config(base), keys),
+    "over a stored config": lambda base, keys, folder: load_config(as_stored(load_config(base)), keys),
 }
 
 
@@ -53,7 +53,7 @@ def test_a_later_key_wins_in_every_stage(route, tmp_path):
     ]
 
 
-@pytest.mark.parametrize("route", [route for route in ROUTES if route != "over a stored config"])
+@pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("pool", [{"agents": ["random"]}, {"size": 3}])
 def test_pool_keys_mean_the_pool_unless_an_opponent_is_named(route, pool, tmp_path):
     assert ROUTES[route](BASE, {"pool": pool}, tmp_path).opponent == "pool"

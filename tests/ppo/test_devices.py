@@ -7,12 +7,11 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import cnn
-from fantomes_training.agents.own_networks import read_networks
 from fantomes_training.config import load_config
 from fantomes_training.networks import arrays
 from fantomes_training.ppo.ranks import Ranks
-from fantomes_training.runs import state
-from fantomes_training.runs.origin import Given
+from fantomes_training.runs.assembly import assemble
+from fantomes_training.runs.user_code import UserCode
 from running import TINY, UPDATE, StopAt, metrics, train_tiny, weights
 
 LEGAL = 77  # actions in a batch on the meta device
@@ -86,10 +85,9 @@ class Traffic(TorchDispatchMode):
 
 @pytest.mark.parametrize(("settings", "network"), [(GEISTER, None), (TELEPORT, None), ({}, cnn.Net)])
 def test_observations_go_up_and_actions_come_down(settings, network, monkeypatch):
-    adam, config, given = torch.optim.Adam, load_config(TINY, settings), Given(read_networks(network))
+    adam, config, code = torch.optim.Adam, load_config(TINY, settings), UserCode.read(network)
     monkeypatch.setattr(torch.optim, "Adam", lambda *args, fused, **keys: adam(*args, **keys))  # meta has no fused one
-    monkeypatch.setattr(state, "find_device", lambda *_: torch.device("meta"))
-    ppo = state.assemble(config, given, given.read_agents(config, {}), Ranks())[0]
+    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("meta"), Ranks())
     ppo.learner.add_losses(None)
     ppo.versus.reset()
     games, steps, batch, game = config.ppo.num_envs, config.ppo.n_steps, config.ppo.batch_size, ppo.versus.game

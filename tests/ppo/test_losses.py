@@ -41,8 +41,8 @@ def test_the_magnet_is_a_running_average_that_starts_at_the_first_weights(tmp_pa
     before, after = (load_file(each / "latest" / "weights.safetensors") for each in (geister_run, run))
     saved = load_file(run / "latest" / "trainer.safetensors")
     for name in before:
-        torch.testing.assert_close(saved[f"loss/magnet.average.{name}"], 0.75 * before[name] + 0.25 * after[name])
-    assert not any(name.startswith("loss/") for name in load_file(geister_run / "latest" / "trainer.safetensors"))
+        torch.testing.assert_close(saved[f"rank0/loss/magnet.average.{name}"], 0.75 * before[name] + 0.25 * after[name])
+    assert not any("loss/" in name for name in load_file(geister_run / "latest" / "trainer.safetensors"))
 
 
 def test_a_strong_magnet_holds_the_policy(tmp_path):
@@ -67,7 +67,7 @@ def test_an_own_loss_is_learned_logged_plotted_and_needed_to_resume(tmp_path):
 def test_a_sweep_trains_with_an_own_loss(tmp_path):
     (row,) = sweep(TINY, tmp_path / "sweep", loss=Anchor, jobs=1, progress=False)
     assert weights(Path(row["runs"][0])) == weights(train_tiny(tmp_path / "alone", loss=Anchor))
-    with pytest.raises(FantomesError, match="started with the loss Anchor"):
+    with pytest.raises(FantomesError, match="started with `loss=` for Anchor"):
         sweep(TINY, tmp_path / "sweep", seeds=[0, 1], resume=True, progress=False)
 
 

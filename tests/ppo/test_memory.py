@@ -9,12 +9,11 @@ import cnn
 from fantomes import FantomesError, make_batch
 from fantomes.registry import GAMES
 from fantomes_training import evaluate, load_agent
-from fantomes_training.agents.own_networks import read_networks
 from fantomes_training.config import load_config
+from fantomes_training.ppo.learner import minibatches
 from fantomes_training.ppo.ranks import Ranks
-from fantomes_training.ppo.rollout import minibatches
-from fantomes_training.runs.origin import Given
-from fantomes_training.runs.state import assemble
+from fantomes_training.runs.assembly import assemble
+from fantomes_training.runs.user_code import UserCode
 from running import TINY, UPDATE, train_tiny, weights
 from toy_games import Cue
 
@@ -46,8 +45,9 @@ def test_a_cue_is_repeated_eight_turns_later_only_with_memory(settings, network,
 @pytest.mark.parametrize(("game", "network"), [("geister", None), ("ludicitude", None), ("ludicitude", cnn.Recurrent)])
 def test_minibatches_give_each_kept_decision_once_and_as_it_was_in_play(game, network, keep):
     config = load_config(TINY, {"game": game, "precision": "fp32", "opponent": "pool", "ppo.n_steps": 24, **MEMORY})
-    given = Given(read_networks(network))
-    ppo, rng = assemble(config, given, given.read_agents(config, {}), Ranks())[0], np.random.default_rng(0)
+    code, rng = UserCode.read(network), np.random.default_rng(0)
+    torch.manual_seed(0)
+    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("cpu"), Ranks())
     ppo.versus.rng = rng
     ppo.versus.reset()
     for _ in range(2):  # the second rollout begins in the middle of games

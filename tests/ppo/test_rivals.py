@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fantomes import FantomesError
-from fantomes_training.ppo.rollout import advantages_per_game
+from fantomes_training.ppo.rivals import advantages_per_game
 from running import UPDATE, metrics, train_tiny, weights
 
 

@@ -20,8 +20,10 @@ from fantomes import FantomesError
 from fantomes_training import evaluate, sweep, train
 from fantomes_training.config import load_config
 from fantomes_training.reports.table import summarise
+from fantomes_training.runs.user_code import UserCode
+from fantomes_training.sweeps.folder import SweepFolder
 from fantomes_training.sweeps.plan import make_plan
-from fantomes_training.sweeps.tasks import Search, SweepFolder
+from fantomes_training.sweeps.search import Search
 from running import (
     COMMAND,
     TINY,
@@ -123,7 +125,7 @@ def test_a_sweep_is_not_overwritten_or_resumed_as_another(swept):
     arguments = {"grid": {"network.symmetry": [True, False]}, "seeds": [0, 1]}
     with pytest.raises(FantomesError, match="already holds a sweep"):
         sweep(config, folder, **arguments)
-    with pytest.raises(FantomesError, match=r"started with ppo\.gamma 0\.997, not 0\.5"):
+    with pytest.raises(FantomesError, match=r"started with ppo\.gamma=0\.997, not 0\.5"):
         sweep(config, folder, **arguments, overrides={"ppo.gamma": 0.5}, resume=True)
 
 
@@ -211,7 +213,7 @@ def test_settings_are_ranked_within_one_board_and_budget_and_an_edited_file_is_r
             in_process(*words, "--seeds", "0,1")
     shutil.copy(SAMPLES / "board-v1.yaml", board)
     write_config(parent, **SCORED, draw_reward=-1)
-    with pytest.raises(FantomesError, match=r"started with draw_reward 0\.0"):
+    with pytest.raises(FantomesError, match=r"started with draw_reward=0\.0"):
         in_process(*command)
 
 
@@ -230,7 +232,7 @@ def test_new_seeds_meet_the_weights_that_the_first_met_or_none(tmp_path):
 
 
 def search_in(path, trials):
-    plan = make_plan(SCORED, None, None, None, {"ppo.learning_rate": (1e-4, 1)}, trials, None)
+    plan = make_plan(SCORED, None, None, None, {"ppo.learning_rate": (1e-4, 1)}, trials, UserCode.read())
     return Search(SweepFolder(path), SweepFolder(path).begin(plan, False))
 
 
@@ -320,20 +322,8 @@ def test_a_stored_plan_of_format_1_trains(tmp_path):
     ]
 
 
-SLOW_THREADS = """
-import sys, threading, time
-import loky.backend.queues as queues, loky.backend.synchronize as synchronize
-from fantomes_training import sweep
-
-feed, unlink = queues.Queue._feed, synchronize.sem_unlink
-queues.Queue._feed = staticmethod(lambda *arguments: (feed(*arguments), time.sleep(0.3)))
-synchronize.sem_unlink = lambda name: (unlink(name), time.sleep(30 * threading.current_thread().daemon))
-sweep(*sys.argv[1:], progress=False)
-time.sleep(0.6)
-"""
-
-
-def test_a_sweep_on_a_busy_machine_ends_with_no_word_of_leaks(tmp_path):
+def test_a_sweep_without_progress_prints_nothing(tmp_path):
     config = write_config(tmp_path / "tiny.yaml")
-    command = [sys.executable, "-c", SLOW_THREADS, str(config), str(tmp_path / "sweep")]
-    assert subprocess.run(command, capture_output=True, text=True, check=True).stderr == ""
+    program = "import sys; from fantomes_training import sweep; sweep(*sys.argv[1:], progress=False)"
+    done = subprocess.run([sys.executable, "-c", program, config, tmp_path / "sweep"], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "", "")

@@ -29,6 +29,10 @@ weights:
     pacman-teleport: "9886f93716818e2e"
     pacman-trap: "d9d961ab1b9f4785"
 
+# Every config of format 1 that a release stored has all of these keys under `ppo`.
+stored_ppo_keys: [num_envs, n_steps, batch_size, n_epochs, keep, learning_rate, muon_learning_rate, weight_decay,
+  decay_share, gamma, gae_lambda, clip_range, ent_coef, final_ent_coef, set_up_ent_coef, vf_coef, belief_coef, max_grad_norm]
+
 # Configs that no longer ship, for the stored configs that extend them.
 configs:
   geister-league:

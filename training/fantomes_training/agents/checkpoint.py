@@ -24,7 +24,7 @@ from fantomes_training.config import IMPORT, NetworkConfig, Play
 if TYPE_CHECKING:
     from torch import Tensor
 
-CHECKPOINT_FORMAT = 4
+CHECKPOINT_FORMAT = 5
 MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
 CONFIG, CHECKPOINTS, STAGE = "config.yaml", "checkpoints", "stage-"  # in a run's folder
 

@@ -1,30 +1,54 @@
 """The one schema of a training config. Its docstrings are the manual's table of keys."""
 
+import json
+import math
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from fantomes.errors import FantomesError, unknown
+from fantomes.errors import FantomesError, brief, unknown
 from fantomes.game import Game
 from fantomes.registry import game_class, make_game, scripted_names
 from fantomes.schema import Name, Real, Schema, Whole, flatten, readable_up_to
 from fantomes_training import shipped
 
-CONFIG_FORMAT = 1
+CONFIG_FORMAT = 2
 IMPORT = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")  # module:attribute
+# By argument of `train`, the key that names the user's code which a config is for.
+CODE_KEYS = {"network": "network_name", "loss": "loss_name", "reward": "reward_name", "opponent": "opponent_name"}
 
 
 def _spelt_our_way(name: str) -> str:
     """One of our own names in any letter case, unless a path has that name."""
-    if (lower := name.lower()) == name or os.path.lexists(name):
+    lower = name.lower()
+    if lower == name or os.path.lexists(name):
         return name
     return lower if lower in ("self", "pool", *shipped.checkpoints(retired=True), *scripted_names()) else name
 
 
+def _plain_data(value: Any) -> Any:
+    """Numbers, text, lists and mappings, as JSON gives them back, so that a resumed run gets the same values."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if isinstance(value, Mapping):
+        return {key: _plain_data(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain_data(each) for each in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise ValueError(f"should be a finite number, not {value}")
+    if value is None or isinstance(value, str | int | float):
+        return json.loads(json.dumps(value))
+    raise ValueError(f"should be numbers, text, lists or mappings of those; not {brief(value)}")
+
+
 AgentName = Annotated[Name, AfterValidator(_spelt_our_way)]
+PlainData = Annotated[Any, BeforeValidator(_plain_data)]
 
 
 @dataclass(frozen=True)
@@ -41,7 +65,7 @@ class NetworkConfig(Schema):
     blocks: Whole = Field(default=2, ge=1, le=64)
     """Residual blocks, of two layers each."""
     memory: Whole = Field(default=0, ge=0, le=1024)
-    """The size of a recurrent state, kept for each game and seat; 0 is none. Try 64."""
+    """The size of a GRU's state, kept for each game and seat. 0 is no GRU. Try 64."""
     symmetry: bool = True
     """Turn each position to one standard orientation, so that mirror images are learned once."""
     value_bound: Real | None = Field(default=1.0, gt=0, le=1e6)
@@ -62,49 +86,49 @@ class NetworkConfig(Schema):
 
 class PPOConfig(Schema):
     num_envs: Whole = Field(default=1024, ge=1, le=2**24)
-    """Games played at once, on each rank."""
+    """The number of parallel games on each rank."""
     n_steps: Whole = Field(default=32, ge=1, le=2**20)
-    """Decisions in each game between two updates."""
+    """The rollout length: decisions in each game between two updates."""
     batch_size: Whole = Field(default=2048, ge=2, le=2**24)
-    """Decisions in a minibatch, on each rank."""
+    """The minibatch size on each rank, in decisions."""
     n_epochs: Whole = Field(default=1, ge=1, le=1000)
-    """Passes over each rollout."""
+    """Epochs over each rollout."""
     keep: Real = Field(default=1.0, gt=0, le=1)
     """The share of decisions to learn from: those with the largest absolute advantage."""
     keep_by_lot: bool = False
-    """Sample those decisions in proportion to their absolute advantage instead, with importance weights."""
+    """Choose those decisions by priority sampling on the absolute advantage instead, with importance weights."""
     learning_rate: Real = Field(default=1e-3, gt=0, le=10)
-    """Adam's peak rate."""
+    """Adam's peak learning rate."""
     muon_learning_rate: Real = Field(default=0.01, ge=0, le=10)
-    """Muon's peak rate, for the matrices of the built-in network's blocks. With 0, Adam trains those too."""
+    """Muon's peak learning rate, for the matrices of the built-in network's blocks. With 0, Adam trains those."""
     weight_decay: Real = Field(default=0.03, ge=0, le=10)
     """Muon's weight decay."""
     decay_share: Real = Field(default=0.7, ge=0, le=1)
-    """Both rates warm up over the first 2% of the budget, and fall linearly to zero over this last share of it."""
+    """The last share of the budget, over which both rates decay linearly to 0. They warm up over the first 2%."""
     gamma: Real = Field(default=0.997, gt=0, le=1)
-    """The discount from one decision of a side to its next."""
+    """The discount factor, from one decision of a side to its next."""
     gae_lambda: Real = Field(default=0.8, ge=0, le=1)
     """The λ of generalised advantage estimation, over the same intervals."""
     clip_range: Real = Field(default=0.2, gt=0, le=10)
-    """How far from 1 the probability ratio may go before it stops earning."""
+    """PPO's clip range ε."""
     ent_coef: Real = Field(default=0.05, ge=0, le=100)
-    """The entropy bonus at the start."""
+    """The entropy coefficient at the start."""
     final_ent_coef: Real = Field(default=0.01, ge=0, le=100)
-    """The entropy bonus at the end of the budget, reached linearly."""
+    """The entropy coefficient at the end of the budget, reached linearly."""
     set_up_ent_coef: Real = Field(default=0.5, ge=0, le=100)
-    """The entropy bonus of a secret set-up. It is high because a set-up that can be guessed is a weakness."""
+    """The entropy coefficient for a secret set-up. It is high, since a predictable set-up can be exploited."""
     magnet_coef: Real = Field(default=0.0, ge=0, le=1000)
-    """The weight of KL(policy ‖ magnet), where the magnet is a running average of the weights. 0 is none."""
+    """The weight of KL(policy ‖ magnet), where the magnet is a moving average of the weights. 0 turns it off."""
     magnet_memory: Real = Field(default=5.0, ge=1, le=1e9)
-    """That average's span, in updates: after each, it moves one part in so many toward the learner."""
+    """The span of that average, in updates. Its rate is 1 / `magnet_memory`."""
     vf_coef: Real = Field(default=1.0, ge=0, le=1000)
     """The weight of the value loss."""
     max_grad_norm: Real = Field(default=1.0, gt=0)
-    """Gradients are scaled down to this norm."""
+    """The gradient's norm is clipped to this."""
     belief_coef: Annotated[Real, OnlyIn("geister")] = Field(default=0.1, ge=0, le=1000)
-    """Geister: the weight of the loss for guessing the enemy's colours."""
+    """Geister: the weight of the auxiliary loss for predicting the enemy's colours."""
     solver_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1000)
-    """Ludicitude with nothing hidden: the weight of the loss for straying from the solver's moves and values. Try 5."""
+    """Ludicitude with nothing hidden: the weight of the loss that distils the solver's moves and values. Try 5."""
     refutation_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1e6)
     """Ludicitude with nothing hidden: the weight of the loss on the positions that any opponent can lead into."""
     refutation_deals: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=16, ge=1, le=1024)
@@ -115,26 +139,26 @@ class PPOConfig(Schema):
 
 class PoolConfig(Schema):
     size: Whole = Field(default=8, ge=1, le=1000)
-    """Past selves to keep. The oldest makes room."""
+    """The number of past copies of the learner to keep. A new one replaces the oldest."""
     every: Whole = Field(default=2_000_000, ge=1)
-    """Steps between two additions."""
+    """Steps between two such copies."""
     share: Real = Field(default=0.5, gt=0, le=1)
     """The share of games against the pool; the others are self-play."""
     agents: tuple[AgentName, ...] = Field(default=(), max_length=20)
-    """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past selves together."""
+    """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past copies together."""
     rivals: tuple[AgentName, ...] = Field(default=(), max_length=20)
     """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
     practice: Whole = Field(default=0, ge=0, le=10**9)
-    """With each addition, one rival in turn starts again from random weights and trains for so many steps."""
+    """With each new copy, one rival in turn is retrained from random weights for this many steps."""
     whims: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=100)
-    """Geister: the size of the per-game logit noise that gives the pool's networks a new style in each game."""
+    """Geister: the scale of the logit noise on the pool's networks. It is drawn once for each game."""
     styles: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=1)
     """Geister: the share of the pool's games against scripted styles, which evolve to beat the learner."""
 
 
 class EvaluationConfig(Schema):
     opponent: AgentName = "heuristic"
-    """Whom each checkpoint plays. The highest score makes `best/`, or in an endgame the lowest exploitability."""
+    """The opponent in evaluations. `best/` has the highest score, or in an endgame the lowest exploitability."""
     games: Whole = Field(default=1000, ge=0, le=1_000_000)
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
     solver_deals: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=0, ge=0, le=1_000_000)
@@ -142,12 +166,12 @@ class EvaluationConfig(Schema):
 
 
 class Play(Schema):
-    """How a checkpoint picks its moves. It plays no part in training."""
+    """How a checkpoint picks its moves. The learner's own rollouts do not use it."""
 
     temperature: Real = Field(default=1.0, ge=0, le=100)
-    """How the checkpoint samples its moves when it plays: 1 as in training, 0 always its favourite. Set-ups keep 1."""
+    """The sampling temperature in play, and against a practising rival or a search for styles. Set-ups keep 1."""
     hunch: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=100)
-    """Geister: the size of the secret per-game noise on the checkpoint's beliefs and moves. Try 1.4."""
+    """Geister: the scale of the belief noise in play, which is secret and drawn once for each game. Try 1.4."""
 
     def check(self, game: str, network: NetworkConfig | None) -> None:
         """Refuse what the game or the network does not allow. `network` is None for a user's own."""
@@ -179,11 +203,11 @@ class Config(Play):
     opponent: AgentName = "self"
     """`self`, `pool`, or a fixed agent: a scripted player, shipped name or folder. Any `pool` key implies `pool`."""
     role: Annotated[str, AfterValidator(str.lower)] | None = None
-    """Where the sides differ: the only one to train, against a fixed opponent or `pool.agents`. By default, both."""
+    """Where the sides differ: the only role to train, against a fixed opponent or `pool.agents`. By default, both."""
     draw_reward: Real = Field(default=0.0, ge=-1, le=1)
-    """What a draw pays each side in training. Evaluation always counts the true result."""
+    """Each side's reward for a draw in training. Evaluation always counts the true result."""
     init_from: AgentName | None = None
-    """Start from this folder or shipped name. `network` may add `blocks`, `memory`, `move_kinds` or `history`."""
+    """A checkpoint to start from. `network` may add `blocks`, `memory`, `move_kinds`, `history` or `dice`."""
     device: Annotated[str, AfterValidator(str.lower)] = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)
@@ -192,12 +216,20 @@ class Config(Play):
     """For the learner and its opponents. `auto` is bf16 where the processor has instructions for it."""
     network_name: str | None = Field(default=None, pattern=f"^{IMPORT.pattern}$")
     """The network of your own that this config is for. It is never imported: `train` then requires `--network`."""
+    loss_name: str | None = None
+    """The loss of your own that this config is for. `train` then requires `--loss`."""
+    reward_name: str | None = None
+    """The reward function that this config is for. `train` then requires `reward=`."""
+    opponent_name: str | None = None
+    """The opponent that was passed to `train` or `exploit` with this config. `train` then requires `opponent=`."""
+    loss_options: dict[str, PlainData] = Field(default_factory=dict)
+    """Keyword arguments for your own loss, as plain data. `--set` and `--grid` reach one as `loss_options.NAME`."""
     network: NetworkConfig = NetworkConfig()
     ppo: PPOConfig = PPOConfig()
     pool: PoolConfig = PoolConfig()
     evaluation: EvaluationConfig = EvaluationConfig()
     stages: tuple[dict[str, Any], ...] = Field(default=(), max_length=20)
-    """Overrides of the keys above, trained in turn, each from the weights of the last."""
+    """Overrides of the keys above, trained in turn, each from the weights of the stage before."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -221,33 +253,43 @@ class Config(Play):
         """Every value as plain data, by its dotted key."""
         return flatten(self.model_dump(mode="json"))
 
+    def set_keys(self) -> list[str]:
+        """The dotted keys that a file, a parent or an override has set, apart from the rules and the stages."""
+        return list(flatten(self.model_dump(exclude_unset=True, exclude={"format_version", "rules", "stages"})))
+
     def spent(self, steps: int, seconds: float) -> float:
         """The share of the budget that so much training uses."""
         by_steps = steps / self.total_steps if self.total_steps else 0
-        return min(1.0, max(by_steps, seconds / 60 / self.minutes if self.minutes else 0))
+        by_time = seconds / 60 / self.minutes if self.minutes else 0
+        return min(1.0, max(by_steps, by_time))
 
     def make_game(self) -> Game[Any]:
         return make_game(self.game, **self.rules)
 
     def named_agents(self) -> list[tuple[str, str]]:
         """The key and the spec of each agent that a run starts from or meets."""
-        in_pool = self.opponent == "pool"
-        specs = {
-            "init_from": [self.init_from] if self.init_from else [],
-            "opponent": [] if in_pool or self.opponent == "self" else [self.opponent],
-            "pool.agents": self.pool.agents * in_pool,
-            "pool.rivals": self.pool.rivals * in_pool,
-            "evaluation.opponent": [self.evaluation.opponent],
-        }
-        return [(key, spec) for key in specs for spec in specs[key]]
+        named = [("init_from", self.init_from)] if self.init_from else []
+        if self.opponent == "pool":
+            named += [("pool.agents", spec) for spec in self.pool.agents]
+            named += [("pool.rivals", spec) for spec in self.pool.rivals]
+        elif self.opponent != "self":
+            named.append(("opponent", self.opponent))
+        return [*named, ("evaluation.opponent", self.evaluation.opponent)]
+
+
+@cache
+def default_values() -> dict[str, Any]:
+    """By dotted key, as plain data."""
+    return Config.model_construct().dotted()
 
 
 def game_keys(schema: type[Schema] = Config) -> dict[str, OnlyIn]:
     """By dotted key, the marks of the keys that only one game reads."""
     marks = {}
     for name, field in schema.model_fields.items():
-        if mark := next((each for each in field.metadata if isinstance(each, OnlyIn)), None):
-            marks[name] = mark
+        for mark in field.metadata:
+            if isinstance(mark, OnlyIn):
+                marks[name] = mark
         if isinstance(field.default, Schema):
             marks |= {f"{name}.{key}": mark for key, mark in game_keys(type(field.default)).items()}
     return marks

@@ -1,14 +1,13 @@
 """The evaluations that runs log: when they can be compared, and what those of several seeds say of a setting."""
 
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from fantomes_training.agents.spec_tree import parse_spec
 from fantomes_training.config import Config
 from fantomes_training.intervals import Sample, seeds_interval
 
-SPEC_PART = re.compile(r"(?:[A-Za-z]:(?=[\\/]))?[^:,@\s][^:,@]*")  # each name in team:A,B; a drive stays with its path
 SCORE = "eval/score"
 EXPLOITABILITY = "eval/exploitability"
 
@@ -74,7 +73,7 @@ def over_seeds(evaluations: Sequence[Evaluation], games: int | None) -> dict[str
 
 def weights_in(specs: Iterable[str], weights: Mapping[str, str]) -> dict[str, str]:
     """The part of `weights`, which has the hash behind each network's name, that these specs name."""
-    names = {name for spec in specs for part in (spec, *SPEC_PART.findall(spec)) for name in (part, part.lower())}
+    names = {name for spec in specs for name in (spec, *parse_spec(spec).names())}
     return {name: digest for name, digest in weights.items() if name in names}
 
 

@@ -1,12 +1,12 @@
-"""One round of PPO: play, work out the advantages, learn."""
+"""One iteration of PPO: collect a rollout, work out its advantages, and update the network."""
 
 from contextlib import nullcontext
-from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import torch
 
+from fantomes.game_ids import ids_of
 from fantomes.layout import Array
 from fantomes.memory import Memory
 from fantomes.versus import Versus
@@ -16,32 +16,59 @@ from fantomes_training.networks.network import Network, Recall, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.rewards import Reward, rewards_by_side
 from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_side
+from fantomes_training.ppo.state import GAMES, RANDOM, GamesInProgress, RandomState, Stateful, Tensors
 
 
-class Hooks(Protocol):
-    def before_rollout(self) -> None: ...
+class Hooks:
+    """The points at which other code can follow a rollout. These defaults do nothing."""
+
+    def before_rollout(self) -> None:
+        pass
 
     def before_restart(self, finished: Array) -> None:
-        """The games at these rows are over, and are about to make room for new ones."""
+        """The games at these rows are over, and new ones are about to replace them."""
 
-    def after_step(self, step: int, rewards: Array, dones: Array) -> None: ...
+    def after_step(self, step: int, rewards: Array, dones: Array) -> None:
+        pass
 
-    def after_rollout(self) -> None: ...
+    def after_rollout(self) -> None:
+        pass
 
 
 class PPO:
-    weights_stand_still = False  # during a rollout; a user's reward or opponent may train a network of its own
+    """A learner and the games that it plays."""
 
     def __init__(
         self, learner: Learner, versus: Versus, draw_reward: float = 0.0, reward: Reward | None = None
     ) -> None:
-        self.learner, self.versus, self._draw_reward, self._reward = learner, versus, draw_reward, reward
-        self.steps = self.epochs = 0  # so far; steps are the learner's decisions over all ranks
-        self.memory, self._device = Memory(memory_size(learner.network)), next(learner.network.parameters()).device
-        self.rollout = Rollout.empty(versus.game, learner.config, self.memory.size, self._privileged(), self._device)
+        self.learner = learner
+        self.versus = versus
+        self.hooks = Hooks()
+        self.runs_user_code = True  # in a rollout, where that code might change the weights of some network
+        self.steps = 0  # the learner's decisions so far, over all ranks
+        self.epochs = 0
+        self.memory = Memory(memory_size(learner.network))
+        self.rollout = Rollout.empty(versus.game, learner.config, self.memory.size, self._privileged(), learner.device)
+        self._draw_reward = draw_reward
+        self._reward = reward
 
-    def play_and_learn(self, progress: float, hooks: Hooks | None = None) -> tuple[Figures, Results]:
-        """`progress` is the share of the budget spent, which the schedules follow."""
+    def parts(self) -> dict[str, Stateful]:
+        """What a checkpoint saves of it, besides the weights."""
+        return {
+            "counters": self,
+            GAMES: GamesInProgress(self.versus, self.memory),
+            RANDOM: RandomState(self.versus.rng, self.learner.device),
+            **self.learner.parts(),
+        }
+
+    def state_dict(self) -> Tensors:
+        return {"epochs": torch.tensor(self.epochs)}
+
+    def load_state_dict(self, state: Tensors) -> None:
+        self.epochs = int(state["epochs"])
+
+    def play_and_learn(self, progress: float) -> tuple[Figures, Results]:
+        """One iteration. `progress` is the share of the budget spent, which the schedules follow."""
         learner = self.learner
         learner.set_progress(progress)
         learner.network.eval()
@@ -49,63 +76,90 @@ class PPO:
         if learner.teacher:
             taught = learner.teacher.before_rollout(self.steps // learner.ranks.count, self.versus.rng)
         # Autocast keeps its bf16 copies of all weights until its outermost block ends, so they are made only once.
-        with torch.autocast("cpu", enabled=False) if self.weights_stand_still and not hooks else nullcontext():
-            figures, results = self.play(hooks)
+        with nullcontext() if self.runs_user_code else torch.autocast("cpu", enabled=False):
+            figures, results = self.play()
         learner.network.train()
-        figures |= {f"train/{name}": value for name, value in learner.update(self.rollout, self.versus.rng).items()}
+        for name, value in learner.update(self.rollout, self.versus.rng).items():
+            figures[f"train/{name}"] = value
         self.epochs += learner.config.n_epochs
         return figures | taught, results
 
     @torch.no_grad()
-    def play(self, hooks: Hooks | None = None) -> tuple[Figures, Results]:
+    def play(self) -> tuple[Figures, Results]:
         """Fill the rollout."""
         versus, game, rollout = self.versus, self.versus.game, self.rollout
         length, count = rollout.actions.shape
-        sides, place = np.zeros((length + 1, count), np.int64), partial(placed, device=self._device)
-        rewards, endings, results = np.zeros((length, count, 2), np.float32), np.zeros((length, count), np.int8), []
-        if hooks:
-            hooks.before_rollout()
-        for step in range(length + 1):
-            states = versus.states
-            seen = game.observe(states)
-            observations, masks, privileged = place(seen), place(versus.action_masks()), place(self._privileged())
-            ids = versus.numbers * len(game.agents) + states.player  # a new game has new ids, so a blank memory
-            recall = Recall(self.memory.read(ids))
-            policy, estimates, _ = self.learner.predict(observations, masks, privileged, recall)
-            sides[step] = game.sides[states.player]
-            if step == length:  # only to bootstrap from
-                break
-            self.memory.write(ids, recall.after)
-            chosen = policy.sample(versus.rng)
-            rollout.actions[step], rollout.log_probs[step] = policy.actions[chosen], place(policy.log_probs())[chosen]
-            rollout.ids[step], rollout.memories[step], rollout.values[step] = ids, recall.before, place(estimates)
-            rollout.observations[step], rollout.masks[step] = observations, masks
-            if rollout.privileged is not None:
-                rollout.privileged[step] = privileged
+        sides = np.zeros((length + 1, count), np.int64)
+        rewards = np.zeros((length, count, 2), np.float32)
+        endings = np.zeros((length, count), np.int8)
+        finished_numbers, opponent_rewards = [], []
 
-            versus.play(actions := to_numpy(rollout.actions[step]))
-            decision = states.player, seen, actions
+        self.hooks.before_rollout()
+        for step in range(length):
+            player = versus.states.player
+            sides[step] = game.sides[player]
+            observations = game.observe(versus.states)
+            actions = self._decide(step, observations)
+            versus.play(actions)
+            decision = (player, observations, actions)
             rewards[step] = rewards_by_side(game, decision, versus.states, self._draw_reward, self._reward)
             endings[step] = versus.states.ending
+
             finished = np.flatnonzero(endings[step])
-            results.append((versus.numbers[finished], -versus.rewards()[finished]))
-            if hooks:
-                hooks.before_restart(finished)
+            finished_numbers.append(versus.numbers[finished])
+            opponent_rewards.append(-versus.rewards()[finished])
+            self.hooks.before_restart(finished)
             if self.memory.size:
                 self.memory.forget(versus.ids(finished))
             versus.restart(finished)
             self.steps += count * self.learner.ranks.count
-            if hooks:
-                hooks.after_step(step, rewards[step], endings[step] != 0)
+            self.hooks.after_step(step, rewards[step], endings[step] != 0)
 
-        values = np.vstack([to_numpy(rollout.values), to_numpy(estimates)])
-        gamma, gae_lambda = self.learner.config.gamma, self.learner.config.gae_lambda
-        rollout.advantages[:] = advantages_per_side(values, sides, rewards, endings != 0, gamma, gae_lambda)
+        sides[length] = game.sides[versus.states.player]
+        last_values = self._bootstrap_values()
+        values = np.vstack([to_numpy(rollout.values), last_values])
+        config = self.learner.config
+        dones = endings != 0
+        rollout.advantages[:] = advantages_per_side(values, sides, rewards, dones, config.gamma, config.gae_lambda)
         rollout.returns[:] = rollout.advantages + values[:-1]
         figures = {"train/explained_variance": _explained_variance(rollout)} | _ending_shares(game.endings, endings)
-        if hooks:
-            hooks.after_rollout()
-        return figures, Results(*map(np.concatenate, zip(*results, strict=True)))
+        self.hooks.after_rollout()
+        return figures, Results(np.concatenate(finished_numbers), np.concatenate(opponent_rewards))
+
+    def _decide(self, step: int, seen: Array) -> Array:
+        """Sample the learner's action in each game, and record that decision as this step of the rollout."""
+        rollout, device = self.rollout, self.learner.device
+        observations = placed(seen, device)
+        masks = placed(self.versus.action_masks(), device)
+        privileged = placed(self._privileged(), device)
+        ids = self._mover_ids()
+        recall = Recall(self.memory.read(ids))
+        policy, values, _ = self.learner.predict(observations, masks, privileged, recall)
+        self.memory.write(ids, recall.after)
+        chosen = policy.sample(self.versus.rng)
+
+        rollout.ids[step] = ids
+        rollout.memories[step] = recall.before
+        rollout.observations[step] = observations
+        rollout.masks[step] = masks
+        rollout.actions[step] = policy.actions[chosen]
+        rollout.log_probs[step] = placed(policy.log_probs(), device)[chosen]
+        rollout.values[step] = placed(values, device)
+        if rollout.privileged is not None:
+            rollout.privileged[step] = privileged
+        return to_numpy(rollout.actions[step])
+
+    def _bootstrap_values(self) -> Array:
+        """The values of the positions at which the rollout stops. The recurrent state does not advance."""
+        observations = self.versus.game.observe(self.versus.states)
+        recall = Recall(self.memory.read(self._mover_ids()))
+        return to_numpy(
+            self.learner.predict(observations, self.versus.action_masks(), self._privileged(), recall).values
+        )
+
+    def _mover_ids(self) -> Array:
+        """A new game has new ids, so its recurrent state starts at zero."""
+        return ids_of(self.versus.numbers, self.versus.states.player, len(self.versus.game.agents))
 
     def _privileged(self) -> Any:
         network = self.learner.network
@@ -118,9 +172,10 @@ def _explained_variance(rollout: Rollout) -> float:
 
 
 def _ending_shares(names: tuple[str, ...], endings: Array) -> Figures:
-    counts = np.bincount(endings.ravel(), minlength=len(names))[1:]
-    if not (finished := int(counts.sum())):
+    """How many games finished, and the share that ended in each way. Ending 0 is a game that goes on."""
+    counts = np.bincount(endings.ravel(), minlength=len(names)).tolist()
+    finished = sum(counts[1:])
+    if not finished:
         return {}
-    return {"games/finished": finished} | {
-        f"games/{name}": n / finished for name, n in zip(names[1:], counts.tolist(), strict=True)
-    }
+    shares = {f"games/{name}": count / finished for name, count in zip(names[1:], counts[1:], strict=True)}
+    return {"games/finished": finished} | shares

@@ -13,13 +13,16 @@ from fantomes_training.networks.inference import Prediction
 
 
 class Outputs(NamedTuple):
+    """A network's policy and values on a minibatch."""
+
     probs: Tensor  # (batch, actions), 0 for an illegal action
     log_probs: Tensor  # (batch, actions), also 0 for an illegal action, so that sums over the actions are finite
     values: Tensor  # (batch,)
 
     @classmethod
     def of(cls, prediction: Prediction) -> Self:
-        policy, log_probs = prediction.policy, prediction.policy.log_probs()
+        policy = prediction.policy
+        log_probs = policy.log_probs()
         return cls(policy.dense(log_probs.exp(), 0), policy.dense(log_probs, 0), prediction.values)
 
 
@@ -35,9 +38,10 @@ class Minibatch:
     old_log_probs: Tensor  # of those actions, when they were played
     advantages: Tensor  # normalised over the rollout
     returns: Tensor
-    weights: Tensor  # 1, unless `ppo.keep_by_lot` is set
+    weights: Tensor  # importance weights, which are 1 unless `ppo.keep_by_lot` is set
 
     def mean(self, per_decision: Tensor) -> Tensor:
+        """The mean under the importance weights."""
         return (per_decision * self.weights).mean()
 
 
@@ -45,31 +49,48 @@ Term: TypeAlias = tuple[Tensor, Mapping[str, Tensor | float]]  # a scalar to add
 Loss: TypeAlias = Callable[[Minibatch, Outputs], Term]
 
 
-def started(loss: Any, network: nn.Module) -> Loss:
-    """A class, or a `partial` of one, is made from the network. Anything else is the loss itself."""
-    made: Loss = loss(network) if isinstance(getattr(loss, "func", loss), type) else loss
-    return made.to(next(network.parameters()).device) if isinstance(made, nn.Module) else made
+def with_options(loss: Callable[..., Term], options: Mapping[str, Any]) -> Loss:
+    """A loss that passes keyword arguments on to a function or an object, and keeps that object's state."""
+    return _WithOptions(loss, options) if options else loss
 
 
-def checked(result: Any) -> tuple[Tensor, dict[str, Tensor]]:
+class _WithOptions(nn.Module):
+    def __init__(self, loss: Callable[..., Term], options: Mapping[str, Any]) -> None:
+        super().__init__()
+        self.loss = loss
+        self.options = options
+
+    def forward(self, batch: Minibatch, outputs: Outputs) -> Term:
+        return self.loss(batch, outputs, **self.options)
+
+    def after_update(self, network: nn.Module) -> None:
+        if hasattr(self.loss, "after_update"):
+            self.loss.after_update(network)
+
+
+def checked_term(result: Any) -> tuple[Tensor, dict[str, Tensor]]:
+    """What a loss has returned, with its figures as tensors. Anything else is refused."""
     match result:
         case (Tensor(ndim=0) as term, Mapping() as figures):
             tensors = {str(name): torch.as_tensor(figure) for name, figure in figures.items()}
-            if wrong := [name for name, figure in tensors.items() if figure.numel() != 1]:
-                raise FantomesError(f"the loss's figure {wrong[0]!r} must be one number; take its batch.mean(...)")
+            for name, tensor in tensors.items():
+                if tensor.numel() != 1:
+                    raise FantomesError(f"the loss's figure {name!r} must be one number; take its batch.mean(...)")
             return term, tensors
     raise FantomesError(f"a loss returns a scalar tensor and a dict of figures, not {brief(result)}")
 
 
 class Magnet(nn.Module):
-    """KL(policy ‖ magnet), where the magnet's weights are a running average of the learner's.
+    """KL(policy ‖ magnet), where the magnet's weights are an exponential moving average of the learner's.
 
-    It damps the circles in which self-play goes round an equilibrium, as in magnetic mirror descent (Sokota et al.).
+    It keeps self-play from cycling around an equilibrium, as in magnetic mirror descent (Sokota et al.).
     """
 
     def __init__(self, network: nn.Module, coef: float, memory: float) -> None:
         super().__init__()
-        self.average, self.coef, self.memory = copy.deepcopy(network).requires_grad_(False).eval(), coef, memory
+        self.average = copy.deepcopy(network).requires_grad_(False).eval()
+        self.coef = coef
+        self.rate = 1 / memory
 
     def forward(self, batch: Minibatch, outputs: Outputs) -> Term:
         with torch.no_grad():
@@ -79,4 +100,4 @@ class Magnet(nn.Module):
 
     def after_update(self, network: nn.Module) -> None:
         for average, latest in zip(self.average.state_dict().values(), network.state_dict().values(), strict=True):
-            average.copy_(average.lerp(latest, 1 / self.memory) if average.is_floating_point() else latest)
+            average.copy_(average.lerp(latest, self.rate) if average.is_floating_point() else latest)

@@ -25,7 +25,7 @@ class Group:
 
     def takes(self, run: Run) -> bool:
         """Whether `run` is another seed of the same experiment. The same seed again would narrow the interval."""
-        return run.settings == self.first.settings and all(run.seed != own.seed for own in self.runs)
+        return run.is_seed_of(self.first) and all(run.seed != own.seed for own in self.runs)
 
     @property
     def furthest(self) -> list[Run]:

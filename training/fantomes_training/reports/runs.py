@@ -4,7 +4,7 @@ import math
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,11 +18,11 @@ from fantomes.schema import flatten
 from fantomes_training.agents.checkpoint import CONFIG, stage_folders
 from fantomes_training.config import as_assignments
 from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, Evaluation, weights_in
+from fantomes_training.runs.experiment import Experiment
 from fantomes_training.runs.folder import stored_config
 from fantomes_training.runs.metrics import read_metrics
-from fantomes_training.runs.origin import read_origin
 from fantomes_training.runs.recording import Record, read_record
-from fantomes_training.sweeps.tasks import SweepFolder
+from fantomes_training.sweeps.folder import SweepFolder
 
 _MAX_POINTS = 300  # of a curve
 
@@ -42,7 +42,7 @@ class Run:
     name: str
     seed: int
     rows: list[dict[str, float]]  # its metrics
-    settings: dict[str, Any]  # equal for all the seeds of one experiment
+    settings: dict[str, Any]  # those that differ tell two experiments apart
     readable_settings: dict[str, Any]  # those that can name an experiment: no hashes, and code by its name alone
     game: str | None
     rules: dict[str, Any]
@@ -53,8 +53,15 @@ class Run:
     weights: dict[str, str]  # the hash of each network that it met
     budgets: list[Budget]  # of each stage up to this one
     is_finished: bool
+    experiment: Experiment | None = None  # if `train` made it
     is_recorded: bool = False  # by `record`
     sweep_name: str | None = None  # its sweep's folder, and what that varied
+
+    def is_seed_of(self, other: "Run") -> bool:
+        """Whether the two differ in nothing but, perhaps, the seed."""
+        if self.experiment and other.experiment:
+            return self.experiment.is_seed_of(other.experiment)
+        return self.settings == other.settings
 
     @cached_property
     def curves(self) -> dict[str, Curve]:
@@ -141,31 +148,28 @@ def read_run(found: Found, earlier: Run | None) -> Run:
 
 
 def _trained_run(found: Found, rows: list[dict[str, float]], earlier: Run | None) -> Run:
-    config = stored_config(found.folder)
-    origin = read_origin(found.folder)
-    weights = dict(origin.checkpoints)
-    readable = {key: value for key, value in config.dotted().items() if key != "seed"}
-    readable["ranks"] = origin.ranks
+    experiment = Experiment.read(found.folder)
+    config = experiment.config
+    weights = dict(experiment.weights)
     if earlier:  # each seed goes on from its own earlier stage
         weights.pop(config.init_from or "", None)
-        readable["init_from"] = earlier.name
-    settings = readable | {f"given {key}": f"{code.name} ({code.fingerprint})" for key, code in origin.given.items()}
-    settings |= {f"weights of {name}": digest for name, digest in weights.items()}
-    readable |= {f"given {key}": code.name for key, code in origin.given.items()}
-    opponent = readable.get("given opponent") or config.evaluation.opponent
+        experiment = replace(experiment, config=config.model_copy(update={"init_from": earlier.name}), weights=weights)
+    given = experiment.code.get("opponent")
+    opponent = (given and given.name) or config.evaluation.opponent
     return Run(
         folder=found.folder,
         name=found.name,
         sweep_name=found.sweep_name,
         seed=config.seed,
         rows=rows,
-        settings=settings,
-        readable_settings=readable,
+        experiment=experiment,
+        settings=experiment.settings(),
+        readable_settings=experiment.readable_settings(),
         game=config.game,
         rules=config.make_game().settings(),
         role=config.role,
         opponent=opponent,
-        opponent_identity=(settings.get("given opponent", opponent), weights_in([opponent], weights)),
+        opponent_identity=(given.label if given else opponent, weights_in([opponent], weights)),
         evaluation_games=config.evaluation.games,
         weights=weights,
         budgets=[*(earlier.budgets if earlier else []), (config.total_steps, config.minutes)],

@@ -16,7 +16,8 @@ from fantomes.errors import FantomesError
 from fantomes_training import migrations
 from fantomes_training.output import as_text, write_atomically
 
-RECORD, METRICS = "metrics.jsonl", "metrics.csv"
+RECORD = "metrics.jsonl"
+METRICS = "metrics.csv"
 
 Row: TypeAlias = dict[str, Any]
 
@@ -24,33 +25,24 @@ Row: TypeAlias = dict[str, Any]
 def read_metrics(run: str | PathLike[str]) -> list[dict[str, float]]:
     """Each row's finite numbers, in the order of the steps."""
     rows = _read_rows(user_path(run))
-    return [{k: v for k, v in row.items() if isinstance(v, int | float) and math.isfinite(v)} for row in rows]
-
-
-def _read_rows(run: Path) -> list[Row]:
-    if not (path := run / RECORD).exists():
-        return migrations.metrics_from_csv(run / METRICS) if (run / METRICS).exists() else []
-    try:
-        # A kill, or a run that is still going, may have cut the last line.
-        return [json.loads(line) for line in path.read_bytes().split(b"\n")[:-1]]
-    except ValueError:
-        raise FantomesError(f"{path} is damaged; delete it, and {METRICS} is read in its place") from None
+    return [{name: value for name, value in row.items() if _is_finite_number(value)} for row in rows]
 
 
 class MetricsWriter:
-    """Goes on from `steps`, without the rows that came later."""
+    """Writes a run's metrics from step `steps` on. Rows that were logged after that step are dropped."""
 
     def __init__(self, run: Path, steps: int) -> None:
         from torch.utils.tensorboard import SummaryWriter
 
-        self._run, rows = run, _read_rows(run)
-        self._columns: list[str] = []
-        self._exported: tuple[int, int] | None = None  # the CSV file's size and time, as we left it
+        self._run = run
+        self._columns: list[str] = []  # of the CSV file; empty while that file lacks some rows
+        rows = _read_rows(run)
         if steps and not rows:
             warnings.warn(f"{run / METRICS} is missing; its rows start again at step {steps:,}", stacklevel=2)
-        self._keep_edits(rows)
-        write_atomically(run / RECORD, b"".join(_as_line(row) for row in rows if row["steps"] <= steps))
-        self._export()
+        _keep_edited_csv(run, rows)
+        kept = [row for row in rows if row["steps"] <= steps]
+        write_atomically(run / RECORD, b"".join(map(_as_line, kept)))
+        self._write_csv(kept)
         self.tensorboard = SummaryWriter(str(run / "tensorboard"), purge_step=steps + 1)
 
     def write(self, steps: int, figures: Row) -> None:
@@ -60,37 +52,56 @@ class MetricsWriter:
         self.tensorboard.flush()
 
     def append(self, steps: int, figures: Row) -> None:
-        """To the record and the CSV file."""
-        row, is_ours = {"steps": steps} | figures, self._exported == self._stamp()
-        if not is_ours:
-            self._keep_edits(_read_rows(self._run))
+        """Add a row to the record and to the CSV file, but not to TensorBoard."""
+        row = {"steps": steps} | figures
         with (self._run / RECORD).open("ab") as file:
             file.write(_as_line(row))
-        with suppress(PermissionError):  # on Windows a spreadsheet locks the file; a later export catches up
-            self._exported = None
-            if not is_ours or row.keys() - set(self._columns):
-                return self._export()
-            with (self._run / METRICS).open("ab") as file:
-                file.write(_as_csv([row], self._columns, header=False))
-            self._exported = self._stamp()
+        try:
+            if row.keys() <= set(self._columns) and (self._run / METRICS).exists():
+                with (self._run / METRICS).open("ab") as file:
+                    file.write(_as_csv([_cells(row, self._columns)]))
+            else:
+                self._rewrite_csv()
+        except PermissionError:  # on Windows a spreadsheet locks the file; a later row catches up
+            self._columns = []
 
-    def _export(self) -> None:
+    def close(self) -> None:
+        self.tensorboard.close()
+        with suppress(OSError):  # the record is whole, and a resume writes the copy again
+            self._rewrite_csv()
+
+    def _rewrite_csv(self) -> None:
         rows = _read_rows(self._run)
+        _keep_edited_csv(self._run, rows)
+        self._write_csv(rows)
+
+    def _write_csv(self, rows: list[Row]) -> None:
+        write_atomically(self._run / METRICS, _as_table(rows))
         self._columns = _columns_of(rows)
-        write_atomically(self._run / METRICS, _as_csv(rows, self._columns))
-        self._exported = self._stamp()
 
-    def _keep_edits(self, rows: list[Row]) -> None:
-        """A file that another program has saved stays beside ours, since it may hold a user's work."""
-        saved = (self._run / METRICS).read_bytes() if (self._run / METRICS).exists() else b""
-        lines = rows[: max(0, saved.count(b"\n") - 1)]
-        if not _as_csv(rows, _columns_of(rows)).startswith(saved) and saved != _as_csv(lines, _columns_of(lines)):
-            write_atomically(self._run / f"metrics-{hashlib.sha256(saved).hexdigest()[:8]}.csv", saved)
 
-    def _stamp(self) -> tuple[int, int]:
-        with suppress(FileNotFoundError):
-            return (status := (self._run / METRICS).stat()).st_size, status.st_mtime_ns
-        return 0, 0
+def _read_rows(run: Path) -> list[Row]:
+    path = run / RECORD
+    if not path.exists():
+        return migrations.metrics_from_csv(run / METRICS) if (run / METRICS).exists() else []
+    *lines, _ = path.read_bytes().split(b"\n")  # a kill, or a run that is still going, may have cut the last line
+    try:
+        return [json.loads(line) for line in lines]
+    except ValueError:
+        raise FantomesError(f"{path} is damaged; delete it, and {METRICS} is read in its place") from None
+
+
+def _keep_edited_csv(run: Path, rows: list[Row]) -> None:
+    """Set a copy of the CSV file aside unless we wrote it, since another program's version may hold a user's work."""
+    saved = (run / METRICS).read_bytes() if (run / METRICS).exists() else b""
+    whole_rows = max(0, saved.count(b"\n") - 1)
+    is_ours = _as_table(rows).startswith(saved) or saved == _as_table(rows[:whole_rows])
+    if not is_ours:
+        write_atomically(run / f"metrics-{hashlib.sha256(saved).hexdigest()[:8]}.csv", saved)
+
+
+def _is_finite_number(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def _as_line(row: Row) -> bytes:
@@ -101,10 +112,18 @@ def _columns_of(rows: list[Row]) -> list[str]:
     return list(dict.fromkeys(["steps", *(name for row in rows for name in row)]))
 
 
-def _as_csv(rows: list[Row], columns: list[str], header: bool = True) -> bytes:
-    cells = (
-        [f"{v:.6g}" if isinstance(v := row.get(name, ""), float) else as_text(v) for name in columns] for row in rows
-    )
+def _as_table(rows: list[Row]) -> bytes:
+    columns = _columns_of(rows)
+    header = [as_text(name) for name in columns]
+    return _as_csv([header, *(_cells(row, columns) for row in rows)])
+
+
+def _cells(row: Row, columns: list[str]) -> list[str]:
+    values = [row.get(name, "") for name in columns]
+    return [f"{value:.6g}" if isinstance(value, float) else as_text(value) for value in values]
+
+
+def _as_csv(lines: list[list[str]]) -> bytes:
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([*[map(as_text, columns)] * header, *cells])
+    csv.writer(text, lineterminator="\n").writerows(lines)
     return text.getvalue().encode(errors="replace")

@@ -12,20 +12,18 @@ import loky
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, check_count
-from fantomes_training.agents.own_networks import Networks, read_loss, read_networks
-from fantomes_training.config import Config, ConfigSource
-from fantomes_training.evaluation.scores import evaluate as evaluate
-from fantomes_training.evaluation.seeds import over_seeds as over_seeds
-from fantomes_training.evaluation.seeds import seeds_interval as seeds_interval
+from fantomes_training.agents.own_networks import Networks
+from fantomes_training.config import Config, ConfigSource, as_yaml, stages_of
 from fantomes_training.output import ProgressBar, Table, write_atomically
-from fantomes_training.output import provenance as provenance
 from fantomes_training.runs import machine
-from fantomes_training.runs.folder import as_yaml, default_name
+from fantomes_training.runs.folder import default_name
+from fantomes_training.runs.user_code import UserCode
+from fantomes_training.sweeps.folder import SweepFolder
+from fantomes_training.sweeps.grid import Grid
 from fantomes_training.sweeps.jobs import train_all
-from fantomes_training.sweeps.plan import Plan, make_plan, pinned, stages_of
+from fantomes_training.sweeps.plan import Plan, make_plan, pinned
 from fantomes_training.sweeps.ranking import Row, best_config_name, fresh_figures, ranked
-from fantomes_training.sweeps.tasks import Grid, Search, SweepFolder
-from fantomes_training.sweeps.tasks import Task as Task
+from fantomes_training.sweeps.search import work_of
 
 
 def sweep(
@@ -48,55 +46,75 @@ def sweep(
     `grid` has lists of values, and `search` has `(low, high)`, by dotted key. `config` may be a sweep's folder. It,
     `overrides`, `network` and `loss` are as for `train`. A failed run raises nothing: see each row's `errors`.
     """
-    if isinstance(config, str | PathLike) and (then := SweepFolder(user_path(config)).plan()):
-        out, config = config if out is None else out, then.config
-        grid, search = then.grid | dict(grid or {}), search or then.search
-        seeds, trials = then.seeds if seeds is None else seeds, then.trials if trials is None else trials
-    networks, loss = read_networks(network), read_loss(loss)
-    name = (networks[0].name or "module:attribute") if networks and networks[0] else None
-    plan = make_plan(config, overrides, seeds, grid, search, trials, name)
-    plan = plan.model_copy(update={"loss": loss and getattr(loss, "__name__", type(loss).__name__)})
-    try:
-        pickled = cloudpickle.dumps((networks, loss))
-    except (pickle.PicklingError, TypeError) as error:
-        raise FantomesError(f"cannot send your code to a job: {error}; name it as module:attribute") from None
-    default = Path("runs", f"{default_name(config, plan.config_of(plan.extremes()[0], 0))}-sweep")
-    folder = SweepFolder(default if out is None else user_path(out))
-    count, bar = _job_count(jobs, plan), ProgressBar(progress)
+    stored = SweepFolder(user_path(config)).plan() if isinstance(config, str | PathLike) else None
+    if stored and isinstance(config, str | PathLike):  # its plan gives whatever the caller leaves out
+        out = config if out is None else out
+        config = stored.config
+        grid = stored.grid | dict(grid or {})
+        search = search or stored.search
+        seeds = stored.seeds if seeds is None else seeds
+        trials = stored.trials if trials is None else trials
+    code = UserCode.read(network, loss=loss)
+    plan = make_plan(config, overrides, seeds, grid, search, trials, code)
+    pickled_code = _pickled(code)
+    job_count = _job_count(jobs, plan)
+    name = default_name(config, plan.config_of(plan.extremes()[0], 0))
+    folder = SweepFolder(Path("runs", f"{name}-sweep") if out is None else user_path(out))
+
+    bar = ProgressBar(progress)
     with machine.explained_disk_errors(folder.path):
-        work = (Search if plan.search else Grid)(folder, folder.begin(plan, resume))
-        kind = "trial" if plan.search else "run"
-        bar.say(f"{folder.path}: {plan.size} {kind}{'s' * (plan.size > 1)}, {count} at a time")
-        train_all(work, count, pickled, bar)
+        work = work_of(folder, folder.begin(plan, resume))
+        _announce(work, job_count, bar)
+        train_all(work, job_count, pickled_code, bar)
         rows = ranked(work)
-        for winner in (row for row in rows if row["rank"] == 1):
+        for winner in [row for row in rows if row["rank"] == 1]:
             try:
-                best = _write_best(winner, rows, work, bar)
-                winner |= fresh_figures(winner, best, networks, bar.shown)
+                best = _write_best(winner, rows, work, code, bar)
+                winner |= fresh_figures(winner, best, code.networks, bar.shown)
             except FantomesError as error:  # its weights, or its opponent's, were deleted
                 warnings.warn(f"the winner cannot be scored again: {error}", stacklevel=2)
     return Table(rows, ("rank", "settings", "score", "interval", "exploitability", "fresh_score", "state"))
+
+
+def _pickled(code: UserCode) -> bytes:
+    try:
+        return cloudpickle.dumps(code)
+    except (pickle.PicklingError, TypeError) as error:
+        raise FantomesError(f"cannot send your code to a job: {error}; name it as module:attribute") from None
 
 
 def _job_count(jobs: int | None, plan: Plan) -> int:
     """By default, as many as the cores and the memory hold."""
     configs = [stage for config in plan.configs.values() for stage in stages_of(config)]
     largest = max(configs, key=lambda config: machine.memory_needed(config, config.make_game()))
-    machine.check_memory(largest, game := largest.make_game(), 1)
-    room = int(machine.memory_limit() // machine.memory_needed(largest, game))
+    machine.check_memory(largest, largest.make_game(), 1)
+    by_memory = int(machine.memory_limit() // machine.memory_needed(largest, largest.make_game()))
     if jobs is None:
-        return max(1, min(plan.size, room, loky.cpu_count() // max(config.threads or 1 for config in configs)))
-    if (jobs := min(plan.size, check_count("jobs", jobs))) > room:
-        raise FantomesError(f"{jobs} jobs of this config need more memory than this machine has; use `jobs={room}`")
+        by_cores = loky.cpu_count() // max(config.threads or 1 for config in configs)
+        return max(1, min(plan.size, by_memory, by_cores))
+    jobs = min(plan.size, check_count("jobs", jobs))
+    if jobs > by_memory:
+        raise FantomesError(
+            f"{jobs} jobs of this config need more memory than this machine has; use `jobs={by_memory}`"
+        )
     return jobs
 
 
-def _write_best(winner: Row, rows: list[Row], work: Grid, bar: ProgressBar) -> Config:
-    """Write the winner's config, and return it."""
+def _announce(work: Grid, job_count: int, bar: ProgressBar) -> None:
+    plan = work.plan
+    unit = "trial" if plan.search else "run"
+    plural = "s" if plan.size > 1 else ""
+    bar.say(f"{work.folder.path}: {plan.size} {unit}{plural}, {job_count} at a time")
+    if plan.trials and plan.size < plan.trials:
+        bar.say(f"the search has only {plan.size} different settings, and tries each once")
+
+
+def _write_best(winner: Row, rows: list[Row], work: Grid, code: UserCode, bar: ProgressBar) -> Config:
+    """Write the config that trains the winner again, and return it. It names the code and the weights that it needs."""
     path = work.folder.path / best_config_name(winner, rows)
     config = pinned(work.plan.config_of(winner["settings"], winner["seed"]), work.plan.weights)
     with work.folder.lock:
-        write_atomically(path, as_yaml(config.model_copy(update={"network_name": work.plan.network})))
+        write_atomically(path, as_yaml(code.with_loss_keywords(config)))
         if path.name != "best.yaml":  # a resume may have added the second test
             path.with_name("best.yaml").unlink(missing_ok=True)
     bar.say(f"the best config is in {path}")

@@ -1,7 +1,7 @@
 """The processes that train a sweep's runs.
 
-They are loky's, since `multiprocessing` would run a caller's script again and could not take a notebook's network.
-Each job has an executor of its own, because a process that dies breaks all of its executor.
+A job claims tasks from the sweep's folder and trains them until none is left, just as a job on another machine does.
+The sweep's own process only shows what the jobs tell it, passes Ctrl-C on, and replaces a job that dies.
 """
 
 import os
@@ -9,178 +9,221 @@ import pickle
 import signal
 import sys
 import threading
+import time
 import traceback
 import warnings
-from collections.abc import Generator
-from concurrent.futures import BrokenExecutor, Future, wait
+from collections import Counter
 from contextlib import suppress
-from functools import cache
+from dataclasses import replace
 from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple
 
-import loky
 import optuna
 
 from fantomes.errors import FantomesError
-from fantomes_training.config import Config
 from fantomes_training.config.idle import IdleKeyWarning
 from fantomes_training.evaluation.seeds import SCORE, headline, merit
 from fantomes_training.output import Interrupted, ProgressBar, TrainingError
-from fantomes_training.runs.folder import RunFolder, holds_a_run
-from fantomes_training.runs.machine import deferred_signals
-from fantomes_training.runs.origin import Given
+from fantomes_training.runs.machine import deferred_signals, start_process
+from fantomes_training.runs.request import Request
+from fantomes_training.sweeps.folder import SweepFolder, Task
+from fantomes_training.sweeps.grid import Grid
 from fantomes_training.sweeps.plan import Plan
-from fantomes_training.sweeps.tasks import Grid, Search, SweepFolder, Task
+from fantomes_training.sweeps.search import work_of
 
-_TICK, _PATIENCE = 0.2, 5  # seconds
-# No file in the working folder shadows a module, and a larger network is not taken for a leak.
-_ENVIRONMENT = {"PYTHONSAFEPATH": "1", "LOKY_MAX_MEMORY_LEAK_SIZE": "1e18"}
-_sweep: Connection  # in a job's process: its end of the pipe
+_TICK = 0.2  # seconds
+
+
+class _Status(NamedTuple):
+    """What a job is doing. Its other messages are a line to print, a warning, or an error that ends the sweep."""
+
+    ended: int = 0  # tasks, as far as this job knows
+    share: float = 0.0  # of its own task
+    run: str | None = None  # the one that it is training
+
+
+class _Job:
+    """The sweep's handle on one process."""
+
+    def __init__(self, work: Grid, code: bytes) -> None:
+        self.status = _Status()
+        self.pipe, theirs = Pipe()
+        self.process = start_process(_work, (theirs, work.folder.path, work.plan, code), {})
+        theirs.close()  # so that reading from `pipe` ends when the process does
+
+    def ask_to_stop(self) -> None:
+        with suppress(OSError):
+            self.pipe.send(None)
 
 
 def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
-    """Until every task has ended, here or on another machine. `code` is the networks and the loss, pickled."""
-    wake, unit = threading.Event(), "trials" if work.plan.search else "runs"
-    jobs = [_Job(work, code, bar, wake) for _ in range(count)]
-    loops = [job.work_through() for job in jobs]
+    """Run `count` jobs until every task has ended, here or on another machine. `code` is a pickled `UserCode`."""
+    if work.has_ended():
+        return
+    unit = "trials" if work.plan.search else "runs"
+    deaths: Counter[str | None] = Counter()
     with deferred_signals(bar.shown) as signals, bar:
+        jobs = [_Job(work, code) for _ in range(count)]
         try:
-            while not signals and any([next(loop, False) for loop in loops]):  # noqa: C419 (each has its turn)
-                done = work.ended + sum(job.share for job in jobs)
-                bar.update(done / work.size, f"{work.ended} of {work.size} {unit}")
-                wake.wait(_TICK)
-                wake.clear()
+            while jobs and not signals:
+                ready = wait([job.pipe for job in jobs], _TICK)
+                for job in [job for job in jobs if job.pipe in ready]:
+                    if _listen(job, bar):
+                        continue
+                    jobs.remove(job)
+                    if job.process.exitcode and not signals:
+                        _note_death(job, deaths, work.folder, bar)
+                        jobs.append(_Job(work, code))
+                ended = max((job.status.ended for job in jobs), default=work.size)
+                done = ended + sum(job.status.share for job in jobs)
+                bar.update(done / work.size, f"{ended} of {work.size} {unit}")
         finally:
-            while training := [future for job in jobs if (future := job.ask_to_stop())]:
-                wait(training, _TICK)
-            for job, loop in zip(jobs, loops, strict=True):
-                job.end()
-                loop.close()  # releases its task
+            _stop(jobs, bar)
     if signals:
         raise Interrupted(signals[0], "the runs are saved; go on with `resume=True`")
 
 
-class _Job:
-    """Its generators yield whenever they have to wait, so that one thread drives all the jobs."""
+def _listen(job: _Job, bar: ProgressBar) -> bool:
+    """Handle the job's next message. Returns False if it has ended instead."""
+    try:
+        message = job.pipe.recv()
+    except (EOFError, OSError):
+        job.process.join()
+        job.pipe.close()
+        return False
+    if isinstance(message, _Status):
+        job.status = message
+    elif isinstance(message, str):
+        bar.say(message)
+    elif isinstance(message, Warning):
+        warnings.warn(message, stacklevel=1)
+    else:
+        raise message
+    return True
 
-    def __init__(self, work: Grid, code: bytes, bar: ProgressBar, wake: threading.Event) -> None:
-        self._work, self._code, self._bar, self._wake = work, code, bar, wake
-        self._future: Future[str | None] | None = None
-        self._start()
 
-    def _start(self) -> None:
-        self.share, (self._pipe, theirs) = 0.0, Pipe()
-        self._executor = loky.ProcessPoolExecutor(1, initializer=_prepare, initargs=(theirs,), env=_ENVIRONMENT)
+def _note_death(job: _Job, deaths: Counter[str | None], folder: SweepFolder, bar: ProgressBar) -> None:
+    """A run gets a second try in a new process, and then counts as failed."""
+    run = job.status.run
+    deaths[run] += 1
+    if deaths[run] < 2:
+        return
+    if run is None:
+        raise TrainingError(f"the sweep's jobs end before they train (exit code {job.process.exitcode})")
+    error = "its process was killed twice, perhaps for lack of memory"
+    folder.record(run, error)
+    bar.say(f"{run}: failed: {error}")
 
-    def end(self) -> None:
-        """Loky does not wait for its queue's thread. Cut off by Python's exit, that one reports a leak."""
-        queue = self._executor._call_queue
-        self._executor.shutdown(kill_workers=True)
-        if queue and queue._thread:
-            queue._thread.join(_PATIENCE)
 
-    def work_through(self) -> Generator[bool]:
-        while (claim := self._work.claim()) or self._work.elsewhere:
-            if claim is None:
-                yield True
-                continue
-            with claim[1]:
-                yield from self._train_task(claim[0])
-                self._work.close(claim[0])
-                self.share = 0.0
+def _stop(jobs: list[_Job], bar: ProgressBar) -> None:
+    """Wait until each job has saved its run and ended."""
+    while jobs:
+        for job in jobs:
+            job.ask_to_stop()  # again each time, since a run that was finishing takes the request for itself
+        ready = wait([job.pipe for job in jobs], _TICK)
+        for job in [job for job in jobs if job.pipe in ready]:
+            with suppress(Exception, Interrupted):  # the sweep is ending for an earlier cause
+                if not _listen(job, bar):
+                    jobs.remove(job)
 
-    def ask_to_stop(self) -> Future[str | None] | None:
-        """The run to wait for, if it has not been saved yet."""
-        if self._future is None or self._future.done():
-            return None
-        self._pipe.send(None)
-        return self._future
 
-    def _train_task(self, task: Task) -> Generator[bool]:
+def _work(sweep: Connection, folder: Path, plan: Plan, code: bytes) -> None:
+    """All that a job's process does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep passes Ctrl-C on
+    threading.Thread(target=_obey, args=(sweep,), daemon=True).start()
+    os.dup2(2, 1)  # what a user's network prints is no result
+    sys.stdout = sys.stderr
+    warnings.showwarning = lambda message, *_, **__: sweep.send(UserWarning(str(message)))
+    warnings.simplefilter("ignore", IdleKeyWarning)  # the sweep has warned of the keys that none of its runs reads
+    try:
+        _Worker(sweep, work_of(SweepFolder(folder), plan), code).train_tasks()
+    except (FantomesError, TrainingError, OSError, Interrupted) as error:
+        sweep.send(error)
+    sys.stderr.flush()
+    os._exit(0)  # everything is saved, and unloading torch takes a second
+
+
+def _obey(sweep: Connection) -> None:
+    """A thread of a job. Any message asks it to stop, and it ends at once if the sweep's process has gone."""
+    with suppress(EOFError, OSError):
+        while True:
+            sweep.recv()
+            signal.raise_signal(signal.SIGTERM)  # a run that is training saves first
+    os._exit(0)
+
+
+class _Worker:
+    def __init__(self, sweep: Connection, work: Grid, code: bytes) -> None:
+        self._sweep = sweep
+        self._work = work
+        self._code = code
+
+    def train_tasks(self) -> None:
+        work = self._work
+        while True:
+            claim = work.claim()
+            self._sweep.send(_Status(work.ended))
+            if claim:
+                task, lock = claim
+                with lock:
+                    self._train_task(task)
+                    work.close(task)
+            elif work.elsewhere:
+                time.sleep(_TICK)
+            else:
+                return
+
+    def _train_task(self, task: Task) -> None:
         folder = self._work.folder
         for seed, run in task.runs.items():
             if run in folder.finished():
                 continue
             name = f"{task.label}+seed={seed}".removeprefix("+")
             try:
-                error = yield from self._train_run(task, seed)
+                error = self._error_of_run(task, seed)
             except optuna.TrialPruned:
-                return self._bar.say(f"{name}: pruned")
+                self._sweep.send(f"{name}: pruned")
+                return
             folder.record(run, error)
             if error:
-                return self._bar.say(f"{name}: failed: {error}")
+                self._sweep.send(f"{name}: failed: {error}")
+                return
             evaluation = self._work.evaluation(task, seed)
-            self._bar.say(f"{name}: {headline(evaluation) if evaluation else 'finished'}")
+            self._sweep.send(f"{name}: {headline(evaluation) if evaluation else 'finished'}")
 
-    def _train_run(self, task: Task, seed: int) -> Generator[bool, None, str | None]:
-        """Returns the run's error, if it fails. A process that dies is replaced once."""
-        plan, folder = self._work.plan, self._work.folder.path
-        order = (config := plan.config_of(task.settings, seed), plan.weights_of(config), folder, task, self._code)
-        for _ in range(2):
-            with suppress(BrokenExecutor):
-                self._future = self._executor.submit(_train, *order)
-                self._future.add_done_callback(lambda _: self._wake.set())
-                while not self._future.done() or self._pipe.poll():
-                    if not self._pipe.poll():
-                        yield True
-                    elif isinstance(news := self._pipe.recv(), str):
-                        warnings.warn(news, stacklevel=1)
-                    else:
-                        self.share = (task.seeds.index(seed) + news) / len(task.seeds)
-                return self._future.result()
-            self.end()
-            self._start()
-        return "its process was killed twice, perhaps for lack of memory"
-
-
-def _prepare(sweep: Connection) -> None:
-    """The first thing that a job's process does. It sends the sweep its warnings, and each run's progress."""
-    global _sweep
-    _sweep = sweep
-
-    def obey() -> None:
-        with suppress(EOFError, OSError):
-            while sweep.recv() is None:
-                signal.raise_signal(signal.SIGTERM)  # `train` saves, then stops
-        os._exit(0)  # the sweep's process has gone
-
-    threading.Thread(target=obey, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep passes Ctrl-C on
-    os.dup2(2, 1)  # what a user's network prints is no result
-    sys.stdout = sys.stderr
-    warnings.showwarning = lambda message, *_, **__: sweep.send(str(message))
-    warnings.simplefilter("ignore", IdleKeyWarning)  # the sweep has warned of the keys that none of its runs reads
-
-
-@cache
-def _search(path: Path) -> Search:
-    return Search(folder := SweepFolder(path), cast(Plan, folder.plan()))
-
-
-def _train(config: Config, weights: dict[str, str], folder: Path, task: Task, code: bytes) -> str | None:
-    from fantomes_training import train
-
-    def monitor(share: float, row: dict[str, Any]) -> None:
-        _sweep.send(share)
-        if task.trial is not None and config.seed == task.seeds[0] and SCORE in row and share < 1:
-            _search(folder).report(task, share, merit(row))
-
-    try:
-        run, (networks, loss) = folder / task.runs[config.seed], pickle.loads(code)
-        if weights and not holds_a_run(run):  # a run meets the weights that its origin records
-            run.mkdir(exist_ok=True)
-            Given(networks, loss=loss).origin({}, 1).model_copy(update={"checkpoints": weights}).write(run)
-            RunFolder(run, config).write_config()
-        train(config, run, resume=True, network=networks, loss=loss, monitor=monitor, progress=False)
-    except optuna.TrialPruned:
-        raise
-    except (FantomesError, TrainingError) as error:
-        if isinstance(error.__cause__, OSError):  # the disk would fail every other run too
+    def _error_of_run(self, task: Task, seed: int) -> str | None:
+        """Train one run, and return its error if it fails."""
+        try:
+            self._train_run(task, seed)
+        except optuna.TrialPruned:
             raise
-        return str(error)
-    except Exception as error:
-        traceback.print_exc()
-        return f"{type(error).__name__}: {error}"
-    return None
+        except (FantomesError, TrainingError) as error:
+            if isinstance(error.__cause__, OSError):  # the disk would fail every other run too
+                raise
+            return str(error)
+        except Exception as error:
+            traceback.print_exc()
+            return f"{type(error).__name__}: {error}"
+        return None
+
+    def _train_run(self, task: Task, seed: int) -> None:
+        work, run = self._work, task.runs[seed]
+
+        def show(share: float) -> None:
+            self._sweep.send(_Status(work.ended, (task.seeds.index(seed) + share) / len(task.seeds), run))
+
+        def monitor(share: float, row: dict[str, Any]) -> None:
+            show(share)
+            if seed == task.seeds[0] and SCORE in row and share < 1:
+                work.report(task, share, merit(row))
+
+        show(0)
+        from fantomes_training.ppo.ranks import Ranks  # only now, since a job may find nothing to train
+        from fantomes_training.runs.training import carry_out
+
+        config = work.plan.config_of(task.settings, seed)
+        code = replace(pickle.loads(self._code), fingerprints=work.plan.code)  # each run gets a fresh copy
+        pins = work.plan.weights_of(config)
+        carry_out(Request(config, work.folder.path / run, code, resume=True, pins=pins, monitor=monitor), Ranks({}))

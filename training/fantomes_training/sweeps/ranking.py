@@ -4,13 +4,13 @@ from pathlib import Path
 from typing import Any
 
 from fantomes_training.agents.own_networks import Networks
-from fantomes_training.config import Config
+from fantomes_training.config import Config, stages_of
 from fantomes_training.evaluation.scores import evaluate
 from fantomes_training.evaluation.seeds import Evaluation, merit, method_of, over_seeds
 from fantomes_training.intervals import Sample, seeds_interval
 from fantomes_training.output import provenance
-from fantomes_training.sweeps.plan import stages_of
-from fantomes_training.sweeps.tasks import Grid, Task
+from fantomes_training.sweeps.folder import Task
+from fantomes_training.sweeps.grid import Grid
 
 _FRESH = 2**32  # added to a run's seed, this gives games that no run was evaluated on
 
