@@ -9,14 +9,9 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from fantomes.actions import best_actions as best_actions  # SHIM
 from fantomes.actions import legal_pairs as legal_pairs  # SHIM
-from fantomes.actions import random_action, sample_actions
-from fantomes.actions import random_actions as random_actions
+from fantomes.actions import random_action, random_actions, sample_actions
 from fantomes.errors import FantomesError, errors_of
-from fantomes.game_ids import BLOCK as BLOCK  # SHIM
-from fantomes.game_ids import first_game_number as first_game_number  # SHIM
-from fantomes.game_ids import game_numbers as game_numbers  # SHIM
 from fantomes.layout import Array, pack_words
 from fantomes.memory import Memory
 
@@ -299,22 +294,3 @@ def warn_of_other_rules(made_for: Mapping[str, Any], game: Rules, name: str) -> 
     changed = ", ".join(f"{key}={value}" for key, value in changed_rules(made_for, game).items())
     if changed:
         warnings.warn(f"{name} was trained with {changed}; it may play badly under other rules", stacklevel=4)
-
-
-# SHIMS: to be deleted when their last callers have moved to the methods of `Agent`.
-def _adapted(agent: Any) -> Agent:
-    from fantomes.user_agents import UserAgent
-
-    return agent if isinstance(agent, Agent) else UserAgent(agent)
-
-
-def is_agent(candidate: object) -> bool:
-    return callable(getattr(candidate, "act", None))
-
-
-def role_of(agent: object, game: Rules) -> str | None:
-    return _adapted(agent).role_in(game)
-
-
-def probabilities_of(agent: Any) -> Policy | None:
-    return agent.probabilities if _adapted(agent).has_probabilities else None

@@ -1,8 +1,6 @@
 """The state that an agent keeps between its turns, for each game in progress."""
 
-import importlib
 from collections import OrderedDict
-from typing import Any
 
 import numpy as np
 
@@ -52,16 +50,3 @@ class Memory:
     def forget(self, ids: Array) -> None:
         for game_id in ids.tolist():
             self._states.pop(game_id, None)
-
-
-# SHIMS: to be deleted when their last callers have moved to the methods of `Agent`.
-def _adapted(player: object) -> Any:
-    return importlib.import_module("fantomes.agents")._adapted(player)
-
-
-def agents_in(player: object) -> list[object]:
-    return list(_adapted(player).walk())
-
-
-def memories_in(player: object) -> list[Memory]:
-    return list(_adapted(player).memories())

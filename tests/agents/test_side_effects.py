@@ -13,7 +13,7 @@ from sb3_contrib import MaskablePPO
 import cnn
 from fantomes import FantomesError, make_game
 from fantomes.agents import RandomAgent
-from fantomes_training import evaluate, export, load_agent, save_agent, solve, tournament
+from fantomes_training import evaluate, exploit, export, load_agent, save_agent, solve, tournament
 from fantomes_training.agents.specs import read_spec
 from running import train_tiny
 
@@ -72,6 +72,7 @@ ROUTES = {
     "tournament": lambda agent: tournament([agent, "random"], match_length=10, **SHORT),
     "endgame": lambda agent: evaluate(agent, "random", game="geister", rules={"endgame": "small"}, games=2),
     "solve": lambda agent: solve(agent=agent, position="B...../...rb./....../....../..R.../...... 0", plies=2, games=9),
+    "exploit": lambda agent: exploit(agent, overrides=SMALL_RUN, **SHORT),
 }
 
 
@@ -144,13 +145,17 @@ def compile_part(network):
     return network
 
 
+def trace(network):
+    return torch.jit.trace(network, torch.zeros(2, make_game("geister").layout.size))
+
+
 @pytest.fixture(scope="module")
 def own_run(tmp_path_factory):
     return train_tiny(tmp_path_factory.mktemp("own") / "run", {"total_steps": 1}, network=cnn.Net)
 
 
-@pytest.mark.filterwarnings("ignore:.*no effect")
-@pytest.mark.parametrize("wrap", [compile_whole, compile_part, torch.nn.DataParallel])
+@pytest.mark.filterwarnings("ignore:.*no effect", "ignore:.*torch.jit.trace")
+@pytest.mark.parametrize("wrap", [compile_whole, compile_part, trace, torch.nn.DataParallel])
 def test_a_wrapped_network_is_saved_as_the_plain_one(wrap, own_run, tmp_path):
     for name, spec, network in (("shipped", "geister", None), ("own", own_run, cnn.Net)):
         agent = load_agent(spec, network=network)

@@ -3,7 +3,8 @@ import pytest
 import torch
 
 from fantomes import FantomesError, make_game
-from fantomes.agents import BLOCK, legal_pairs
+from fantomes.actions import legal_pairs
+from fantomes.game_ids import BLOCK
 from fantomes.geister.rules import FIRST_SET_UP
 from fantomes_training import load_agent
 from fantomes_training.games.geister.noise import DRAWS, belief_noise, own_logit_noise, tables

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fantomes import FantomesError, make_batch, make_game
-from fantomes.agents import RandomAgent, legal_pairs
+from fantomes.actions import legal_pairs
+from fantomes.agents import RandomAgent
 from fantomes.ludicitude.rules import PACMAN
 from fantomes.ludicitude.solver import solver_for
 from fantomes_training import load_agent

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fantomes import make_game
-from fantomes.agents import BLOCK
+from fantomes.game_ids import BLOCK
 from fantomes_training import load_agent
 from fantomes_training.games.geister.agent import NoisyOpponent
 

@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 from fantomes import FantomesError, make_game
-from fantomes.agents import BLOCK, legal_pairs
+from fantomes.actions import legal_pairs
+from fantomes.game_ids import BLOCK
 from fantomes.geister.rules import DIRECTIONS, ESCAPES, FIRST_SET_UP, SET_UPS
 from fantomes.match import play_match
 from fantomes.replay import read_replays

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fantomes.agents import legal_pairs
+from fantomes.actions import legal_pairs
 from fantomes.geister.bitboards import Side
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild

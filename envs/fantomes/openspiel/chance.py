@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from cachetools import LRUCache
 
-from fantomes.agents import legal_pairs
+from fantomes.actions import legal_pairs
 from fantomes.documents import parse_yaml
 from fantomes.errors import FantomesError
 from fantomes.game import PLAYING, Game, States

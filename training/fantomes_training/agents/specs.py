@@ -41,7 +41,6 @@ __all__ = [
     "Source",
     "Spec",
     "choose_game",
-    "is_our_name",
     "list_agents",
     "load_agent",
     "load_for",

@@ -14,8 +14,11 @@ _COMPILED = "_orig_mod."  # `torch.compile` puts this in the names of a module's
 
 def weights_of(agent: Agent) -> dict[str, Tensor]:
     """Its `state_dict`, under the names that it had before the network or any part of it was compiled."""
-    state = unwrapped(agent.network).state_dict()
+    network = unwrapped(agent.network)
+    state = network.state_dict()
     names_at_load = agent.weight_names if isinstance(agent, NetworkAgent) else []
+    if names_at_load and isinstance(network, torch.jit.ScriptModule):  # tracing adds the buffers that are never saved
+        state = {name: tensor for name, tensor in state.items() if name in names_at_load}
     stored_names = {name.replace(_COMPILED, ""): name for name in names_at_load}
     plain = {name.replace(_COMPILED, ""): tensor for name, tensor in state.items()}
     return {stored_names.get(name, name): tensor for name, tensor in plain.items()}

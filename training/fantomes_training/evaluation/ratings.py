@@ -16,6 +16,7 @@ from fantomes.records import Records
 from fantomes_training.agents import specs
 from fantomes_training.agents.checkpoint import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks
+from fantomes_training.agents.spec_tree import is_our_name
 from fantomes_training.evaluation.figures import effective_games, forfeits, score, score_by_game
 from fantomes_training.evaluation.scores import play, read_specs
 from fantomes_training.evaluation.watchers import MatchProgress
@@ -88,7 +89,7 @@ def _read_entrants(agents: Sequence[specs.Spec], network: Networks) -> list[spec
         if not isinstance(spec, str | PathLike):
             entrants[id(spec)] = spec
             continue
-        checkpoints = [] if specs.is_our_name(spec) else saved_checkpoints(user_path(str(spec)))
+        checkpoints = [] if is_our_name(spec) else saved_checkpoints(user_path(str(spec)))
         for entrant in checkpoints:
             entrants[str(entrant)] = entrant
         if not checkpoints:
