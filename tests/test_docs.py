@@ -72,7 +72,8 @@ def test_samples_run(page, tmp_path, monkeypatch):
             if words[0] in ONLY_PARSED:
                 get_command(app).commands[words[0]].make_context(words[0], words[1:])
                 continue
-            result = CliRunner().invoke(app, words + SHORTENED_BY.get(words[0], "").split())
+            shortening = "--games 2" if "solver" in words else SHORTENED_BY.get(words[0], "")
+            result = CliRunner().invoke(app, words + shortening.split())
             assert result.exit_code == 0, f"fantomes {line}: {result.exception!r}"
             if target:
                 Path(target).write_text(result.stdout, "utf-8")

@@ -1,6 +1,6 @@
 """Copy a run's checkpoint into `checkpoints/`, without its trainer state.
 
-python tools/ship.py runs/ludicitude-cross pacman-cross ghosts-cross
+python tools/ship.py runs/ludicitude-exact-cross pacman-cross ghosts-cross --half
 
 A name that starts with a role plays only that role. The first name holds the weights, and the others share them.
 The weights that a name had move to `checkpoints/retired/`, where whatever was stored against them finds them.
@@ -11,7 +11,14 @@ from pathlib import Path
 
 from fantomes.registry import GAMES
 from fantomes_training import shipped
-from fantomes_training.agents.checkpoint import WEIGHTS, Checkpoint, encode, encode_tensors, find_checkpoint
+from fantomes_training.agents.checkpoint import (
+    CHECKPOINT_FORMAT,
+    WEIGHTS,
+    Checkpoint,
+    encode,
+    encode_tensors,
+    find_checkpoint,
+)
 from fantomes_training.output import write_folder
 
 
@@ -25,7 +32,8 @@ def ship(name: str, new: Checkpoint, weights: bytes, holder: str) -> None:
     """Write the checkpoint `name`. Only `holder` gets the file of weights, and another name refers to it."""
     roles = GAMES[new.manifest.game].roles
     role = next((role for role in roles if name.startswith(role)), new.manifest.role)
-    manifest = new.manifest.model_copy(update={"role": role, "weights_in": None if name == holder else holder})
+    changes = {"format_version": CHECKPOINT_FORMAT, "role": role, "weights_in": None if name == holder else holder}
+    manifest = new.manifest.model_copy(update=changes)
     files = encode(manifest, {WEIGHTS: weights})
     if name != holder:
         del files[WEIGHTS]

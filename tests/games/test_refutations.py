@@ -11,7 +11,7 @@ REFUTED = {
     "game": "ludicitude",
     "rules.max_rounds": 4,
     "ppo.refutation_coef": 20,
-    "ppo.refutation_deals": 2,
+    "ppo.refutation_positions": 2048,
     "ppo.refutation_batch_size": 256,
     "ppo.learning_rate": 0.01,
 }

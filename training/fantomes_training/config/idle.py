@@ -44,7 +44,7 @@ def _idle_keys(config: Config, given: Collection[str]) -> dict[str, str]:
     if not config.ppo.magnet_coef:
         mark("while ppo.magnet_coef is 0", "ppo.magnet_memory")
     if not config.ppo.refutation_coef:
-        mark("while ppo.refutation_coef is 0", "ppo.refutation_deals", "ppo.refutation_batch_size")
+        mark("while ppo.refutation_coef is 0", "ppo.refutation_positions", "ppo.refutation_batch_size")
     if not config.evaluation.games:
         mark("while evaluation.games is 0", "evaluation.opponent", "evaluation.solver_deals")
     if config.opponent != "pool" or "opponent" in given:

@@ -131,8 +131,8 @@ class PPOConfig(Schema):
     """Ludicitude with nothing hidden: the weight of the loss that distils the solver's moves and values. Try 5."""
     refutation_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1e6)
     """Ludicitude with nothing hidden: the weight of the loss on the positions that any opponent can lead into."""
-    refutation_deals: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=16, ge=1, le=1024)
-    """Deals that are searched for those positions before each rollout, on each rank."""
+    refutation_positions: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=65536, ge=1, le=2**24)
+    """How many such positions are searched for mistakes before each rollout, on each rank."""
     refutation_batch_size: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=2048, ge=1, le=2**20)
     """How many of those positions join each minibatch."""
 

@@ -18,6 +18,7 @@ from fantomes.ludicitude.rules import COLOURS
 from fantomes.ludicitude.solver import Perfect
 from fantomes.match import Watcher
 from fantomes_training.config import Config, NetworkConfig, PPOConfig
+from fantomes_training.games.ludicitude import exploitability
 from fantomes_training.games.ludicitude.figures import CHARTS, ValueKept
 from fantomes_training.games.profile import Compound, Predict, Profile, Teacher
 
@@ -43,6 +44,10 @@ class LudicitudeProfile(Profile):
         "search": Compound(_search, "a search names one agent, as in search:pacman", options={"budget": 40_000}),
     }
     charts = CHARTS
+    exact_exploits: ClassVar = {"solver": exploitability.exact_response}
+
+    def check_config(self, game: Ludicitude, config: Config) -> None:
+        exploitability.check_config(game, config)
 
     def network(self, game: Any, config: NetworkConfig) -> Network:
         from fantomes_training.games.ludicitude.network import LudicitudeNetwork
@@ -61,21 +66,34 @@ class LudicitudeProfile(Profile):
     def watchers(self, game: Ludicitude, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [ValueKept(game)] if isinstance(opponent, Perfect) else []
 
+    def run_exploitability(self, game: Ludicitude, agent: Agent, config: Config) -> dict[str, Any]:
+        return exploitability.run_exploitability(game, agent, config) if config.evaluation.solver_deals else {}
+
     def seats(self, observations: Array) -> Array:
         return observations[:, Ludicitude.layout.slices["agent"]].argmax(axis=1)
 
     def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
         three_dice, teleport, trap, hidden = map(bool, parts["rules"][0])
-        black = np.flatnonzero(parts["colours"][0] == COLOURS.index("black")).tolist()
-        links = [(black[k], b) for k, b in np.argwhere(parts["links"][0]).tolist() if TRACK_OF[black[k]] != TRACK_OF[b]]
-        board = Board.of(black, links)
         options: dict[str, Any] = {
-            "board": next((name for name in BOARDS if BOARDS[name] == board), {"black": black, "links": board.links}),
-            "target": 2 + three_dice,
+            "board": _board_option(parts["colours"][0], parts["links"][0]),
+            "target": 3 if three_dice else 2,
             "teleport": teleport,
             "capture": "trap" if trap else "contact",
             "hidden_objectives": hidden,
         }
-        if (radius := int(pack_bits(parts["view_radius"][0]))) < 15:  # four bits show no wider one
+        radius = int(pack_bits(parts["view_radius"][0]))
+        if radius < 15:  # four bits show no wider one
             options["view_radius"] = radius or None
-        return options, Ludicitude.roles[Ludicitude.sides[parts["agent"][0].argmax()]]
+        side = Ludicitude.sides[parts["agent"][0].argmax()]
+        return options, Ludicitude.roles[side]
+
+
+def _board_option(colours: Array, neighbours: Array) -> str | dict[str, Any]:
+    """The board that an observation shows, by its name if it has one. `neighbours` are those of its black cards."""
+    black = np.flatnonzero(colours == COLOURS.index("black")).tolist()
+    pairs = [(black[row], card) for row, card in np.argwhere(neighbours).tolist()]
+    board = Board.of(black, [(start, end) for start, end in pairs if TRACK_OF[start] != TRACK_OF[end]])
+    for name, named_board in BOARDS.items():
+        if named_board == board:
+            return name
+    return {"black": black, "links": board.links}

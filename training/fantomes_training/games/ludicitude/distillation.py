@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fantomes.errors import FantomesError
 from fantomes.layout import Array
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.observation import rebuild
@@ -50,9 +49,6 @@ class SolverTeacher:
 
     def __init__(self, game: Ludicitude, config: Config, predict: Predict) -> None:
         ppo = config.ppo
-        if not game.options.fully_visible:
-            key = "ppo.solver_coef" if ppo.solver_coef else "ppo.refutation_coef"
-            raise FantomesError(f"{key} needs everything visible; leave out view_radius and hidden_objectives")
         capacity = solver_for(game.options).capacity
         size = min(_MOST_DEALS, capacity // 2)
         self._window = RollingDeals(game, size, config.seed) if ppo.solver_coef else None

@@ -1,5 +1,6 @@
 """Lines of play from many deals at once, as the exact best response and the training against it follow them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Self
@@ -7,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fantomes.layout import Array
-from fantomes.ludicitude.board import ALL_CARDS, CARDS
+from fantomes.ludicitude.board import ALL_CARDS, CARDS, MOST_ROUNDS
 from fantomes.ludicitude.game import Ludicitude
 from fantomes.ludicitude.rules import (
     JUMPS,
@@ -21,7 +22,7 @@ from fantomes.ludicitude.rules import (
 )
 from fantomes.ludicitude.solver import WIN, solver_for
 
-_MOST_ROUNDS = 2**14  # an observation can show no more
+_ASKED_AT_ONCE = 2048  # positions in one call of an agent
 
 
 def every_deal(game: Ludicitude, rng: np.random.Generator) -> LudicitudeStates:
@@ -74,8 +75,8 @@ class Lines:
         return type(self)(self.states.select(rows), self.deals[rows])
 
     def after(self, game: Ludicitude, rows: Array, actions: Array) -> Self:
-        """One longer line for each pair of a row and an action."""
-        return type(self)(game.step(self.states.select(rows), actions), self.deals[rows])
+        """One longer line for each pair of a row and an action. An illegal action forfeits."""
+        return type(self)(game.play(self.states.select(rows), actions), self.deals[rows])
 
     def keys(self, rounds: Array) -> Array:
         """A number for each unfinished line, which is equal where the deal, the position and `rounds` are."""
@@ -84,8 +85,14 @@ class Lines:
         second_die = states.placed ^ first_die  # a third would have ended the game
         cards = (*states.pawns, _card_of(first_die), _card_of(second_die))
         digits = (self.deals, rounds, states.phase, states.key, states.jumps, *cards)
-        bases = (2**15, _MOST_ROUNDS, len(PHASES), NO_KEY + 1, JUMPS + 1, *[PLACES] * len(cards))
+        bases = (2**15, MOST_ROUNDS + 1, len(PHASES), NO_KEY + 1, JUMPS + 1, *[PLACES] * len(cards))
         return np.ravel_multi_index(digits, bases)
+
+
+def slices(rows: Array) -> Iterator[Array]:
+    """`rows` in parts that are small enough for one call of an agent."""
+    for start in range(0, len(rows), _ASKED_AT_ONCE):
+        yield rows[start : start + _ASKED_AT_ONCE]
 
 
 def _card_of(die: Array) -> Array:
