@@ -1,4 +1,4 @@
-# Ludicitude, the simple game: 2 dice on `pinwheel`. Made the checkpoints `pacman` and `ghosts`.
+# Ludicitude, the simple game: 2 dice on `pinwheel`. Self-play PPO with no solver: the baseline to compare with.
 game: ludicitude
 total_steps: 32_000_000
 checkpoint_every: 4_000_000

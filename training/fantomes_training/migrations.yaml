@@ -140,6 +140,11 @@ configs:
     extends: ludicitude-solver
     rules: {board: cross}
     total_steps: 10000000
+  ludicitude-hard:
+    extends: ludicitude-pool
+    rules: {target: 3}
+    total_steps: 8000000
+    threads: 1
   ludicitude-hard-best:
     extends: ludicitude-pool
     rules: {target: 3}
