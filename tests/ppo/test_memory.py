@@ -54,9 +54,9 @@ def test_minibatches_give_each_kept_decision_once_and_as_it_was_in_play(game, ne
         ppo.play()
     rollout, dealt = ppo.rollout, []
     rows = rng.permutation(rollout.actions.size)[: round(keep * rollout.actions.size)]
-    for places, recall in minibatches(rollout, rows, 5, rng):
+    for places, recurrent in minibatches(rollout, rows, 5, rng):
         batch = rollout.take(rows[places])
-        values = ppo.learner.predict(batch.observations, batch.masks, batch.privileged, recall).values
+        values = ppo.learner.predict(batch.observations, batch.masks, batch.privileged, recurrent).values
         np.testing.assert_allclose(values.detach(), batch.returns - batch.advantages, atol=1e-5)
         dealt.append(places)
     assert sorted(np.concatenate(dealt)) == list(range(len(rows)))

@@ -18,7 +18,8 @@ from fantomes_training.agents.trained import build_network
 from fantomes_training.config import load_config
 from fantomes_training.games import profile_of
 from fantomes_training.networks.inference import NetworkAgent, run_network
-from fantomes_training.networks.network import NetworkFactory, Recall, memory_size
+from fantomes_training.networks.network import NetworkFactory
+from fantomes_training.networks.recurrence import RecurrentState, memory_size
 
 
 class NetworkPolicy(MaskableActorCriticPolicy):
@@ -48,14 +49,14 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         return profile_of(config.game).agent(self.network.eval(), config.make_game(), config.role, config)
 
     def _distribution_and_values(
-        self, obs: Any, action_masks: Any, recall: Recall | None = None
+        self, obs: Any, action_masks: Any, recurrent: RecurrentState | None = None
     ) -> tuple[MaskableDistribution, Tensor]:
         masks = torch.as_tensor(obs["action_mask"] if action_masks is None else action_masks).cpu().numpy()
         masks = masks.reshape(obs["action_mask"].shape)
         observations = obs["observation"].cpu().numpy()
-        if recall is None and memory_size(self.network):
+        if recurrent is None and memory_size(self.network):
             raise FantomesError("this network has memory: ask it through `predict`, with `episode_start`")
-        policy, values, _ = run_network(self.network, observations, masks, self.bf16, None, recall)
+        policy, values, _ = run_network(self.network, observations, masks, self.bf16, None, recurrent)
         logits = policy.dense(policy.logits, -1e8)
         return MaskableCategoricalDistribution(logits.shape[1]).proba_distribution(logits), values[:, None]
 
@@ -83,10 +84,10 @@ class NetworkPolicy(MaskableActorCriticPolicy):
         if not starts.all():
             states = np.where(starts, states, state[0] if state else self._states)
         movers = (np.arange(len(seen)), profile_of(self.config.game).seats(seen))
-        recall = Recall(states[movers])
+        recurrent = RecurrentState(states[movers])
         with torch.no_grad():
-            distribution, _ = self._distribution_and_values(obs, action_masks, recall)
-        states[movers] = recall.after
+            distribution, _ = self._distribution_and_values(obs, action_masks, recurrent)
+        states[movers] = recurrent.after
         self._states = states
         actions = distribution.get_actions(deterministic).cpu().numpy()
         return (actions if is_batch else actions[0]), (states,)

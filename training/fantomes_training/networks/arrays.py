@@ -53,9 +53,6 @@ def as_int(numbers: Numbers, dtype: type = np.int8) -> Numbers:
     return numbers.astype(dtype, order="C", copy=False)
 
 
-whole = as_int  # SHIM
-
-
 def take(table: Numbers, rows: Numbers) -> Numbers:
     """`table[rows]`, for a table of integers."""
     if isinstance(table, Tensor):

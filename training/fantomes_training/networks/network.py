@@ -13,10 +13,7 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes_training.config import NetworkConfig
 from fantomes_training.networks.arrays import Numbers, Tables, as_int, as_tensor, is_autocasting, library
-from fantomes_training.networks.recurrence import Recurrence, RecurrentState
-from fantomes_training.networks.recurrence import memory_size as memory_size  # SHIM
-
-Recall = RecurrentState  # SHIM
+from fantomes_training.networks.recurrence import Recurrence, RecurrentState, memory_size
 
 # A user's network: called with the observation's size and the number of actions. Its module takes float
 # observations of shape (batch, size), and returns logits (batch, actions) and values (batch,). With a
@@ -84,7 +81,7 @@ class Network(nn.Module):
         if state is None and self.memory_size:
             raise FantomesError(f"this network has memory, so it needs a state of shape (batch, {self.memory_size})")
         recurrent = None if state is None else RecurrentState(state)
-        logits, critic, symmetry, _ = self.read(observations.to(self.embed.weight.device), None, recurrent)
+        logits, critic, symmetry, _ = self.read(observations.to(self.embed.weight.device), recurrent=recurrent)
         logits = logits.gather(1, self.turns.like(symmetry).actions[symmetry])
         values = self.bounded_value(critic)
         return (logits, values) if recurrent is None else (logits, values, recurrent.last)

@@ -17,7 +17,7 @@ from fantomes_training.games import profile_of
 from fantomes_training.games.profile import Figures, Teacher
 from fantomes_training.networks.arrays import as_tensor
 from fantomes_training.networks.inference import Prediction, run_network
-from fantomes_training.networks.network import Recall
+from fantomes_training.networks.recurrence import RecurrentState
 from fantomes_training.ppo.losses import Loss, Magnet, Minibatch, Outputs, checked_term
 from fantomes_training.ppo.optimiser import Optimiser, rate_share
 from fantomes_training.ppo.ranks import Ranks
@@ -78,8 +78,10 @@ class Learner:
         self.ent_coef = self.config.ent_coef + progress * (self.config.final_ent_coef - self.config.ent_coef)
         self.rate_share = rate_share(self.config, progress)
 
-    def predict(self, observations: Array, masks: Array, privileged: Array | None, recall: Recall | None) -> Prediction:
-        return run_network(self.network, observations, masks, self.bf16, privileged, recall)
+    def predict(
+        self, observations: Array, masks: Array, privileged: Array | None, recurrent: RecurrentState | None
+    ) -> Prediction:
+        return run_network(self.network, observations, masks, self.bf16, privileged, recurrent)
 
     def update(self, rollout: Rollout, rng: np.random.Generator) -> Figures:
         """Learn from the kept decisions of the rollout, and return the mean of each term of the loss."""
@@ -92,8 +94,8 @@ class Learner:
         history = defaultdict(list)
         parameters = list(self.network.parameters())
         for _ in range(config.n_epochs):
-            for batch, recall in minibatches(rollout, rows, math.ceil(len(rows) / config.batch_size), rng):
-                loss, terms = self._loss(rollout.take(rows[batch]), weights[batch], recall)
+            for batch, recurrent in minibatches(rollout, rows, math.ceil(len(rows) / config.batch_size), rng):
+                loss, terms = self._loss(rollout.take(rows[batch]), weights[batch], recurrent)
                 loss.backward()  # type: ignore[no-untyped-call]
                 self.ranks.average_gradients(parameters)
                 terms["grad_norm"] = nn.utils.clip_grad_norm_(parameters, config.max_grad_norm)
@@ -110,9 +112,11 @@ class Learner:
         schedules = {"learning_rate": config.learning_rate * self.rate_share, "ent_coef": self.ent_coef}
         return schedules | {name: float(np.mean(values)) for name, values in history.items()}
 
-    def _loss(self, batch: Rollout, weights: Array, recall: Recall | None) -> tuple[Tensor, dict[str, Tensor]]:
+    def _loss(
+        self, batch: Rollout, weights: Array, recurrent: RecurrentState | None
+    ) -> tuple[Tensor, dict[str, Tensor]]:
         """The loss of one minibatch, and the figures to log."""
-        prediction = self.predict(batch.observations, batch.masks, batch.privileged, recall)
+        prediction = self.predict(batch.observations, batch.masks, batch.privileged, recurrent)
         policy, values, network_losses = prediction
         old_log_probs = self._tensor(batch.log_probs)
         advantages = self._tensor(batch.advantages)
@@ -136,7 +140,7 @@ class Learner:
             loss = loss + self._loss_weights[name] * game_loss
             terms[name] = game_loss
         if self.added_losses:
-            minibatch = self._minibatch(batch, weights, recall)
+            minibatch = self._minibatch(batch, weights, recurrent)
             outputs = Outputs.of(prediction)
             for name, added in self.added_losses.items():
                 term, figures = checked_term(added(minibatch, outputs))
@@ -147,11 +151,11 @@ class Learner:
         terms["clip_fraction"] = ((ratio - 1).abs() > clip).float().mean()
         return loss, terms
 
-    def _minibatch(self, batch: Rollout, weights: Array, recall: Recall | None) -> Minibatch:
+    def _minibatch(self, batch: Rollout, weights: Array, recurrent: RecurrentState | None) -> Minibatch:
         """What an added loss is given."""
 
         def run(network: nn.Module) -> Outputs:
-            return Outputs.of(run_network(network, batch.observations, batch.masks, self.bf16, None, recall))
+            return Outputs.of(run_network(network, batch.observations, batch.masks, self.bf16, None, recurrent))
 
         return Minibatch(
             progress=self.progress,
@@ -173,13 +177,13 @@ class Learner:
         """Finite weights can still overflow, and after a run's last update nothing else would show it."""
         _check_finite(sum(parameter.sum().item() for parameter in self.network.parameters()), "a weight")
         self.network.eval()
-        policy, values, _ = self.predict(batch.observations, batch.masks, None, Recall(batch.memories))
+        policy, values, _ = self.predict(batch.observations, batch.masks, None, RecurrentState(batch.memories))
         _check_finite(policy.log_probs().exp().sum().item() + values.sum().item(), "the network's output")
 
 
 def minibatches(
     rollout: Rollout, rows: Array, count: int, rng: np.random.Generator
-) -> Iterator[tuple[Array, Recall | None]]:
+) -> Iterator[tuple[Array, RecurrentState | None]]:
     """`count` random minibatches, as indices into `rows`. For a recurrent network, each comes with its past."""
     if rollout.memories.size:
         return sequence_minibatches(rollout, rows, count, rng)

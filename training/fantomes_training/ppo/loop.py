@@ -12,7 +12,8 @@ from fantomes.memory import Memory
 from fantomes.versus import Versus
 from fantomes_training.games.profile import Figures
 from fantomes_training.networks.arrays import placed, to_numpy
-from fantomes_training.networks.network import Network, Recall, memory_size
+from fantomes_training.networks.network import Network
+from fantomes_training.networks.recurrence import RecurrentState, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.rewards import Reward, rewards_by_side
 from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_side
@@ -133,13 +134,13 @@ class PPO:
         masks = placed(self.versus.action_masks(), device)
         privileged = placed(self._privileged(), device)
         ids = self._mover_ids()
-        recall = Recall(self.memory.read(ids))
-        policy, values, _ = self.learner.predict(observations, masks, privileged, recall)
-        self.memory.write(ids, recall.after)
+        recurrent = RecurrentState(self.memory.read(ids))
+        policy, values, _ = self.learner.predict(observations, masks, privileged, recurrent)
+        self.memory.write(ids, recurrent.after)
         chosen = policy.sample(self.versus.rng)
 
         rollout.ids[step] = ids
-        rollout.memories[step] = recall.before
+        rollout.memories[step] = recurrent.before
         rollout.observations[step] = observations
         rollout.masks[step] = masks
         rollout.actions[step] = policy.actions[chosen]
@@ -152,9 +153,9 @@ class PPO:
     def _bootstrap_values(self) -> Array:
         """The values of the positions at which the rollout stops. The recurrent state does not advance."""
         observations = self.versus.game.observe(self.versus.states)
-        recall = Recall(self.memory.read(self._mover_ids()))
+        recurrent = RecurrentState(self.memory.read(self._mover_ids()))
         return to_numpy(
-            self.learner.predict(observations, self.versus.action_masks(), self._privileged(), recall).values
+            self.learner.predict(observations, self.versus.action_masks(), self._privileged(), recurrent).values
         )
 
     def _mover_ids(self) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from fantomes.layout import Array
 from fantomes_training.networks.arrays import padded
-from fantomes_training.networks.network import Recall
+from fantomes_training.networks.recurrence import RecurrentState
 from fantomes_training.ppo.rollout import Rollout
 
 _DROPPED = -1
@@ -18,7 +18,7 @@ _DROPPED = -1
 
 def sequence_minibatches(
     rollout: Rollout, rows: Array, count: int, rng: np.random.Generator
-) -> Iterator[tuple[Array, Recall]]:
+) -> Iterator[tuple[Array, RecurrentState]]:
     """`count` minibatches of equal size, as indices into `rows`, each with the past of its decisions."""
     ids, sequence_of = np.unique(rollout.ids.ravel(), return_inverse=True)
     decisions = len(sequence_of)
@@ -37,10 +37,10 @@ def sequence_minibatches(
         first_states = memories[packed[: counts[0]]]
         wanted = np.flatnonzero(is_kept[packed])
         if len(wanted) == len(packed):
-            recall = Recall(first_states, counts)
+            recurrent = RecurrentState(first_states, counts)
         else:
-            recall = Recall(first_states, counts, padded(observations[packed]), wanted)
-        yield index_in_rows[packed[wanted]], recall
+            recurrent = RecurrentState(first_states, counts, padded(observations[packed]), wanted)
+        yield index_in_rows[packed[wanted]], recurrent
 
 
 def _pack(sequence_of: Array, is_kept: Array) -> tuple[Array, list[int]]:

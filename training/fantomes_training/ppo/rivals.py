@@ -15,7 +15,8 @@ from fantomes.versus import Versus
 from fantomes_training.games.profile import Figures
 from fantomes_training.networks.arrays import to_numpy
 from fantomes_training.networks.inference import NetworkAgent
-from fantomes_training.networks.network import Recall, load_weights, memory_size
+from fantomes_training.networks.network import load_weights
+from fantomes_training.networks.recurrence import RecurrentState, memory_size
 from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.loop import PPO
 from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_side
@@ -55,9 +56,9 @@ class Rival(Agent):
     ) -> Array:
         assert games is not None
         memories = self.memory.read(games)
-        recall = Recall(memories)
-        policy, values, _ = self.learner.predict(observations, action_masks, None, recall)
-        self.memory.write(games, recall.after)
+        recurrent = RecurrentState(memories)
+        policy, values, _ = self.learner.predict(observations, action_masks, None, recurrent)
+        self.memory.write(games, recurrent.after)
         chosen = policy.sample(rng)
         actions = to_numpy(policy.actions[chosen])
         log_probs = to_numpy(policy.log_probs()[chosen])

@@ -20,7 +20,8 @@ from fantomes_training.games.ludicitude.features import (
 )
 from fantomes_training.games.ludicitude.tactics import TRAITS
 from fantomes_training.networks.arrays import Numbers, Tables, padded, rows_with
-from fantomes_training.networks.network import Heads, Network, Recall
+from fantomes_training.networks.network import Heads, Network
+from fantomes_training.networks.recurrence import RecurrentState
 
 _KEY_SHARPNESS = 8  # at first, the logits that a key gains for each unit of its value
 
@@ -58,12 +59,14 @@ class LudicitudeNetwork(Network):
         features, symmetry = self._encoder.encode(observations)
         return self.tensor(features) / TOP, symmetry
 
-    def read(self, observations: Numbers, privileged: Numbers | None = None, recall: Recall | None = None) -> Heads:
+    def read(
+        self, observations: Numbers, privileged: Numbers | None = None, recurrent: RecurrentState | None = None
+    ) -> Heads:
         """With `tactics`, a card's logit also sums over its traits, and a key's follows its value."""
         if not self.config.tactics:
-            return super().read(observations, privileged, recall)
+            return super().read(observations, privileged, recurrent)
         features, symmetry = self.features(observations)
-        hidden = self.trunk(features, symmetry, recall)
+        hidden = self.trunk(features, symmetry, recurrent)
         traits = features.narrow(1, FEATURES, TACTICS_FEATURES).view(-1, TRAITS, CARDS)
         card_logits = (self.traits(hidden)[:, None] @ traits)[:, 0]
         key_logits = _KEY_SHARPNESS * self.key_trust * self._values_of_keys(observations)
