@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from fantomes import FantomesError
 from fantomes.agents import RandomAgent
 from fantomes.geister.endgames import Endgame
 from fantomes_training import evaluate, read_metrics
@@ -32,7 +33,7 @@ def test_a_run_against_a_strategy_knows_it_by_its_array(tmp_path):
     train_tiny(tmp_path, settings | {"total_steps": UPDATE}, opponent=small.solve())
     train_tiny(tmp_path, settings | {"total_steps": 2 * UPDATE}, opponent=small.solve(), resume=True)
     assert read_metrics(tmp_path)[-1]["steps"] == 2 * UPDATE
-    with pytest.warns(UserWarning, match="was started with the opponent equilibrium"):
+    with pytest.raises(FantomesError, match="was started with the opponent equilibrium"):
         train_tiny(tmp_path, settings | {"total_steps": 3 * UPDATE}, opponent=small.solve(gap=0.1), resume=True)
 
 

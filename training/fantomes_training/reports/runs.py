@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fantomes.documents import user_path
-from fantomes.errors import FantomesError
+from fantomes.errors import FantomesError, known_name
 from fantomes.layout import Array
 from fantomes.schema import flatten
+from fantomes_training import shipped
 from fantomes_training.agents.checkpoint import CONFIG, stage_folders
 from fantomes_training.config import as_assignments
 from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, Evaluation, weights_in
 from fantomes_training.runs.experiment import Experiment
 from fantomes_training.runs.folder import stored_config
 from fantomes_training.runs.metrics import read_metrics
-from fantomes_training.runs.recording import Record, read_record
+from fantomes_training.runs.recording import RECORD_FILE, RecordedRun, read_record
 from fantomes_training.sweeps.folder import SweepFolder
 
 _MAX_POINTS = 300  # of a curve
@@ -92,14 +93,23 @@ class Found(NamedTuple):
 
 
 def find_runs(runs: Runs) -> list[Found]:
-    """Each run once, with a sweep's runs in place of its folder."""
+    """Each run once, with the runs of a sweep, or of a folder of recorded runs, in place of that folder."""
     folders = [runs] if isinstance(runs, str | os.PathLike) else runs
-    found = {run.folder.resolve(): run for folder in folders for run in _runs_in(user_path(folder))}
+    found = {run.folder.resolve(): run for folder in folders for run in _runs_in(_named_folder(folder))}
     if not found:
         raise FantomesError("a report needs at least one run")
     if len({path.name for path in found}) == len(found):
         return [run._replace(name=_printable(path.name)) for path, run in found.items()]
     return list(found.values())
+
+
+def _named_folder(name: str | os.PathLike[str]) -> Path:
+    """A user's folder, or else the shipped baselines of that name."""
+    folder = user_path(name)
+    if os.path.lexists(folder) or folder.parent != Path("baselines"):
+        return folder
+    baselines = shipped.baselines()
+    return baselines[known_name("baselines", folder.as_posix(), baselines)]
 
 
 def _runs_in(folder: Path) -> list[Found]:
@@ -108,6 +118,9 @@ def _runs_in(folder: Path) -> list[Found]:
     if plan is None:
         if (folder / CONFIG).is_file() or read_record(folder):
             return [Found(folder, _printable(folder), None)]
+        recorded = [path.parent for path in sorted(folder.glob(f"*/{RECORD_FILE}"))]
+        if recorded:
+            return [Found(run, _printable(run), None) for run in recorded]
         raise FantomesError(
             f"{folder} is not a run: {_why_not_a_run(folder)}. Give the folder that `fantomes train` or `sweep` printed"
         )
@@ -177,7 +190,7 @@ def _trained_run(found: Found, rows: list[dict[str, float]], earlier: Run | None
     )
 
 
-def _recorded_run(found: Found, rows: list[dict[str, float]], record: Record) -> Run:
+def _recorded_run(found: Found, rows: list[dict[str, float]], record: RecordedRun) -> Run:
     settings = flatten({"name": record.name, "game": record.game, "rules": record.rules})
     return Run(
         folder=found.folder,

@@ -21,7 +21,7 @@ RECORD_FILE = "record.json"
 _EVALUATION_FIGURES = ("score", *MAIN_FIGURES)  # `train` logs these under `eval/`
 
 
-class Record(Schema):
+class RecordedRun(Schema):
     """What a recorded run is. Runs that differ only in `seed` are one line of a report."""
 
     format_version: Annotated[Whole, readable_up_to(RECORD_FORMAT)] = RECORD_FORMAT
@@ -76,7 +76,7 @@ def record(
     if game is not None:
         played = make_game(game, **lower_keys(rules or {}, "rules"))
         described |= {"game": played.name, "rules": played.settings()}
-    content = Record.parse(described, "record").model_dump_json(indent=2)
+    content = RecordedRun.parse(described, "record").model_dump_json(indent=2)
 
     path = user_path(out).absolute()
     if path.exists() and (not path.is_dir() or any(path.glob("[!.]*"))):
@@ -86,7 +86,7 @@ def record(
     return Recorder(path)
 
 
-def read_record(folder: Path) -> Record | None:
+def read_record(folder: Path) -> RecordedRun | None:
     """None if `record` did not make this folder."""
     path = folder / RECORD_FILE
     if not path.is_file():
@@ -95,7 +95,7 @@ def read_record(folder: Path) -> Record | None:
         stored = json.loads(read_text(path))
     except json.JSONDecodeError as error:
         raise FantomesError(f"{path} is damaged: {error}") from None
-    return Record.parse(stored, str(path))
+    return RecordedRun.parse(stored, str(path))
 
 
 def _as_number(name: str, value: Any) -> float | None:
