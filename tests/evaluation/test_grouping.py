@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from fantomes import make_game
+from fantomes import FantomesError, make_game
 from fantomes.match import play_match
 from fantomes.replay import read_replays
-from fantomes_training import evaluate, load_agent, tournament
+from fantomes_training import evaluate, load_agent, sweep, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
 from fantomes_training.intervals import wilson_interval
 from fantomes_training.reports.table import summarise
@@ -106,3 +106,8 @@ def test_a_sampled_exploitability_is_not_compared_with_an_exact_one(tmp_path, mo
     runs = [train_tiny(tmp_path / f"memory-{size}", small | {"network.memory": size}) for size in (0, 4, 8)]
     rows = summarise(runs)
     assert [(row["sampled_games"], row["compared_with"]) for row in rows] == [(None, None), (200, None), (200, 2)]
+
+
+def test_a_search_does_not_steer_by_sampled_and_exact_exploitabilities_together(tmp_path):
+    with pytest.raises(FantomesError, match="all exact or all sampled"):
+        sweep("endgame-small", tmp_path, grid={"network.memory": [0, 8]}, search={"ppo.gamma": (0.5, 0.9)})

@@ -8,12 +8,12 @@ import typer
 
 from fantomes_training.config import parse_assignments
 
-_FLAGS = {"overrides": "--set", "rules": "--rule", "every_deal": "--all", "method": "--with"}  # the others are alike
+_FLAGS = {"overrides": "--set", "rules": "--rule", "every_deal": "--all", "method": "--with"}  # if not --NAME
 SPECS = "a shipped name, a folder, a script, a .onnx, search:SPEC, adaptive:SPEC, team:A,B, a .zip or module:attribute"
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
 Game = Annotated[str | None, typer.Option(help="geister or ludicitude, if no agent implies it.")]
-Role = Annotated[str | None, typer.Option(help="pacman or ghosts. By default an agent that can play both alternates.")]
+Role = Annotated[str | None, typer.Option(help="pacman or ghosts. An agent that can play both alternates by default.")]
 Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A game option. May be repeated.")]
 Settings = Annotated[
     list[str] | None,
@@ -21,7 +21,7 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
 MatchLength = Annotated[
-    int | None, typer.Option(min=1, help="Play independent matches of so many games in a row; 50 if an agent learns.")
+    int | None, typer.Option(min=1, help="Play independent matches of this many games; 50 if an agent learns.")
 ]
 Replays = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -41,15 +41,22 @@ Loss = Annotated[str | None, typer.Option(metavar="MODULE:ATTRIBUTE", help="A te
 
 def arguments(context: typer.Context) -> dict[str, Any]:
     """A command's flags as the arguments of its library function, which have the same names."""
-    given = {name: value for name, value in context.params.items() if value not in (None, ()) and name[:3] != "as_"}
-    return given | {name: parse_assignments(given[name]) for name in ("rules", "overrides") if name in given}
+    given = {}
+    for name, value in context.params.items():
+        is_for_printing = name.startswith("as_")
+        if value not in (None, ()) and not is_for_printing:
+            given[name] = parse_assignments(value) if name in ("rules", "overrides") else value
+    return given
 
 
 def with_flags(message: object) -> str:
     """A message of the library, with each of its `argument=value` as the flag that a command has for it."""
 
     def flag(found: re.Match[str]) -> str:
-        name, value = found[1], "" if found[2] == "True" else found[2].strip("'")
-        return f"{_FLAGS.get(name, '--' + name.replace('_', '-'))} {value}".strip()
+        name, value = found.groups()
+        option = _FLAGS.get(name, "--" + name.replace("_", "-"))
+        if value in ("", "True"):
+            return option
+        return option + " " + value.strip("'")
 
     return re.sub(r"`([a-z_]+)=([^`]*)`", flag, str(message))

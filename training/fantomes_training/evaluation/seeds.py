@@ -6,6 +6,7 @@ from typing import Any
 
 from fantomes_training.agents.spec_tree import parse_spec
 from fantomes_training.config import Config
+from fantomes_training.games import profile_of
 from fantomes_training.intervals import Sample, seeds_interval
 
 SCORE = "eval/score"
@@ -79,5 +80,11 @@ def weights_in(specs: Iterable[str], weights: Mapping[str, str]) -> dict[str, st
 
 def conditions(config: Config, weights: Mapping[str, str]) -> list[Any]:
     """Two runs take the same test only if all of this is equal."""
-    opponent = config.evaluation.opponent
-    return [config.game, config.rules, config.role, opponent, weights_in([opponent], weights)]
+    return [
+        config.game,
+        config.rules,
+        config.role,
+        config.evaluation.model_dump(exclude={"games"}),
+        weights_in([config.evaluation.opponent], weights),
+        profile_of(config.game).samples_exploitability(config),
+    ]

@@ -145,6 +145,10 @@ class Profile:
         """The same in a run's evaluation, where the config may ask for more. The lowest picks `best/`."""
         return self.exploitability(game, agent, config.seed)
 
+    def samples_exploitability(self, config: Config) -> bool:
+        """Whether this config's agent can only be sampled, where another config's would be measured exactly."""
+        return False
+
     def rules_and_role(self, parts: Mapping[str, Array]) -> tuple[dict[str, Any], str | None]:
         """The options and the role that can be read from some unpacked observations of one environment."""
         return {}, None

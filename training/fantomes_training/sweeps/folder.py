@@ -107,8 +107,8 @@ class SweepFolder:
     def _check_can_start(self, plan: Plan) -> None:
         if plan.search and len({plan.test_of(plan.config_of(settings, 0)) for settings in plan.extremes()}) > 1:
             raise FantomesError(
-                "a search compares all its trials, so they must share their rules, role, evaluation.opponent and "
-                "budget; run a search for each value, or a grid without `search=`"
+                "a search compares all its trials, so they must share their rules, role, evaluation and budget, and be "
+                "all exact or all sampled in exploitability; run a search for each value, or a grid without `search=`"
             )
         if self.path.exists() and not self.path.is_dir():
             raise FantomesError(f"{self.path} is a file; a sweep needs a folder")

@@ -90,7 +90,7 @@ def fresh_figures(winner: Row, config: Config, networks: Networks, progress: boo
     if winner["exploitabilities"]:  # it was not chosen by its score
         return {}
     last_stage = stages_of(config)[-1]
-    results = []
+    results: list[Row] = []
     for run, seed in zip(winner["runs"], winner["seeds"], strict=True):
         results += evaluate(
             Path(run),

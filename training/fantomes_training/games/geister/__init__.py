@@ -12,7 +12,7 @@ from fantomes.game import Game
 from fantomes.geister.endgames import DEFAULT_GAMES, Endgame, is_exact
 from fantomes.geister.game import Geister
 from fantomes.match import Watcher
-from fantomes_training.config import NetworkConfig, Play, PoolConfig, PPOConfig
+from fantomes_training.config import Config, NetworkConfig, Play, PoolConfig, PPOConfig
 from fantomes_training.games.geister.evolution import StyleLeague, best_style
 from fantomes_training.games.geister.figures import CHARTS, Bluff
 from fantomes_training.games.profile import Compound, League, Profile
@@ -77,6 +77,9 @@ class GeisterProfile(Profile):
 
     def watchers(self, game: Geister, agent: Agent, opponent: Agent) -> list[Watcher]:
         return [Bluff(game, agent)]
+
+    def samples_exploitability(self, config: Config) -> bool:
+        return bool(config.rules["endgame"] and (config.network.memory or config.hunch))
 
     def exploitability(self, game: Geister, agent: Agent, seed: int) -> dict[str, Any]:
         if game.deals is None or game.options.observability == "full":
