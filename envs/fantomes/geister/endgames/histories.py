@@ -28,7 +28,7 @@ class Histories:
 
     def information_sets(self, observations: Array, games: Array | None) -> Array:
         """Each row's information set, or NOWHERE. It notes the moves since the last call for that game."""
-        observations = np.asarray(observations)
+        observations = np.asarray(observations, np.int8)
         lines = self.memory.of_rows(games, len(observations)).astype(np.int64)
         plies = self._sets.plies - pack_bits(LAYOUT.unpack(observations)["plies_left"])
         numbers = np.empty(len(observations), np.int64)
