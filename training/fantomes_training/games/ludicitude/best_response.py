@@ -57,7 +57,7 @@ def best_response(
         )
     search = _Search(game, agent, side)
     due = np.zeros(len(deals), np.int64)
-    refutations = {}
+    refutations: dict[int, list[int]] = {}
     for start in range(0, len(deals), _DEALS_AT_ONCE):
         rows = np.arange(start, min(start + _DEALS_AT_ONCE, len(deals)))
         due[rows] = exact_results(game, deals.select(rows), side)
@@ -144,7 +144,7 @@ class _Search:
     def _agents_moves(self, observations: Array, masks: Array) -> Array:
         if self._agent.has_probabilities:
             moves = self._agent.probabilities(observations, masks) > 0
-            self._has_mixed |= np.count_nonzero(moves) > len(moves)
+            self._has_mixed |= int(moves.sum()) > len(moves)
             return moves
         # Without probabilities, only asking twice can show that its moves are random.
         first, second = (self._act(observations, masks) for _ in range(2))

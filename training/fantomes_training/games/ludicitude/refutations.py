@@ -148,7 +148,7 @@ class Refutations:
         self._add(Labelled(states.select(kept), pack_bits(safe[kept]), pack_bits(best[kept])))
 
         favourites = _near_highest(log_probs)
-        errs = (favourites & ~safe).any(axis=1)
+        errs = np.any(favourites & ~safe, axis=1)
         corrected = _near_highest(np.where(best, log_probs, -np.inf))
         return np.where(errs[:, None], corrected, favourites), errs
 
