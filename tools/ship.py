@@ -11,14 +11,8 @@ from pathlib import Path
 
 from fantomes.registry import GAMES
 from fantomes_training import shipped
-from fantomes_training.agents.checkpoint import (
-    CHECKPOINT_FORMAT,
-    WEIGHTS,
-    Checkpoint,
-    encode,
-    encode_tensors,
-    find_checkpoint,
-)
+from fantomes_training.agents.checkpoint import CHECKPOINT_FORMAT, WEIGHTS, Checkpoint, encode, encode_tensors
+from fantomes_training.agents.locations import find_checkpoint
 from fantomes_training.output import write_folder
 
 

@@ -9,7 +9,6 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-from fantomes.actions import legal_pairs as legal_pairs  # SHIM
 from fantomes.actions import random_action, random_actions, sample_actions
 from fantomes.errors import FantomesError, errors_of
 from fantomes.layout import Array, pack_words

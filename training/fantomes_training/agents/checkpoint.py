@@ -1,21 +1,18 @@
-"""A checkpoint folder, and where checkpoints lie: under a shipped name, in a folder of their own, or in a run."""
+"""A checkpoint: a folder with a manifest, the weights, and in a run the state of the trainer."""
 
 import hashlib
 import json
-import os
-import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import Field
 
-from fantomes.documents import read_text, user_path
+from fantomes.documents import read_text
 from fantomes.errors import FantomesError
-from fantomes.exported import HASH_DIGITS, OnnxAgent, is_exported
+from fantomes.exported import HASH_DIGITS
 from fantomes.registry import GAMES
 from fantomes.schema import Real, Schema, Whole, readable_up_to
 from fantomes_training import shipped
@@ -25,8 +22,9 @@ if TYPE_CHECKING:
     from torch import Tensor
 
 CHECKPOINT_FORMAT = 5
-MANIFEST, WEIGHTS, TRAINER = "checkpoint.json", "weights.safetensors", "trainer.safetensors"
-CONFIG, CHECKPOINTS, STAGE = "config.yaml", "checkpoints", "stage-"  # in a run's folder
+MANIFEST = "checkpoint.json"
+WEIGHTS = "weights.safetensors"
+TRAINER = "trainer.safetensors"
 
 
 class FileRecord(Schema):
@@ -62,60 +60,43 @@ class Manifest(Play):
 
 @dataclass(frozen=True)
 class Checkpoint:
+    """A folder whose manifest has been read and checked. Its other files are read on demand."""
+
     folder: Path
     manifest: Manifest
 
     @classmethod
     def open(cls, folder: Path) -> Self:
-        """Refuses one that this version of its game cannot use."""
-        path = folder / MANIFEST
-        text = read_text(path)
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError):
-            fault = "corrupted" if text.rstrip().endswith("\n}") or text.lstrip()[:1] not in "{" else "cut short"
-            raise FantomesError(f"{path} is {fault}: it is not valid JSON") from None
-        manifest = Manifest.parse(data, str(path))
-        game = GAMES.get(manifest.game)
-        if game is None:
-            raise FantomesError(f"{folder} is a checkpoint for another game, {manifest.game!r}, unknown here")
-        if manifest.rules_version != game.rules_version:
-            raise FantomesError(
-                f"{folder} was made for rules version {manifest.rules_version} of {game.name}; "
-                f"this fantomes plays rules version {game.rules_version}"
-            )
-        if manifest.role not in (None, *game.roles):
-            raise FantomesError(f"{path} is corrupted: {game.name} has no role {manifest.role!r}")
-        if WEIGHTS not in manifest.files:
-            raise FantomesError(f"{folder} is incomplete: {WEIGHTS} is missing")
-        # A block has two square matrices, of at least two bytes a weight.
-        if (network := manifest.network) and 4 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
-            raise FantomesError(f"{path} is corrupted: it describes another network than its files can hold")
-        if list(manifest.layout.items()) != list(game.layout.signature().items()):
-            raise FantomesError(
-                f"{folder} was made for another observation layout than this fantomes has for game {game.name}"
-            )
+        """Read its manifest, and refuse a checkpoint that this version of its game cannot use."""
+        manifest = _read_manifest(folder / MANIFEST)
+        _check_game(manifest, folder)
+        _check_size(manifest, folder)
         return cls(folder, manifest)
 
     @property
     def hash(self) -> str:
-        """What its weights are known by."""
+        """The start of the SHA-256 of its weights, which results and runs record."""
         return self.manifest.files[WEIGHTS].sha256[:HASH_DIGITS]
 
     def read(self, name: str) -> bytes:
         """One of its files, checked against the manifest."""
-        path, record = self.folder / name, self.manifest.files.get(name)
+        path = self.folder / name
+        record = self.manifest.files.get(name)
         if self.manifest.weights_in and name == WEIGHTS and not path.exists():
             return self._shared_weights(self.manifest.weights_in)
         if record is None or not path.is_file():
             raise FantomesError(f"{self.folder} is incomplete: {name} is missing")
-        if (size := path.stat().st_size) < record.bytes:
+        size = path.stat().st_size
+        if size < record.bytes:
             raise FantomesError(f"{path} is cut short: {size:,} of {record.bytes:,} bytes")
-        if size > record.bytes or hashlib.sha256(data := path.read_bytes()).hexdigest() != record.sha256:
-            raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
-        return data
+        if size == record.bytes:  # a larger file is not even read
+            data = path.read_bytes()
+            if hashlib.sha256(data).hexdigest() == record.sha256:
+                return data
+        raise FantomesError(f"{path} is corrupted: it does not match the checksum in {MANIFEST}")
 
     def tensors(self, name: str) -> "dict[str, Tensor]":
+        """The tensors in one of its files."""
         from safetensors import SafetensorError
         from safetensors.torch import load
 
@@ -125,93 +106,82 @@ class Checkpoint:
             raise FantomesError(f"{self.folder / name} is corrupted: {error}") from None
 
     def _shared_weights(self, holder: str) -> bytes:
-        """Those with the right checksum: beside it, or shipped under any name, since a name's weights may change."""
-        whole = self.manifest.model_copy(update={"weights_in": None})
+        """The weights with the right checksum, from `holder` beside it or from any shipped checkpoint.
+
+        Any will do, since a shipped name may have other weights by now.
+        """
+        unshared = self.manifest.model_copy(update={"weights_in": None})
         for folder in (self.folder.resolve().parent / holder, *shipped.checkpoints(retired=True).values()):
             with suppress(FantomesError):
-                return Checkpoint(folder, whole).read(WEIGHTS)
+                return Checkpoint(folder, unshared).read(WEIGHTS)
         raise FantomesError(
             f"{self.folder} shares its weights with {holder}, and no {holder} beside it or in this fantomes has them; "
             f"copy {holder}/{WEIGHTS} into it from where it came"
         )
 
 
-def is_intact(folder: Path, to_resume: bool = False) -> bool:
-    """Whether the manifest and the weights can be read, and `to_resume` from, the trainer's state too."""
+def _read_manifest(path: Path) -> Manifest:
+    text = read_text(path)
     try:
-        return all(map(Checkpoint.open(folder).read, [WEIGHTS, TRAINER] if to_resume else [WEIGHTS]))
+        data = json.loads(text)
+    except (ValueError, RecursionError):
+        has_start = not text.strip() or text.lstrip().startswith("{")
+        has_end = text.rstrip().endswith("\n}")
+        fault = "cut short" if has_start and not has_end else "corrupted"
+        raise FantomesError(f"{path} is {fault}: it is not valid JSON") from None
+    return Manifest.parse(data, str(path))
+
+
+def _check_game(manifest: Manifest, folder: Path) -> None:
+    game = GAMES.get(manifest.game)
+    if game is None:
+        raise FantomesError(f"{folder} is a checkpoint for another game, {manifest.game!r}, unknown here")
+    if manifest.rules_version != game.rules_version:
+        raise FantomesError(
+            f"{folder} was made for rules version {manifest.rules_version} of {game.name}; "
+            f"this fantomes plays rules version {game.rules_version}"
+        )
+    if manifest.role not in (None, *game.roles):
+        raise FantomesError(f"{folder / MANIFEST} is corrupted: {game.name} has no role {manifest.role!r}")
+    if list(manifest.layout.items()) != list(game.layout.signature().items()):
+        raise FantomesError(
+            f"{folder} was made for another observation layout than this fantomes has for game {game.name}"
+        )
+
+
+def _check_size(manifest: Manifest, folder: Path) -> None:
+    """Refuse a network that is larger than its file, before any memory is spent on building it."""
+    if WEIGHTS not in manifest.files:
+        raise FantomesError(f"{folder} is incomplete: {WEIGHTS} is missing")
+    network = manifest.network
+    # A block has two square matrices, of at least two bytes a weight.
+    if network and 4 * network.blocks * network.width**2 > manifest.files[WEIGHTS].bytes:
+        raise FantomesError(f"{folder / MANIFEST} is corrupted: it describes another network than its files can hold")
+
+
+def is_intact(folder: Path, to_resume: bool = False) -> bool:
+    """Whether the manifest and the weights can be read. `to_resume` also asks for the trainer's state."""
+    try:
+        checkpoint = Checkpoint.open(folder)
+        checkpoint.read(WEIGHTS)
+        if to_resume:
+            checkpoint.read(TRAINER)
     except FantomesError:
         return False
+    return True
 
 
 def encode(manifest: Manifest, files: Mapping[str, bytes]) -> dict[str, bytes]:
-    """The content of a checkpoint folder, file by file."""
+    """The content of a checkpoint folder: these files, and the manifest with their checksums."""
     records = {
         name: FileRecord(bytes=len(data), sha256=hashlib.sha256(data).hexdigest()) for name, data in files.items()
     }
-    return {
-        **files,
-        MANIFEST: manifest.model_copy(update={"files": records}).model_dump_json(indent=1).encode() + b"\n",
-    }
+    text = manifest.model_copy(update={"files": records}).model_dump_json(indent=1) + "\n"
+    return {**files, MANIFEST: text.encode()}
 
 
 def encode_tensors(tensors: "Mapping[str, Tensor]") -> bytes:
+    """The content of a safetensors file."""
     from safetensors.torch import save
 
     return save({name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()})
-
-
-def saved_checkpoints(run: Path) -> list[Path]:
-    """A run's numbered checkpoints, oldest first."""
-    numbered = sorted(path for path in (run / CHECKPOINTS).glob("step-*") if path.name[5:].isdigit())
-    return [*(path for stage in stage_folders(run) for path in saved_checkpoints(stage)), *numbered]
-
-
-def stage_folders(run: Path) -> list[Path]:
-    """In a run of stages, those that have begun, in order. Each is a run of its own."""
-    begun = (path.parent for path in run.glob(f"{STAGE}*/{CONFIG}") if path.parent.name.removeprefix(STAGE).isdigit())
-    return sorted(begun, key=stage_number)
-
-
-def stage_number(folder: Path) -> int:
-    return int(folder.name.removeprefix(STAGE))
-
-
-def find_checkpoint(folder: Path) -> Path:
-    """`folder` if it is a checkpoint; a run's latest otherwise."""
-    latest, newest = folder / "latest", saved_checkpoints(folder)[-1:]
-    if newest and latest.exists() and not is_intact(latest) and is_intact(newest[0]):
-        warnings.warn(f"{latest} is damaged; using its copy, {newest[0]}", stacklevel=2)
-        return newest[0]
-    for candidate in (folder, latest, *newest, folder / "best"):
-        if (candidate / MANIFEST).exists():
-            return candidate
-    if (folder / CONFIG).exists():
-        raise FantomesError(f"the run {folder} has no checkpoint yet")
-    raise FantomesError(f"{folder} is neither a run nor a checkpoint: {MANIFEST} is missing")
-
-
-def checkpoint_folder(spec: str | PathLike[str]) -> Path | None:
-    """The checkpoint that a shipped name or a folder stands for. None if `spec` is neither."""
-    if isinstance(spec, str) and (folder := shipped.checkpoints(retired=True).get(spec)):
-        return folder
-    return find_checkpoint(path) if os.path.isdir(path := user_path(spec)) else None  # noqa: PTH112 (Path raises on a long name)
-
-
-def pinned(name: str, weights: str) -> str:
-    """The spec that has these weights today, of a shipped name or a folder that had them: itself, a retired name
-    of the same role, or an earlier checkpoint of its run."""
-    path, names = user_path(name), shipped.checkpoints(retired=True)
-    if is_exported(name) and OnnxAgent.open(name).weights_hash == weights:
-        return name
-    runs = [] if name in names else [path, path.parent]  # a run, or one's `latest` or `best`
-    roles = {each: Checkpoint.open(folder).manifest.role for each, folder in names.items() if name in names}
-    retired = [other for other in roles if roles[other] == roles[name]]
-    for spec in (name, *retired, *(str(each) for run in runs for each in (*saved_checkpoints(run), run / "best"))):
-        with suppress(FantomesError):
-            if (folder := checkpoint_folder(spec)) and Checkpoint.open(folder).hash == weights:
-                return spec
-    raise FantomesError(
-        f"{name} no longer has the weights that it had at the start ({weights}); put them back, "
-        "or start a new run against today's, with init_from"
-    )

@@ -22,7 +22,9 @@ class Identity(NamedTuple):
 
     def fingerprint(self) -> str:
         """A short hash of all of it. Runs store this, so it must not change between releases."""
-        options = {key: float(value) for key, value in self.options.items() if value}  # 0 is as good as absent
+        # An agent lists all its options, defaults included, so dropping the zeros confuses no two agents. It lets a
+        # checkpoint, whose manifest has the options of every game, match an object, which has only those of its own.
+        options = {key: float(value) for key, value in self.options.items() if value}
         parts = [self.kind, self.weights, self.role, options, [member.fingerprint() for member in self.members]]
         return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:HASH_DIGITS]
 

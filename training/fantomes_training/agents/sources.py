@@ -21,11 +21,12 @@ from fantomes_training.games.profile import Compound
 class Source(ABC):
     """What a command needs to know of an agent before it has chosen the game."""
 
-    rules: Mapping[str, Any] = {}  # the game options that it was made for
-    takes: frozenset[str] = frozenset()  # the arguments of `load_agent` that have an effect on it
+    rules: Mapping[str, Any] = {}  # that it was made for
+    option_keys: frozenset[str] = frozenset()  # the options that it or a member takes
+    needs_network: bool = False  # whether it or a member is a checkpoint of a user's own network
     members: Sequence["Source"] = ()
-    checkpoint: Checkpoint | None = None  # if it is a checkpoint with no options
-    agent: Agent | None = None  # if it is an object that exists already
+    checkpoint: Checkpoint | None = None  # for `init_from` and rivals; None if it has options, which they would ignore
+    existing_agent: Agent | None = None  # if the spec was an object, or code that made one
     has_default_game: bool = False  # whether it plays the first game that it can, unless told otherwise
     _is_isolated: bool = False
 
@@ -45,7 +46,7 @@ class Source(ABC):
     def _make(self, game: Game[Any], overrides: Mapping[str, Any]) -> Agent: ...
 
     def fingerprint(self, game: str) -> str:
-        """A hash of its weights, options and members, which is the same by name and as an object."""
+        """A hash of its weights, options and members, whether the agent was named or passed as an object."""
         self.check_game(game)
         return self.identity(game).fingerprint()
 
@@ -60,13 +61,15 @@ class Source(ABC):
         return copy_of(agent) if self._is_isolated and agent.learns else agent
 
     def isolated(self) -> Self:
-        """The same source, except that an agent that learns is copied at each load, so the caller's object stays."""
+        """The same source, except that each load copies an agent that learns, and leaves the original unchanged."""
         source = copy(self)
         source._is_isolated = True
         return source
 
 
 class ScriptedSource(Source):
+    """A scripted player of any game that has one of this name."""
+
     def plays(self, game: str) -> bool:
         return self.name in GAMES[game]().scripted_players()
 
@@ -78,6 +81,8 @@ class ScriptedSource(Source):
 
 
 class CheckpointSource(Source):
+    """Its options are the keys of `Play`, which say how a network picks its moves."""
+
     def __init__(self, name: str, checkpoint: Checkpoint, networks: Networks, options: Mapping[str, Any]) -> None:
         super().__init__(name)
         self._checkpoint = checkpoint
@@ -85,9 +90,8 @@ class CheckpointSource(Source):
         self._options = options
         self.rules = checkpoint.manifest.options
         self.weights = {name: checkpoint.hash}
-        self.takes = frozenset(Play.model_fields)
-        if checkpoint.manifest.network is None:
-            self.takes |= {"network"}
+        self.option_keys = frozenset(Play.model_fields)
+        self.needs_network = checkpoint.manifest.network is None
         if not options:
             self.checkpoint = checkpoint
 
@@ -110,6 +114,7 @@ class CheckpointSource(Source):
         return checkpoint_agent(self._checkpoint, game, self._networks, self._play(overrides))
 
     def _play(self, overrides: Mapping[str, Any]) -> Play:
+        """Its options, such as the temperature: the checkpoint's own, then the spec's, then `overrides`."""
         manifest = self._checkpoint.manifest
         values = manifest.model_dump(include=set(Play.model_fields)) | {**self._options, **overrides}
         with errors_of(self.name):
@@ -121,11 +126,11 @@ class CheckpointSource(Source):
 class ObjectSource(Source):
     """An agent that exists already: a caller's, one from a module, or a loaded SB3 model."""
 
-    agent: Agent
+    existing_agent: Agent
 
     def __init__(self, name: str, agent: Agent) -> None:
         super().__init__(name)
-        self.agent = agent
+        self.existing_agent = agent
         self.rules = agent.game.settings() if agent.game else {}
         self._identity = identity_of(agent)
         hashes = self._identity.all_weights()
@@ -133,16 +138,18 @@ class ObjectSource(Source):
         self.weights = dict(zip(names, hashes, strict=True))
 
     def plays(self, game: str) -> bool:
-        return self.agent.game is None or self.agent.game.name == game
+        return self.existing_agent.game is None or self.existing_agent.game.name == game
 
     def identity(self, game: str) -> Identity:
         return self._identity
 
     def _make(self, game: Game[Any], overrides: Mapping[str, Any]) -> Agent:
-        return fit_to(self.agent, game, self.name)
+        return fit_to(self.existing_agent, game, self.name)
 
 
 class ExportedSource(Source):
+    """A `.onnx` file."""
+
     def __init__(self, name: str) -> None:
         super().__init__(name)
         self._agent = OnnxAgent.open(name)
@@ -182,7 +189,9 @@ class CompoundSource(Source):
         self._games = shared_games or list(compounds)  # with none, `load` names the member that does not fit
         self.rules = inherited_rules(members, self._games[0])
         self.weights = {name: weights for member in members for name, weights in member.weights.items()}
-        self.takes = frozenset(compounds[self._games[0]].options).union(*(member.takes for member in members))
+        own_keys = frozenset(compounds[self._games[0]].options)
+        self.option_keys = own_keys.union(*(member.option_keys for member in members))
+        self.needs_network = any(member.needs_network for member in members)
 
     def plays(self, game: str) -> bool:
         return game in self._games

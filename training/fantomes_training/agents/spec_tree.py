@@ -4,6 +4,7 @@
 
 A name is a scripted player, a shipped checkpoint, a path or `module:attribute`. The games' profiles declare the
 prefixes. An option belongs to the nearest prefix around it that takes it, and otherwise to the name that it follows.
+So `search:geister@budget=48@temperature=0` is a `search` with budget=48, whose member is `geister` with temperature=0.
 """
 
 from __future__ import annotations
@@ -99,7 +100,7 @@ def _split(text: str, on_disk: bool) -> SpecTree:
             raise FantomesError(f"{brief(text)}: write {prefix}: once")
         grammar = _grammar_of(prefix)
         members = [member.strip() for member in rest.split(",")] if grammar.members > 1 else [rest]
-        fewest = grammar.members - 1 if grammar.reserves else grammar.members
+        fewest = grammar.members - 1 if grammar.reserves else grammar.members  # a reserve may be left out
         if not fewest <= len(members) <= grammar.members or not all(members):
             raise FantomesError(f"{grammar.usage}; not {brief(text)}")
         return SpecTree(prefix, tuple(_split(member, on_disk) for member in members))
@@ -110,7 +111,10 @@ def _split(text: str, on_disk: bool) -> SpecTree:
 
 
 def _complete(tree: SpecTree) -> SpecTree:
-    """Put prefixes in their standard order, and add each default reserve."""
+    """Put prefixes in their standard order, and add each default reserve.
+
+    So `adaptive:search:A` becomes `search:adaptive:A`, and `adaptive:geister` gains `geister-reserve`.
+    """
     if not tree.members:
         return tree
     grammar = _grammar_of(tree.name)
@@ -124,20 +128,26 @@ def _complete(tree: SpecTree) -> SpecTree:
 
 
 def _assign_options(tree: SpecTree, outer_keys: Collection[str]) -> tuple[SpecTree, Options]:
-    """The tree with each option in its place, and the options that are left for the prefixes around it."""
+    """The tree with each option in its place, and the options that are left for the prefixes around it.
+
+    `outer_keys` are the options that those prefixes take.
+    """
     if not tree.members:
         own = sorted(option for option in tree.options if option[0] not in outer_keys)
         left = tuple(option for option in tree.options if option[0] in outer_keys)
         return replace(tree, options=tuple(own)), left
     own_keys = _grammar_of(tree.name).options
-    members, own, passed_on = [], [], []
+    members = []
+    own_options: list[tuple[str, str]] = []
+    passed_on = []
     for member in tree.members:
         assigned, left = _assign_options(member, [*outer_keys, *own_keys])
         members.append(assigned)
         for key, value in left:
-            is_set = key in dict(own)
-            if key not in own_keys or (is_set and key in outer_keys):
-                passed_on.append((key, value))
+            # In search:team:A,search:B@budget=1@budget=2, the inner search gets the first and the outer one the second.
+            is_repeat_for_outer = key in dict(own_options) and key in outer_keys
+            if key in own_keys and not is_repeat_for_outer:
+                own_options.append((key, value))
             else:
-                own.append((key, value))
-    return SpecTree(tree.name, tuple(members), tuple(sorted(own))), tuple(passed_on)
+                passed_on.append((key, value))
+    return SpecTree(tree.name, tuple(members), tuple(sorted(own_options))), tuple(passed_on)

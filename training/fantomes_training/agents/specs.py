@@ -21,7 +21,8 @@ from fantomes.registry import GAMES, game_class, make_game, scripted_names
 from fantomes.schema import lower_keys
 from fantomes.user_agents import AgentLike, as_agent, original_of
 from fantomes_training import shipped
-from fantomes_training.agents.checkpoint import Checkpoint, checkpoint_folder, pinned
+from fantomes_training.agents.checkpoint import Checkpoint
+from fantomes_training.agents.locations import checkpoint_folder, pinned
 from fantomes_training.agents.own_networks import Networks, import_agent, read_networks
 from fantomes_training.agents.sources import (
     CheckpointSource,
@@ -65,12 +66,13 @@ def load_agent(spec: Spec, game: str | None = None, *, network: Networks = None,
     agent_keys = _agent_option_keys()
     rules = {key: value for key, value in options.items() if key not in agent_keys}
     overrides = {key: value for key, value in options.items() if key in agent_keys and value is not None}
-    given = [*overrides] if network is None else ["network", *overrides]
-    unused = [key for key in given if key not in source.takes]
+    unused = [key for key in overrides if key not in source.option_keys]
+    if network is not None and not source.needs_network:
+        unused.insert(0, "network")
     if unused:
         warnings.warn(f"{', '.join(unused)} has no effect on {source.name}", stacklevel=2)
-    if game is None and not rules and source.agent is not None:
-        return original_of(source.agent)
+    if game is None and not rules and source.existing_agent is not None:
+        return original_of(source.existing_agent)
     return original_of(source.load(choose_game([source], game, rules), overrides))
 
 
@@ -139,36 +141,42 @@ class _Reader:
             members = [self.read(member, keys) for member in tree.members]
             return CompoundSource(str(tree), tree.name, compounds, members, options)
         source = self.find(tree.name, options)
-        known = sorted((source.takes | outer_keys) - {"network"})
+        known = sorted(source.option_keys | outer_keys)
         for key in options:
             if key not in known:
                 raise FantomesError(f"{source.name} has no option {brief(key)}; it takes {', '.join(known) or 'none'}")
         return source
 
     def find(self, name: str | PathLike[str], options: Mapping[str, Any]) -> Source:
-        """The source at a leaf. A `PathLike` is always a path, and never one of our names or a module."""
+        """The source at a leaf: a scripted player, a checkpoint, a `.onnx` file or code, looked for in that order.
+
+        A `PathLike` is always a path. Only a checkpoint has options, and `read` refuses them for the others.
+        """
         text = str(name)
-        is_text = isinstance(name, str)
-        if is_text and text in scripted_names():
-            return ScriptedSource(text)
-        model = _sb3_model(text)
-        is_import = is_text and IMPORT.fullmatch(text) is not None
-        if text in self.pins and not model and not is_import:
-            name = pinned(text, self.pins[text])
-        folder = checkpoint_folder(name)
+        if isinstance(name, str) and name in scripted_names():
+            return ScriptedSource(name)
+        is_pinned = text in self.pins and not _runs_code(name)
+        folder = checkpoint_folder(pinned(text, self.pins[text]) if is_pinned else name)
         if folder is not None:
             return CheckpointSource(text, Checkpoint.open(folder), self.networks, options)
         if is_exported(text):
             return ExportedSource(text)
-        if self.in_config and (model or is_import):
+        if not _runs_code(name):
+            raise FantomesError(_why_not_found(name))
+        if self.in_config:
             raise FantomesError(f"{brief(text)} would run code, which a config never does; use train(opponent=...)")
-        if model:
-            from fantomes_training.agents.sb3_models import load_zip  # imports torch
-
-            return ObjectSource(text, load_zip(model))
-        if is_import:
+        model = _sb3_model(text)
+        if model is None:
             return ObjectSource(text, import_agent(text))
-        raise FantomesError(_why_not_found(name))
+        from fantomes_training.agents.sb3_models import load_zip  # imports torch
+
+        return ObjectSource(text, load_zip(model))
+
+
+def _runs_code(name: str | PathLike[str]) -> bool:
+    """Whether it names `module:attribute` or a pickled SB3 model."""
+    is_import = isinstance(name, str) and IMPORT.fullmatch(name) is not None
+    return is_import or _sb3_model(str(name)) is not None
 
 
 def _sb3_model(name: str) -> Path | None:
@@ -193,22 +201,22 @@ def _why_not_found(name: str | PathLike[str]) -> str:
 
 
 def choose_game(
-    players: Sequence[Source], name: str | None, options: Mapping[str, Any] | None, role: str | None = None
+    players: Sequence[Source], name: str | None, rules: Mapping[str, Any] | None, role: str | None = None
 ) -> Game[Any]:
-    """The game to play: the one that is named, or the only one that fits an agent, the options or the role.
+    """The game to play: the one that is named, or the only one that fits an agent, the rules or the role.
 
-    The options of the first agent that has any are the defaults, and `options` override them.
+    The rules of the first agent that has any are the defaults, and `rules` override them.
     """
-    options = lower_keys({} if options is None else options, "rules")
-    kind = game_class(name or _implied_game(players, options, role))
-    return make_game(kind.name, **kind.chosen(inherited_rules(players, kind.name)) | options)
+    rules = lower_keys({} if rules is None else rules, "rules")
+    kind = game_class(name or _implied_game(players, rules, role))
+    return make_game(kind.name, **kind.chosen(inherited_rules(players, kind.name)) | rules)
 
 
-def _implied_game(players: Sequence[Source], options: Mapping[str, Any], role: str | None) -> str:
+def _implied_game(players: Sequence[Source], rules: Mapping[str, Any], role: str | None) -> str:
     by_player = [[game for game in GAMES if player.plays(game)] for player in players]
-    by_options = [game for game in GAMES if options.keys() <= GAMES[game]().settings().keys()]
+    by_rules = [game for game in GAMES if rules.keys() <= GAMES[game]().settings().keys()]
     by_role = [game for game in GAMES if str(role).lower() in GAMES[game].roles]
-    for games in (*by_player, by_options, by_role):
+    for games in (*by_player, by_rules, by_role):
         if len(games) == 1:
             return games[0]
     for player, games in zip(players, by_player, strict=True):

@@ -14,7 +14,7 @@ from fantomes.game import Game
 from fantomes.layout import Array
 from fantomes.records import Records
 from fantomes_training.agents import specs
-from fantomes_training.agents.checkpoint import saved_checkpoints
+from fantomes_training.agents.locations import saved_checkpoints
 from fantomes_training.agents.own_networks import Networks
 from fantomes_training.agents.spec_tree import is_our_name
 from fantomes_training.evaluation.figures import effective_games, forfeits, score, score_by_game

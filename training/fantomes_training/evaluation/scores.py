@@ -89,8 +89,8 @@ def read_specs(given: Sequence[specs.Spec], network: Networks) -> list[specs.Sou
             numbers.setdefault(id(spec), len(numbers) + 1)
     for index, (spec, source) in enumerate(zip(given, sources, strict=True)):
         numbers = objects.get(source.name, {})
-        if len(numbers) > 1 and id(spec) in numbers and source.agent is not None:
-            sources[index] = ObjectSource(f"{source.name} {numbers[id(spec)]}", source.agent)
+        if len(numbers) > 1 and id(spec) in numbers and source.existing_agent is not None:
+            sources[index] = ObjectSource(f"{source.name} {numbers[id(spec)]}", source.existing_agent)
     return sources
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fantomes_training.agents.checkpoint import stage_folders
+from fantomes_training.agents.locations import stage_folders
 from fantomes_training.config import as_assignments
 from fantomes_training.evaluation.seeds import Evaluation
 from fantomes_training.intervals import mean_and_margin

@@ -16,7 +16,7 @@ from fantomes.errors import FantomesError, known_name
 from fantomes.layout import Array
 from fantomes.schema import flatten
 from fantomes_training import shipped
-from fantomes_training.agents.checkpoint import CONFIG, stage_folders
+from fantomes_training.agents.locations import CONFIG, stage_folders
 from fantomes_training.config import as_assignments
 from fantomes_training.evaluation.seeds import EXPLOITABILITY, SCORE, Evaluation, weights_in
 from fantomes_training.runs.experiment import Experiment

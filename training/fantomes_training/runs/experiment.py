@@ -16,7 +16,8 @@ from fantomes.documents import read_text
 from fantomes.errors import FantomesError
 from fantomes.schema import Schema, Whole, readable_up_to
 from fantomes_training import migrations, shipped
-from fantomes_training.agents.checkpoint import CONFIG, Checkpoint, stage_folders
+from fantomes_training.agents.checkpoint import Checkpoint
+from fantomes_training.agents.locations import CONFIG, stage_folders
 from fantomes_training.agents.own_networks import BUILT_IN
 from fantomes_training.config import CODE_KEYS, Config, Play, as_yaml, stages_of
 from fantomes_training.output import write_atomically

@@ -14,7 +14,8 @@ import filelock
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError
-from fantomes_training.agents.checkpoint import CHECKPOINTS, CONFIG, Checkpoint, is_intact, saved_checkpoints
+from fantomes_training.agents.checkpoint import Checkpoint, is_intact
+from fantomes_training.agents.locations import CHECKPOINTS, CONFIG, saved_checkpoints
 from fantomes_training.config import Config, ConfigSource, config_path, load_config
 from fantomes_training.output import PARTIAL, rename, write_folder
 from fantomes_training.runs.metrics import METRICS

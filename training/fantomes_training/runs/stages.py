@@ -8,7 +8,8 @@ from pathlib import Path
 
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, errors_of
-from fantomes_training.agents.checkpoint import STAGE, Checkpoint, stage_folders, stage_number
+from fantomes_training.agents.checkpoint import Checkpoint
+from fantomes_training.agents.locations import STAGE, stage_folders, stage_number
 from fantomes_training.agents.specs import Source, read_spec
 from fantomes_training.agents.trained import carry_over
 from fantomes_training.config import Config, stage_configs

@@ -62,7 +62,7 @@ class UserCode:
         """The hash of each checkpoint that these agents or the opponent name."""
         weights: dict[str, str] = {}
         for source in (*agents.values(), self.opponent):
-            if source is not None and source.agent is None:  # an object's weights are in its fingerprint
+            if source is not None and source.existing_agent is None:  # an object's weights are in its fingerprint
                 weights |= source.weights
         return weights
 
@@ -145,6 +145,6 @@ def how_to_give(argument: str, name: str | None) -> str:
 
 def _of_agent(source: Source, game: str) -> Fingerprint:
     policy = source.fingerprint(game)
-    if source.agent is None or is_ours(original_of(source.agent)):
+    if source.existing_agent is None or is_ours(original_of(source.existing_agent)):
         return Fingerprint(name=source.name, fingerprint=policy, policy=policy)
-    return fingerprint_of(original_of(source.agent)).model_copy(update={"name": source.name, "policy": policy})
+    return fingerprint_of(original_of(source.existing_agent)).model_copy(update={"name": source.name, "policy": policy})

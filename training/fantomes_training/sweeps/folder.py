@@ -13,7 +13,7 @@ import filelock
 from fantomes.documents import read_text
 from fantomes.errors import FantomesError, errors_of
 from fantomes_training import migrations
-from fantomes_training.agents.checkpoint import CONFIG, stage_folders
+from fantomes_training.agents.locations import CONFIG, stage_folders
 from fantomes_training.config import as_assignments
 from fantomes_training.output import write_atomically
 from fantomes_training.runs.experiment import Experiment

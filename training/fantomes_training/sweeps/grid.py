@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from itertools import chain
 from typing import Any
 
-from fantomes_training.agents.checkpoint import stage_folders
+from fantomes_training.agents.locations import stage_folders
 from fantomes_training.config import stages_of
 from fantomes_training.evaluation.seeds import SCORE, Evaluation
 from fantomes_training.runs.metrics import read_metrics

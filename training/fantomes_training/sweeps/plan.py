@@ -15,7 +15,7 @@ from pydantic_core import to_jsonable_python
 
 from fantomes.errors import FantomesError, brief, check_count, errors_of
 from fantomes.schema import Schema, Whole, flatten, lower_keys, readable_up_to
-from fantomes_training.agents import checkpoint, specs
+from fantomes_training.agents import locations, specs
 from fantomes_training.agents.spec_tree import parse_spec
 from fantomes_training.config import CODE_KEYS, Config, ConfigSource, as_word, load_config, read_keys, stages_of
 from fantomes_training.config.idle import warn_of_idle_keys
@@ -110,7 +110,7 @@ class Plan(Schema):
             )
         weights = {name: resumed.weights[name] for name in asked.weights}
         for name, digest in weights.items():
-            checkpoint.pinned(name, digest)  # raises if they are gone
+            locations.pinned(name, digest)  # raises if they are gone
         return asked.model_copy(update={"code": resumed.code, "weights": weights})
 
     def _check_same_axes(self, asked: Self, folder: Path) -> None:
@@ -143,7 +143,7 @@ def pinned(config: Config, weights: Mapping[str, str]) -> Config:
 
     def pin(spec: str) -> str:
         tree = parse_spec(spec)
-        names = {name: checkpoint.pinned(name, weights[name]) for name in tree.names() if name in weights}
+        names = {name: locations.pinned(name, weights[name]) for name in tree.names() if name in weights}
         renamed = tree.renamed(names)
         return spec if renamed == tree else str(renamed)
 

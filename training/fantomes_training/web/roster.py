@@ -127,7 +127,7 @@ class Roster:
         source = read_spec(spec, self._networks)
         if weights is None or set(source.weights.values()) <= set(weights):
             return source.load(game)
-        for candidate in weights[: len(game.agents)]:
+        for candidate in weights[: len(game.agents)]:  # a replay may list any number, and each try reads the disk
             with suppress(FantomesError):
                 earlier = read_spec(spec, self._networks, pins=dict.fromkeys(source.weights, candidate))
                 if set(earlier.weights.values()) == {candidate}:
