@@ -16,8 +16,9 @@ ROOT, WEIGHTS = Path(__file__).parents[2], "weights.safetensors"
 SAMPLES = ROOT / "tests" / "samples"
 
 
-def assert_has_weights(spec, holder, **tolerance):
-    torch.testing.assert_close(dict(load_agent(spec).network.state_dict()), load_file(holder / WEIGHTS), **tolerance)
+def assert_has_weights(spec, holder):
+    stored = {name: tensor.float() for name, tensor in load_file(holder / WEIGHTS).items()}  # some are stored halved
+    torch.testing.assert_close(dict(load_agent(spec).network.state_dict()), stored)
 
 
 def test_shipped_ghosts_share_the_weights_of_their_pacman():
@@ -45,6 +46,7 @@ def test_frozen_checkpoint_of_format_2_opens_and_says_what_it_lacks_once_moved(t
 
 def test_run_starts_from_shared_weights_and_keeps_its_own(tmp_path):
     config = {"game": "ludicitude", "init_from": "ghosts", "total_steps": 8, "threads": 1}
+    config["network"] = load_agent("ghosts").manifest.network.model_dump()
     barely = {"ppo": {"num_envs": 4, "n_steps": 2, "learning_rate": 1e-9, "muon_learning_rate": 0}}
     run = train(config | barely | {"evaluation": {"games": 0}}, tmp_path / "run", progress=False)
     assert_has_weights(run, shipped.checkpoints()["pacman"])
