@@ -5,12 +5,14 @@ import json
 import pytest
 
 from fantomes import FantomesError
-from fantomes_training import record
+from fantomes_training import read_metrics, record
+from fantomes_training.intervals import wilson_interval
 from fantomes_training.reports.charts import all_charts
 from fantomes_training.reports.groups import read_groups
 from fantomes_training.reports.page import write_report
 from fantomes_training.reports.plots import draw
 from fantomes_training.reports.table import as_csv, summarise
+from running import UPDATE, train_tiny
 
 SMALL = "rules: {endgame: small}\n"
 
@@ -125,3 +127,11 @@ def test_recorded_runs_stand_beside_ours_under_their_own_name(tmp_path):
 def test_a_stored_evaluation_in_matches_counts_each_match_as_one_game(tmp_path):
     (row,) = summarise(scored(tmp_path / "run", games=100, match_length=50))
     assert row["interval"] == pytest.approx([0.095, 0.905], abs=0.001)
+
+
+def test_an_exploitability_over_a_sample_of_deals_has_the_interval_of_that_sample(tmp_path):
+    settings = {"game": "ludicitude", "temperature": 0, "total_steps": UPDATE, "rules.max_rounds": 3}
+    run = train_tiny(tmp_path, settings | {"evaluation.games": 2, "evaluation.solver_deals": 6})
+    logged = read_metrics(run)[-1]
+    not_lost = logged["eval/best_response/won_deals"] + logged["eval/best_response/drawn_deals"]
+    assert summarise(run)[0]["exploitability_interval"] == wilson_interval(logged["eval/exploitability"], not_lost)

@@ -31,6 +31,7 @@ COUNTS = (
     "games",
     "effective_games",
     "sampled_games",
+    "exploitability_deals",
     "match_length",
     "wins",
     "draws",

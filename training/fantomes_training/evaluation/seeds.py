@@ -43,10 +43,11 @@ def sample_of(evaluations: Sequence[Evaluation], metric: str, games: int | None)
     """The score or the exploitability of each seed. `games` is the size of an evaluation that does not give its own."""
     measured = [evaluation for evaluation in evaluations if metric in evaluation]
     values = [evaluation[metric] for evaluation in measured]
-    sizes = [_effective_games(evaluation, games) for evaluation in measured]
-    if metric != SCORE or not all(sizes):
-        return Sample(values, None)
-    return Sample(values, sum(sizes))
+    if metric == SCORE:
+        sizes = [_effective_games(evaluation, games) for evaluation in measured]
+    else:  # only an exploitability that is a share of sampled deals has a size
+        sizes = [evaluation.get("eval/exploitability_deals", 0) for evaluation in measured]
+    return Sample(values, sum(sizes) if all(sizes) else None)
 
 
 def _effective_games(evaluation: Evaluation, games: int | None) -> float:
