@@ -6,12 +6,14 @@ Modules that load torch, Matplotlib or the server are imported inside the comman
 import signal
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from io import TextIOWrapper
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 import fantomes
 from fantomes.errors import FantomesError
@@ -70,8 +72,21 @@ def _exit_when_interrupted() -> Iterator[None]:
         raise typer.Exit(128 + getattr(stop, "signal_number", signal.SIGINT)) from None
 
 
+class _Command(TyperCommand):
+    """Refuses an option that takes one value and is given twice. Typer would keep the last and say nothing."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        _, _, given = self.make_parser(ctx).parse_args(list(args))
+        for option, count in Counter(given).items():
+            if count > 1 and isinstance(option, TyperOption) and not option.multiple and not option.is_flag:
+                raise FantomesError(f"{option.opts[0]} is given twice, and takes one value; keep one")
+        return super().parse_args(ctx, args)
+
+
 for command, example in _EXAMPLES.items():
-    app.command(epilog=f"Example: fantomes {command.__name__} {example}")(_exit_when_interrupted()(command))
+    app.command(cls=_Command, epilog=f"Example: fantomes {command.__name__} {example}")(
+        _exit_when_interrupted()(command)
+    )
 
 
 def main() -> None:

@@ -17,6 +17,7 @@ from fantomes_training.cli.printing import print_json, print_table
 from fantomes_training.config import as_word, load_config, parse_assignments
 
 _ITEM = re.compile(r"""(?:\[[^\]]*\]|\{[^}]*\}|"[^"]*"|'[^']*'|[^,])+""")  # a comma in brackets or quotes stays
+_AFTER_DECIMAL_COMMA = re.compile(r"0\d[\d_.e+-]*")  # the rest of 0,01 or 10,000, and no value of its own
 
 
 def train(
@@ -129,7 +130,13 @@ def _values(words: list[str] | None, flag: str, form: str, split: Callable[[str]
             raise FantomesError(f"{flag} takes {form}, not {brief(word)}")
         if key in values:
             raise FantomesError(f"{flag} has {brief(key)} twice; give it once, as {form}")
-        values[key] = [parse_assignments([f"{key}={item.strip()}"])[key] for item in split(text)]
+        items = [item.strip() for item in split(text)]
+        if any(map(_AFTER_DECIMAL_COMMA.fullmatch, items[1:])):
+            raise FantomesError(
+                f"{flag} {brief(word)} seems to have a comma within a number; "
+                "write decimals with a point (0.01) and thousands as 10_000"
+            )
+        values[key] = [parse_assignments([f"{key}={item}"])[key] for item in items]
     return values
 
 
