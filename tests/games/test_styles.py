@@ -235,7 +235,7 @@ def test_a_run_against_styles_plays_them_and_resumes_to_the_same_weights(league,
 
 def test_styles_get_their_share_of_every_pool_members_games():
     config = load_config({"game": "geister", "total_steps": UPDATE, "opponent": "pool", "pool": {"styles": 0.3}})
-    learner = Learner(load_agent("geister").network, GAME, config.ppo, False, Ranks())
+    learner = Learner(load_agent("geister").network, GAME, config.ppo, False, Ranks.alone())
     for others in range(1, 8):
         pool = Pool(config, learner, [GAME.scripted("random")] * (others - 1), [])
         shares = np.bincount(pool.choose(2 * np.arange(30_000))) / 30_000

@@ -1,5 +1,7 @@
 """What can be known of the path that a GPU takes, without one."""
 
+import math
+
 import numpy as np
 import pytest
 import torch
@@ -10,6 +12,7 @@ import cnn
 from fantomes_training.config import load_config
 from fantomes_training.networks import arrays
 from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.ppo.rivals import Rival
 from fantomes_training.runs.assembly import assemble
 from fantomes_training.runs.user_code import UserCode
 from running import TINY, UPDATE, StopAt, metrics, train_tiny, weights
@@ -87,7 +90,7 @@ class Traffic(TorchDispatchMode):
 def test_observations_go_up_and_actions_come_down(settings, network, monkeypatch):
     adam, config, code = torch.optim.Adam, load_config(TINY, settings), UserCode.read(network)
     monkeypatch.setattr(torch.optim, "Adam", lambda *args, fused, **keys: adam(*args, **keys))  # meta has no fused one
-    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("meta"), Ranks())
+    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("meta"), Ranks.alone())
     ppo.learner.add_losses(None)
     ppo.versus.reset()
     games, steps, batch, game = config.ppo.num_envs, config.ppo.n_steps, config.ppo.batch_size, ppo.versus.game
@@ -96,9 +99,30 @@ def test_observations_go_up_and_actions_come_down(settings, network, monkeypatch
         ppo.play()
     seen = {(torch.int8, games, size) for size in (game.layout.size, game.num_actions, 8)}  # 8: the hidden colours
     assert set(playing.up) <= seen | {(torch.float32, LEGAL)}  # and the noise to sample with
-    assert playing.down == [(torch.int64, games)] * steps + [(torch.float32, steps, games), (torch.float32, games)]
+    numbers_read = sum(math.prod(shape) for _, *shape in playing.down)
+    assert numbers_read <= games * (2 * steps + 1)  # an action and a value for each decision, and the last values
 
     with Traffic() as learning:
         ppo.learner.update(ppo.rollout, np.random.default_rng(0))
     assert learning.down == []
     assert {tuple(shape) for _, *shape in learning.up} == {(batch,), (64,)}  # row numbers, advantages and returns
+
+
+@pytest.mark.filterwarnings("ignore:.*no effect")
+def test_a_rival_with_a_users_recurrent_network_learns_on_its_device(tmp_path, monkeypatch):
+    """A rival keeps its decisions in numpy. With `ppo.keep` below 1, it also feeds the dropped ones to its network."""
+    first = train_tiny(tmp_path, {"game": "ludicitude", "total_steps": UPDATE, "ppo.keep": 0.5}, network=cnn.Recurrent)
+    config = load_config(
+        TINY, {"game": "ludicitude", "precision": "fp32", "pool": {"rivals": [str(first)], "share": 1}}
+    )
+    code = UserCode.read(["builtin", cnn.Recurrent])
+    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("cpu"), Ranks.alone())
+    ppo.versus.reset()
+    _, results = ppo.play()
+    (rival,) = (agent for agent in ppo.versus.opponent.walk() if isinstance(agent, Rival))
+    rival.learner.network.to("meta")
+    rival.learner.device = torch.device("meta")
+    monkeypatch.setattr(rival.learner.optimiser, "step", lambda rate_share: None)  # meta has no fused Adam
+    with Traffic():
+        rival.learn(results, np.random.default_rng(0))
+    assert all(parameter.grad.is_meta for parameter in rival.learner.network.parameters())

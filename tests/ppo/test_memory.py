@@ -47,7 +47,7 @@ def test_minibatches_give_each_kept_decision_once_and_as_it_was_in_play(game, ne
     config = load_config(TINY, {"game": game, "precision": "fp32", "opponent": "pool", "ppo.n_steps": 24, **MEMORY})
     code, rng = UserCode.read(network), np.random.default_rng(0)
     torch.manual_seed(0)
-    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("cpu"), Ranks())
+    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("cpu"), Ranks.alone())
     ppo.versus.rng = rng
     ppo.versus.reset()
     for _ in range(2):  # the second rollout begins in the middle of games

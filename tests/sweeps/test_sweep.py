@@ -23,7 +23,7 @@ from fantomes_training.reports.table import summarise
 from fantomes_training.runs.user_code import UserCode
 from fantomes_training.sweeps.folder import SweepFolder
 from fantomes_training.sweeps.plan import make_plan
-from fantomes_training.sweeps.search import Search
+from fantomes_training.sweeps.search import SearchQueue
 from running import (
     COMMAND,
     TINY,
@@ -233,14 +233,14 @@ def test_new_seeds_meet_the_weights_that_the_first_met_or_none(tmp_path):
 
 def search_in(path, trials):
     plan = make_plan(SCORED, None, None, None, {"ppo.learning_rate": (1e-4, 1)}, trials, UserCode.read())
-    return Search(SweepFolder(path), SweepFolder(path).begin(plan, False))
+    return SearchQueue(SweepFolder(path), SweepFolder(path).begin(plan, False))
 
 
 def finish(search, task, score):
     (run := search.folder.path / task.runs[0]).mkdir()
     (run / "metrics.csv").write_text(f"steps,eval/score\n1024,{score}\n")
     search.folder.record(run.name, None)
-    search.close(task)
+    search.note_ended(task)
 
 
 def test_a_search_stops_returning_to_rates_that_diverge(tmp_path):
@@ -253,16 +253,29 @@ def test_a_search_stops_returning_to_rates_that_diverge(tmp_path):
     assert sum(failures[20:]) <= 5  # if it never saw them, all 20 would fail
 
 
+@pytest.mark.parametrize(("trials", "expected"), [(6, 6), (9, 6), (5, 5)])
+def test_a_search_never_tries_a_setting_twice(tmp_path, trials, expected):
+    grid = {"network.symmetry": [True, False]}
+    plan = make_plan(SCORED, None, None, grid, {"network.blocks": (1, 3)}, trials, UserCode.read())
+    search = SearchQueue(SweepFolder(tmp_path), SweepFolder(tmp_path).begin(plan, False))
+    tried = []
+    while claim := search.claim():
+        task = claim[0]
+        tried.append(tuple(task.settings.values()))
+        finish(search, task, task.settings["network.blocks"] / 4)
+    assert len(tried) == len(set(tried)) == expected
+
+
 def test_a_trial_is_pruned_by_its_last_score_not_its_best(tmp_path):
     search = search_in(tmp_path, 5)
     *earlier, last = (search.claim()[0] for _ in range(5))
     for task in earlier:
-        search.report(task, 0.2, 0.5)
-        search.report(task, 0.4, 0.5)
+        search.note_score(task, 0.2, 0.5)
+        search.note_score(task, 0.4, 0.5)
         finish(search, task, 0.5)
-    search.report(last, 0.2, 0.9)
+    search.note_score(last, 0.2, 0.9)
     with pytest.raises(optuna.TrialPruned):
-        search.report(last, 0.4, 0.1)
+        search.note_score(last, 0.4, 0.1)
 
 
 @pytest.mark.parametrize(

@@ -45,7 +45,9 @@ class PPO:
         self.learner = learner
         self.versus = versus
         self.hooks = Hooks()
-        self.runs_user_code = True  # in a rollout, where that code might change the weights of some network
+        # Whether one bf16 copy of each weight serves a whole rollout. That is safe only if no user code runs in the
+        # rollout, since such code might change a weight and then compute with the stale copy.
+        self.keeps_bf16_weights = False
         self.steps = 0  # the learner's decisions so far, over all ranks
         self.epochs = 0
         self.memory = Memory(memory_size(learner.network))
@@ -73,17 +75,17 @@ class PPO:
         learner = self.learner
         learner.set_progress(progress)
         learner.network.eval()
-        taught: Figures = {}
+        teacher_figures: Figures = {}
         if learner.teacher:
-            taught = learner.teacher.before_rollout(self.steps // learner.ranks.count, self.versus.rng)
-        # Autocast keeps its bf16 copies of all weights until its outermost block ends, so they are made only once.
-        with nullcontext() if self.runs_user_code else torch.autocast("cpu", enabled=False):
+            teacher_figures = learner.teacher.before_rollout(self.steps // learner.ranks.count, self.versus.rng)
+        # Autocast clears its cache when the outermost block ends. This block casts nothing, and only delays that.
+        with torch.autocast("cpu", enabled=False) if self.keeps_bf16_weights else nullcontext():
             figures, results = self.play()
         learner.network.train()
         for name, value in learner.update(self.rollout, self.versus.rng).items():
             figures[f"train/{name}"] = value
         self.epochs += learner.config.n_epochs
-        return figures | taught, results
+        return figures | teacher_figures, results
 
     @torch.no_grad()
     def play(self) -> tuple[Figures, Results]:

@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import psutil
 import safetensors.torch
@@ -48,8 +48,8 @@ def check_ranks_can_train(device: str) -> None:
 class Ranks:
     """This process's place among the ranks. Every rank must call each exchange, in the same order."""
 
-    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
-        """`environment` is as `torchrun` or the launcher sets it."""
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        """`environment` has the variables that `torchrun` or our launcher sets."""
         self.rank = int(environment.get("RANK", 0))
         self.count = int(environment.get("WORLD_SIZE", 1))
         self.local_rank = int(environment.get("LOCAL_RANK", 0))
@@ -59,6 +59,16 @@ class Ranks:
         self._nccl: Any = None  # the process group for gradients and weights, if they do not go over gloo
         self._until_left = ExitStack()
         self._has_heartbeat = False
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """As this process was started. Without `torchrun` or our launcher, it is the only rank."""
+        return cls(os.environ)
+
+    @classmethod
+    def alone(cls) -> Self:
+        """One rank that exchanges nothing, even in a process that is also one of several."""
+        return cls({})
 
     @contextmanager
     def joined(self) -> Iterator[None]:

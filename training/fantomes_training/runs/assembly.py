@@ -46,7 +46,7 @@ def assemble(
     side = None if config.role is None else game.roles.index(config.role)
     versus = Versus(teacher.game if teacher else game, config.ppo.num_envs, opponent, side, self_play)
     ppo = PPO(learner, versus, config.draw_reward, code.reward)
-    ppo.runs_user_code = code.reward is not None or code.opponent is not None
+    ppo.keeps_bf16_weights = code.reward is None and code.opponent is None
 
     if code.opponent and opponent:
         evaluation_opponent = opponent
@@ -101,4 +101,4 @@ def _rival(source: Source, learner: Learner, code: UserCode) -> Rival:
         config = PPOConfig.parse(checkpoint.manifest.config.get("ppo", {}), source.name)
         fresh_network = network_maker(checkpoint, learner.game, code.networks)
         network = fill(fresh_network(), checkpoint).eval().to(learner.device)
-    return Rival(Learner(network, learner.game, config, learner.bf16, Ranks({})), fresh_network)
+    return Rival(Learner(network, learner.game, config, learner.bf16, Ranks.alone()), fresh_network)

@@ -60,7 +60,7 @@ class Callbacks(Hooks):
         }
         self._set_progress(progress)
         ppo.hooks = self
-        ppo.runs_user_code = True
+        ppo.keeps_bf16_weights = False
         self._callbacks.init_callback(model)
         self._callbacks.on_training_start(self._locals, {})
 
@@ -71,7 +71,7 @@ class Callbacks(Hooks):
         self._locals["iteration"] += 1
         self._set_progress(progress)
         if self._config.minutes:
-            self._resize_progress_bars()
+            self._resize_progress_bars(self._callbacks)
         for name, value in figures.items():
             model.logger.record(name, value)
         model.logger.dump(self._ppo.steps)
@@ -143,13 +143,16 @@ class Callbacks(Hooks):
         self._model._current_progress_remaining = 1 - progress
         self._model._total_timesteps = self._locals["total_timesteps"] = total
 
-    def _resize_progress_bars(self) -> None:
+    def _resize_progress_bars(self, callback: BaseCallback) -> None:
         """SB3's bar reads the total only once."""
-        first_step = self._model._num_timesteps_at_start
-        for callback in self._callbacks.callbacks:
-            if isinstance(callback, ProgressBarCallback):
-                callback.pbar.reset(total=self._model._total_timesteps - first_step)
-                callback.pbar.update(self._ppo.steps - first_step)
+        if isinstance(callback, CallbackList):
+            for member in callback.callbacks:
+                self._resize_progress_bars(member)
+        elif isinstance(callback, ProgressBarCallback):
+            bar = callback.pbar
+            bar.total = self._model._total_timesteps - self._model._num_timesteps_at_start
+            bar.n = self._ppo.steps - self._model._num_timesteps_at_start
+            bar._prog.update(bar._task_id, total=bar.total)  # tqdm's own `reset` raises on a rich bar
 
     def _changed_settings(self) -> dict[str, Any]:
         """The present value of each setting that a callback has ever changed."""

@@ -45,6 +45,12 @@ class Origin(Schema):
 
 @dataclass(frozen=True)
 class Experiment:
+    """A config, the user's code and the weights that a run meets.
+
+    Code is known by its `Fingerprint`, which is compared in three steps. Code with another name, or with other
+    arguments, is other code, and a resume refuses it. Code that differs only in its source is an edit.
+    """
+
     config: Config  # it knows which of its keys were set
     code: Mapping[str, Fingerprint] = field(default_factory=dict)  # the user's, by argument of `train`
     weights: Mapping[str, str] = field(default_factory=dict)  # the hash behind each checkpoint name that it meets
@@ -108,8 +114,10 @@ class Experiment:
         for argument, old in self.code.items():
             new = asked.code[argument]
             if old.has_code_of(new):
-                kept = {"fingerprint": old.fingerprint} if old.name else {}  # as its other seeds have it
-                code[argument] = new.model_copy(update=kept | {"edited_from": old.edited_from})
+                # The stored hash stays, so that the run still matches its other seeds. A record with no name is from
+                # a release that stored too little to compare, and takes today's hash.
+                fingerprint = old.fingerprint if old.name else new.fingerprint
+                code[argument] = new.model_copy(update={"fingerprint": fingerprint, "edited_from": old.edited_from})
                 continue
             message = f"{folder} was started with the {argument} {new.name}, and this one's code or state differs"
             warnings.warn(message, stacklevel=2)
@@ -134,8 +142,9 @@ class Experiment:
         if ("network" in self.code) != ("network" in asked.code):
             name = self.config.network_name if "network" in self.code else BUILT_IN
             raise FantomesError(f"{folder} trains another network; resume it with {how_to_give('network', name)} first")
-        for argument in asked.code.keys() - self.code.keys():
-            raise FantomesError(f"{folder} was started without {how_to_give(argument, None)}; resume it without")
+        added = asked.code.keys() - self.code.keys()
+        if added:
+            raise FantomesError(f"{folder} was started without {how_to_give(min(added), None)}; resume it without")
         for argument, old in self.code.items():
             if argument not in asked.code:
                 raise FantomesError(f"{folder} was started with {how_to_give(argument, old.name)}; resume it with that")

@@ -119,12 +119,14 @@ class Checkpoints:
             return
         merits = {folder: merit for folder in saved if (merit := _merit(folder))}
         best_first = sorted(merits, key=merits.__getitem__, reverse=True)
-        best = next(filter(is_intact, best_first), saved[-1])
+        alike = _measured_like_latest(list(merits))
+        best = next((folder for folder in best_first if folder in alike and is_intact(folder)), saved[-1])
+        best_of_the_others = next((folder for folder in best_first if folder not in alike), None)
         for copy, source in ((self._run / "latest", saved[-1]), (self._run / "best", best)):
             if _merit(copy) != merits[source] or not is_intact(copy):
                 _copy(source, copy)
         for folder in saved[: -self._keep]:
-            if folder != best:
+            if folder not in (best, best_of_the_others):
                 shutil.rmtree(rename(folder, folder.with_name(PARTIAL + folder.name)))
 
     def _numbered(self, steps: int) -> Path:
@@ -133,6 +135,15 @@ class Checkpoints:
 
 def _copy(source: Path, target: Path) -> None:
     write_folder(target, {file.name: file.read_bytes() for file in source.iterdir() if file.is_file()})
+
+
+def _measured_like_latest(folders: list[Path]) -> list[Path]:
+    """A resume may turn on or off a setting of play that makes exploitability sampled, and not exact."""
+    manifests = {folder: Checkpoint.open(folder).manifest for folder in folders}
+    if all(manifest.exploitability is None for manifest in manifests.values()):
+        return folders
+    is_sampled = {folder: bool(manifest.hunch) for folder, manifest in manifests.items()}
+    return [folder for folder in folders if is_sampled[folder] == is_sampled[folders[-1]]]
 
 
 def _merit(folder: Path) -> tuple[float, float, int] | None:

@@ -24,14 +24,14 @@ _TIME_TO_EXIT = 10  # seconds that a rank gets to end and to leave its error, on
 def launched(count: int, work: Callable[[], object]) -> Iterator[Ranks]:
     """This process's `Ranks`, joined. With a `count` above 1, it first starts the others, which each do `work`."""
     with ExitStack() as stack:
-        ranks = stack.enter_context(_other_ranks(count, work)) if count > 1 else Ranks()
+        ranks = stack.enter_context(_other_ranks(count, work)) if count > 1 else Ranks.from_environment()
         with ranks.joined():
             yield ranks
 
 
 @contextmanager
 def _other_ranks(count: int, work: Callable[[], object]) -> Iterator[Ranks]:
-    if Ranks().count > 1:
+    if Ranks.from_environment().count > 1:
         raise FantomesError("torchrun has started the ranks already; leave out `ranks=`")
     with ExitStack() as stack:
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))

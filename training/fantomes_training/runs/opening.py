@@ -35,7 +35,7 @@ class Start(NamedTuple):
 
 
 @contextmanager
-def open_run(request: Request, ranks: Ranks, signals: list[int], bar: ProgressBar) -> Iterator[Trainer]:
+def open_run(request: Request, ranks: Ranks, received_signals: list[int], bar: ProgressBar) -> Iterator[Trainer]:
     """A trainer that is ready to `learn`. Only rank 0 touches the folder, and only once nothing more can be refused."""
     config = request.config
     with ExitStack() as stack:
@@ -44,18 +44,19 @@ def open_run(request: Request, ranks: Ranks, signals: list[int], bar: ProgressBa
         stack.enter_context(seeded(config.seed, device))
         agents = _read_agents(request, ranks)
         ppo, evaluation_opponent = assemble(config, request.code, agents, device, ranks)
-        trainer = Trainer(request, ppo, evaluation_opponent, signals, bar)
+        trainer = Trainer(request, ppo, evaluation_opponent, received_signals, bar)
 
-        start = Start(0, 0.0, {})
-        if ranks.leads:
+        if not ranks.leads:
+            _begin(trainer, Start(0, 0.0, {}), request, ranks)  # which gives it rank 0's start
+        else:
             stack.enter_context(claimed(request.path, request.resume))
             experiment = _experiment(request, agents, ranks)
             start = _load_weights(ppo.learner, trainer.checkpoints, agents.get(config.init_from or ""))
             trainer.checkpoints.tidy()
-        _begin(trainer, start, request, ranks)
-        if ranks.leads and not trainer.is_finished:
-            experiment.write(request.path)
-            trainer.metrics = stack.enter_context(closing(MetricsWriter(request.path, ppo.steps)))
+            _begin(trainer, start, request, ranks)
+            if not trainer.is_finished:
+                experiment.write(request.path)
+                trainer.metrics = stack.enter_context(closing(MetricsWriter(request.path, ppo.steps)))
         yield trainer
 
 
@@ -94,7 +95,10 @@ def _load_weights(learner: Learner, checkpoints: Checkpoints, init_from: Source 
 
 
 def _begin(trainer: Trainer, start: Start, request: Request, ranks: Ranks) -> None:
-    """Every rank takes rank 0's weights and `start`, deals its games, and restores each of its parts."""
+    """Every rank takes rank 0's weights and `start`, deals its games, and restores each of its parts.
+
+    The added losses are made here, because they may copy the network's first weights.
+    """
     ppo = trainer.ppo
     network = ppo.learner.network
     load_weights(network, ranks.tensors_from(0, network.state_dict()), "rank 0")

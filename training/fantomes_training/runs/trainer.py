@@ -34,8 +34,9 @@ class Trainer:
     """One rank's side of a run. All ranks go through the loop together, and rank 0 alone evaluates and writes."""
 
     def __init__(
-        self, request: Request, ppo: PPO, evaluation_opponent: Agent, signals: list[int], bar: ProgressBar
+        self, request: Request, ppo: PPO, evaluation_opponent: Agent, received_signals: list[int], bar: ProgressBar
     ) -> None:
+        """A signal handler appends to `received_signals` while the trainer runs."""
         self.ppo = ppo
         self.checkpoints = Checkpoints(request.path, request.config.keep_checkpoints)
         self.metrics: MetricsWriter | None = None  # on rank 0
@@ -45,7 +46,7 @@ class Trainer:
         self._ranks = ppo.learner.ranks
         self._pool = ppo.versus.opponent if isinstance(ppo.versus.opponent, Pool) else None
         self._evaluation_opponent = evaluation_opponent
-        self._signals = signals
+        self._received_signals = received_signals
         self._bar = bar
         self._callbacks: Callbacks | None = None
         self._started_at = 0.0  # when training would have started, had it never been stopped
@@ -77,10 +78,11 @@ class Trainer:
         is_stopped = False
         with self._bar:
             while not (self.is_finished or is_stopped or signal):
-                steps_before, progress_before = self.ppo.steps, self.progress
+                steps_before = self.ppo.steps
+                progress_before = self.progress
                 try:
                     row = self._update()
-                except PracticeAbandoned:
+                except PracticeAbandoned:  # a signal came while a rival was being retrained, which can take minutes
                     signal = self._signal()
                     self._save({})
                     break
@@ -101,7 +103,8 @@ class Trainer:
         return self.is_finished
 
     def _start(self) -> None:
-        config, steps = self._config, self.ppo.steps
+        config = self._config
+        steps = self.ppo.steps
         if steps:
             self._bar.say(f"resuming {self._request.path} from step {steps:,}")
         rollout = config.ppo.num_envs * config.ppo.n_steps * self._ranks.count
@@ -117,13 +120,14 @@ class Trainer:
 
     def _update(self) -> Figures:
         """One rollout and one update. Returns their row of the metrics."""
-        ppo, pool = self.ppo, self._pool
+        ppo = self.ppo
+        pool = self._pool
         steps_before = ppo.steps
         started_at = time.monotonic()
         try:
-            before = pool.before_rollout(ppo.steps, ppo.versus.rng, lambda: bool(self._signal())) if pool else {}
+            pool_before = pool.before_rollout(ppo.steps, ppo.versus.rng, lambda: bool(self._signal())) if pool else {}
             figures, results = ppo.play_and_learn(self.progress)
-            after = pool.after_update(results, ppo.versus.rng) if pool else {}
+            pool_after = pool.after_update(results, ppo.versus.rng) if pool else {}
         except FloatingPointError as error:
             raise TrainingError(
                 f"{error} at step {ppo.steps:,}; the last checkpoint is intact. "
@@ -132,11 +136,11 @@ class Trainer:
         speed = (ppo.steps - steps_before) / (time.monotonic() - started_at)
         (self.seconds,) = self._ranks.maximum(time.monotonic() - self._started_at)
         self._bar.update(self.progress, f"{ppo.steps:,} steps, {speed:,.0f}/s")
-        return figures | before | after | {"time/seconds": self.seconds, "time/steps_per_second": speed}
+        return figures | pool_before | pool_after | {"time/seconds": self.seconds, "time/steps_per_second": speed}
 
     def _signal(self) -> int:
         """The number of a signal that any rank has received, or 0."""
-        (number,) = self._ranks.maximum(max(self._signals, default=0))
+        (number,) = self._ranks.maximum(max(self._received_signals, default=0))
         return int(number)
 
     def _callback_stops(self) -> bool:
@@ -154,7 +158,9 @@ class Trainer:
         return is_short and now > before
 
     def _evaluate(self) -> Figures:
-        config, learner, opponent = self._config, self.ppo.learner, self._evaluation_opponent
+        config = self._config
+        learner = self.ppo.learner
+        opponent = self._evaluation_opponent
         if not self._ranks.leads or not config.evaluation.games:
             return {}
         profile = profile_of(config.game)
@@ -184,7 +190,9 @@ class Trainer:
             self.checkpoints.save(self.ppo.steps, encode(self._manifest(row), files))
 
     def _manifest(self, row: Figures) -> Manifest:
-        config, code, learner = self._config, self._request.code, self.ppo.learner
+        config = self._config
+        code = self._request.code
+        learner = self.ppo.learner
         return Manifest(
             game=learner.game.name,
             rules_version=learner.game.rules_version,

@@ -11,11 +11,10 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import torch
-
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, check_count
 from fantomes_training.agents.own_networks import Networks
+from fantomes_training.agents.random_state import keeping_random_state
 from fantomes_training.agents.specs import Spec, read_spec
 from fantomes_training.config import Config, ConfigSource, load_config, stages_of
 from fantomes_training.config.idle import warn_of_idle_keys
@@ -63,14 +62,17 @@ def train(
     settings = load_config(config, overrides)
     if stage is not None and check_count("stage", stage) > len(settings.stages):
         raise FantomesError(f"there is no stage {stage}: this config has {len(settings.stages) or 'no'} stages")
-    if check_count("ranks", ranks) > 1 or Ranks().count > 1:
+    if check_count("ranks", ranks) > 1 or Ranks.from_environment().count > 1:
         for each in stages_of(settings):
             check_ranks_can_train(each.device)
             check_memory(each, each.make_game(), ranks)
 
-    source_run = run_of(config)
-    default_path = source_run or Path("runs", default_name(config, settings))
-    source = Experiment.find(source_run)
+    # `config` may be a run's folder or its config.yaml. A shipped name such as `geister` then keeps the weights
+    # that it had for that run, even if a later release has given it others.
+    config_run = run_of(config)
+    its_experiment = Experiment.find(config_run)
+    pins = its_experiment.shipped_weights() if its_experiment else {}
+    default_path = config_run or Path("runs", default_name(config, settings))
     listed = callbacks if isinstance(callbacks, list | tuple) else [callbacks]
     request = Request(
         config=settings,
@@ -78,14 +80,25 @@ def train(
         code=UserCode.read(network, reward, loss),
         resume=resume,
         opponent=opponent,
-        pins=source.shipped_weights() if source else {},  # in a run's config, a name means what it did for that run
+        pins=pins,
         first_stage=stage,
         callbacks=[callback for callback in listed if callback],
         monitor=monitor,
         progress=progress,
     )
-    code: Any = {"network": network, "reward": reward, "loss": loss, "callbacks": callbacks, "opponent": opponent}
-    on_other_ranks = partial(train, config, request.path, overrides=overrides, resume=resume, stage=stage, **code)
+    on_other_ranks = partial(
+        train,
+        config,
+        request.path,
+        overrides=overrides,
+        resume=resume,
+        network=network,
+        reward=reward,
+        loss=loss,
+        callbacks=callbacks,
+        opponent=opponent,
+        stage=stage,
+    )
     with launched(ranks, on_other_ranks) as group:
         carry_out(request, group)
     return request.path
@@ -95,34 +108,37 @@ def carry_out(request: Request, ranks: Ranks) -> None:
     """Train the run, or its stages in turn. Every rank calls this."""
     bar = ProgressBar(request.progress and ranks.leads)
     with (
-        deferred_signals(acknowledged=bar.shown) as signals,
+        deferred_signals(acknowledged=bar.shown) as received_signals,
         explained_disk_errors(request.path),
-        torch.random.fork_rng(devices=[]),  # the caller's generator is left as it was
+        keeping_random_state(),
         closing(remaining_stages(_completed(request, ranks), ranks, bar)) as stages,
     ):
         for stage in stages:
-            with open_run(stage, ranks, signals, bar) as trainer:
+            with open_run(stage, ranks, received_signals, bar) as trainer:
                 if not trainer.learn():
                     break
 
 
 def _completed(request: Request, ranks: Ranks) -> Request:
-    """The request with what it takes over from the run that it resumes, which only rank 0 can read."""
+    """The request with the parts that depend on the run that it resumes: pins, opponent and value bound.
+
+    Only rank 0 can read that run, so it sends the others what they need.
+    """
     resumed = Experiment.find(request.path) if request.resume and ranks.leads else None
     pins = ranks.from_leader(lambda: dict(resumed.weights if resumed else request.pins))
     code = request.code
     if request.opponent is not None:
         code = code.against(read_spec(request.opponent, code.networks, pins), request.config.game)
+    if ranks.leads and not resumed:  # a resume compares the code itself
+        code.check_is_given(request.config)
+    for stage in stages_of(request.config):
+        code.check_loss_options(stage.loss_options)
+    warn_of_idle_keys(stages_of(request.config), code.fingerprints)
 
     config = request.config
     if code.reward and not code.network and "network.value_bound" not in config.set_keys():
         bound = ranks.from_leader(lambda: resumed.config.network.value_bound if resumed else None)
         config = _with_value_bound(config, bound)  # by default none, since a shaped return can be of any size
-    if ranks.leads and not resumed:  # a resume compares the code itself
-        code.check_is_given(config)
-    for stage in stages_of(config):
-        code.check_loss_options(stage.loss_options)
-    warn_of_idle_keys(stages_of(request.config), code.fingerprints)
     return replace(request, config=code.named_in(config), code=code, pins=pins)
 
 

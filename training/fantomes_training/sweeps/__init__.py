@@ -1,4 +1,12 @@
-"""`sweep`: many runs of one config, over seeds, a grid or a search, and their ranking."""
+"""`sweep`: many runs of one config, over seeds, a grid or a search, and their ranking.
+
+A setting is one value for each key that varies, and is trained once with each seed. A job is a process that trains.
+A task is what a job claims at a time: in a grid, one run; in a search, a trial, which is one setting with all seeds.
+A test is one way to evaluate, and settings are ranked only within a test.
+
+Read on in `plan.py` (what to train), `folder.py` (where it is stored), `grid.py` and `search.py` (the queues of tasks),
+`jobs.py` (the processes) and `ranking.py` (the result).
+"""
 
 import pickle
 import warnings
@@ -19,11 +27,10 @@ from fantomes_training.runs import machine
 from fantomes_training.runs.folder import default_name
 from fantomes_training.runs.user_code import UserCode
 from fantomes_training.sweeps.folder import SweepFolder
-from fantomes_training.sweeps.grid import Grid
-from fantomes_training.sweeps.jobs import train_all
-from fantomes_training.sweeps.plan import Plan, make_plan, pinned
+from fantomes_training.sweeps.grid import TaskQueue
+from fantomes_training.sweeps.jobs import queue_of, train_all
+from fantomes_training.sweeps.plan import Plan, make_plan, with_pinned_names
 from fantomes_training.sweeps.ranking import Row, best_config_name, fresh_figures, ranked
-from fantomes_training.sweeps.search import work_of
 
 
 def sweep(
@@ -58,18 +65,18 @@ def sweep(
     plan = make_plan(config, overrides, seeds, grid, search, trials, code)
     pickled_code = _pickled(code)
     job_count = _job_count(jobs, plan)
-    name = default_name(config, plan.config_of(plan.extremes()[0], 0))
+    name = default_name(config, plan.config_of(plan.first_setting(), 0))
     folder = SweepFolder(Path("runs", f"{name}-sweep") if out is None else user_path(out))
 
     bar = ProgressBar(progress)
     with machine.explained_disk_errors(folder.path):
-        work = work_of(folder, folder.begin(plan, resume))
-        _announce(work, job_count, bar)
-        train_all(work, job_count, pickled_code, bar)
-        rows = ranked(work)
+        queue = queue_of(folder, folder.begin(plan, resume))
+        _announce(queue, job_count, bar)
+        train_all(queue, job_count, pickled_code, bar)
+        rows = ranked(queue)
         for winner in [row for row in rows if row["rank"] == 1]:
             try:
-                best = _write_best(winner, rows, work, code, bar)
+                best = _write_best(winner, rows, queue, code, bar)
                 winner |= fresh_figures(winner, best, code.networks, bar.shown)
             except FantomesError as error:  # its weights, or its opponent's, were deleted
                 warnings.warn(f"the winner cannot be scored again: {error}", stacklevel=2)
@@ -100,20 +107,20 @@ def _job_count(jobs: int | None, plan: Plan) -> int:
     return jobs
 
 
-def _announce(work: Grid, job_count: int, bar: ProgressBar) -> None:
-    plan = work.plan
+def _announce(queue: TaskQueue, job_count: int, bar: ProgressBar) -> None:
+    plan = queue.plan
     unit = "trial" if plan.search else "run"
     plural = "s" if plan.size > 1 else ""
-    bar.say(f"{work.folder.path}: {plan.size} {unit}{plural}, {job_count} at a time")
+    bar.say(f"{queue.folder.path}: {plan.size} {unit}{plural}, {job_count} at a time")
     if plan.trials and plan.size < plan.trials:
         bar.say(f"the search has only {plan.size} different settings, and tries each once")
 
 
-def _write_best(winner: Row, rows: list[Row], work: Grid, code: UserCode, bar: ProgressBar) -> Config:
+def _write_best(winner: Row, rows: list[Row], queue: TaskQueue, code: UserCode, bar: ProgressBar) -> Config:
     """Write the config that trains the winner again, and return it. It names the code and the weights that it needs."""
-    path = work.folder.path / best_config_name(winner, rows)
-    config = pinned(work.plan.config_of(winner["settings"], winner["seed"]), work.plan.weights)
-    with work.folder.lock:
+    path = queue.folder.path / best_config_name(winner, rows)
+    config = with_pinned_names(queue.plan.config_of(winner["settings"], winner["seed"]), queue.plan.weights)
+    with queue.folder.lock:
         write_atomically(path, as_yaml(code.with_loss_keywords(config)))
         if path.name != "best.yaml":  # a resume may have added the second test
             path.with_name("best.yaml").unlink(missing_ok=True)

@@ -29,7 +29,7 @@ _LONGEST_NAME = 100
 
 
 class Task(NamedTuple):
-    """The runs of one setting, for one job to train in turn."""
+    """One setting with some of its seeds. A job that claims it trains those runs in turn."""
 
     settings: Settings
     seeds: list[int]

@@ -1,4 +1,4 @@
-"""A grid's work, as tasks that any process on any machine may claim."""
+"""The queue of a sweep's tasks, which any process on any machine may claim."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -13,8 +13,8 @@ from fantomes_training.sweeps.folder import SweepFolder, Task
 from fantomes_training.sweeps.plan import Plan
 
 
-class Grid:
-    """Every combination with every seed. Each run is a task."""
+class TaskQueue:
+    """The tasks of a grid: one for each combination and seed. `SearchQueue` has those of a search."""
 
     def __init__(self, folder: SweepFolder, plan: Plan) -> None:
         self.folder = folder
@@ -24,8 +24,8 @@ class Grid:
         self.elsewhere: list[Task] = []  # held by other processes, and claimed here if those die
         self._unseen = self._tasks()
 
-    def experiments(self) -> list[Task]:
-        """Each setting with all its seeds."""
+    def settings(self) -> list[Task]:
+        """Each setting with all its seeds, for the ranking."""
         return [Task(settings, self.plan.seeds) for settings in self.plan.combinations()]
 
     def claim(self) -> tuple[Task, AbstractContextManager[Any]] | None:
@@ -35,7 +35,7 @@ class Grid:
             for task in chain(self.elsewhere.copy(), self._unseen):
                 self.elsewhere = [other for other in self.elsewhere if other is not task]
                 if self._task_has_ended(task, outcomes):
-                    self.close(task)
+                    self.note_ended(task)
                     continue
                 lock = self.folder.take(task)
                 if lock:
@@ -44,7 +44,10 @@ class Grid:
         return None
 
     def has_ended(self) -> bool:
-        """Whether every task has, so that no job needs to start."""
+        """Whether every task has, so that no job needs to start.
+
+        It finds out by claiming one and releasing it. That moves this queue on, and in a search may create a trial.
+        """
         claim = self.claim()
         if claim is None:
             return not self.elsewhere
@@ -64,10 +67,10 @@ class Grid:
                 break
         return evaluation
 
-    def report(self, task: Task, share: float, merit: float) -> None:
+    def note_score(self, task: Task, share: float, merit: float) -> None:
         """Note how the task's first seed does after this share of its budget. Only a search reads that."""
 
-    def close(self, task: Task) -> None:
+    def note_ended(self, task: Task) -> None:
         """Note that the task has ended."""
         self.ended += 1
 

@@ -29,9 +29,9 @@ from fantomes_training.output import Interrupted, ProgressBar, TrainingError
 from fantomes_training.runs.machine import deferred_signals, start_process
 from fantomes_training.runs.request import Request
 from fantomes_training.sweeps.folder import SweepFolder, Task
-from fantomes_training.sweeps.grid import Grid
+from fantomes_training.sweeps.grid import TaskQueue
 from fantomes_training.sweeps.plan import Plan
-from fantomes_training.sweeps.search import work_of
+from fantomes_training.sweeps.search import SearchQueue
 
 _TICK = 0.2  # seconds
 
@@ -47,10 +47,10 @@ class _Status(NamedTuple):
 class _Job:
     """The sweep's handle on one process."""
 
-    def __init__(self, work: Grid, code: bytes) -> None:
+    def __init__(self, queue: TaskQueue, pickled_code: bytes) -> None:
         self.status = _Status()
         self.pipe, theirs = Pipe()
-        self.process = start_process(_work, (theirs, work.folder.path, work.plan, code), {})
+        self.process = start_process(_job_main, (theirs, queue.folder.path, queue.plan, pickled_code), {})
         theirs.close()  # so that reading from `pipe` ends when the process does
 
     def ask_to_stop(self) -> None:
@@ -58,14 +58,18 @@ class _Job:
             self.pipe.send(None)
 
 
-def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
-    """Run `count` jobs until every task has ended, here or on another machine. `code` is a pickled `UserCode`."""
-    if work.has_ended():
+def queue_of(folder: SweepFolder, plan: Plan) -> TaskQueue:
+    return SearchQueue(folder, plan) if plan.search else TaskQueue(folder, plan)
+
+
+def train_all(queue: TaskQueue, count: int, pickled_code: bytes, bar: ProgressBar) -> None:
+    """Run `count` jobs until every task has ended, here or on another machine."""
+    if queue.has_ended():
         return
-    unit = "trials" if work.plan.search else "runs"
+    unit = "trials" if queue.plan.search else "runs"
     deaths: Counter[str | None] = Counter()
     with deferred_signals(bar.shown) as signals, bar:
-        jobs = [_Job(work, code) for _ in range(count)]
+        jobs = [_Job(queue, pickled_code) for _ in range(count)]
         try:
             while jobs and not signals:
                 ready = wait([job.pipe for job in jobs], _TICK)
@@ -74,11 +78,11 @@ def train_all(work: Grid, count: int, code: bytes, bar: ProgressBar) -> None:
                         continue
                     jobs.remove(job)
                     if job.process.exitcode and not signals:
-                        _note_death(job, deaths, work.folder, bar)
-                        jobs.append(_Job(work, code))
-                ended = max((job.status.ended for job in jobs), default=work.size)
+                        _note_death(job, deaths, queue.folder, bar)
+                        jobs.append(_Job(queue, pickled_code))
+                ended = max((job.status.ended for job in jobs), default=queue.size)
                 done = ended + sum(job.status.share for job in jobs)
-                bar.update(done / work.size, f"{ended} of {work.size} {unit}")
+                bar.update(done / queue.size, f"{ended} of {queue.size} {unit}")
         finally:
             _stop(jobs, bar)
     if signals:
@@ -129,54 +133,56 @@ def _stop(jobs: list[_Job], bar: ProgressBar) -> None:
                     jobs.remove(job)
 
 
-def _work(sweep: Connection, folder: Path, plan: Plan, code: bytes) -> None:
+def _job_main(pipe: Connection, folder: Path, plan: Plan, pickled_code: bytes) -> None:
     """All that a job's process does."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the sweep passes Ctrl-C on
-    threading.Thread(target=_obey, args=(sweep,), daemon=True).start()
+    threading.Thread(target=_watch_pipe, args=(pipe,), daemon=True).start()
     os.dup2(2, 1)  # what a user's network prints is no result
     sys.stdout = sys.stderr
-    warnings.showwarning = lambda message, *_, **__: sweep.send(UserWarning(str(message)))
+    warnings.showwarning = lambda message, *_, **__: pipe.send(UserWarning(str(message)))
     warnings.simplefilter("ignore", IdleKeyWarning)  # the sweep has warned of the keys that none of its runs reads
     try:
-        _Worker(sweep, work_of(SweepFolder(folder), plan), code).train_tasks()
+        _TaskTrainer(pipe, queue_of(SweepFolder(folder), plan), pickled_code).train_tasks()
     except (FantomesError, TrainingError, OSError, Interrupted) as error:
-        sweep.send(error)
+        pipe.send(error)
     sys.stderr.flush()
     os._exit(0)  # everything is saved, and unloading torch takes a second
 
 
-def _obey(sweep: Connection) -> None:
+def _watch_pipe(pipe: Connection) -> None:
     """A thread of a job. Any message asks it to stop, and it ends at once if the sweep's process has gone."""
     with suppress(EOFError, OSError):
         while True:
-            sweep.recv()
+            pipe.recv()
             signal.raise_signal(signal.SIGTERM)  # a run that is training saves first
     os._exit(0)
 
 
-class _Worker:
-    def __init__(self, sweep: Connection, work: Grid, code: bytes) -> None:
-        self._sweep = sweep
-        self._work = work
-        self._code = code
+class _TaskTrainer:
+    """Within a job's process: claims tasks and trains them, and reports through the pipe."""
+
+    def __init__(self, pipe: Connection, queue: TaskQueue, pickled_code: bytes) -> None:
+        self._pipe = pipe
+        self._queue = queue
+        self._pickled_code = pickled_code
 
     def train_tasks(self) -> None:
-        work = self._work
+        queue = self._queue
         while True:
-            claim = work.claim()
-            self._sweep.send(_Status(work.ended))
+            claim = queue.claim()
+            self._pipe.send(_Status(queue.ended))
             if claim:
                 task, lock = claim
                 with lock:
                     self._train_task(task)
-                    work.close(task)
-            elif work.elsewhere:
+                    queue.note_ended(task)
+            elif queue.elsewhere:
                 time.sleep(_TICK)
             else:
                 return
 
     def _train_task(self, task: Task) -> None:
-        folder = self._work.folder
+        folder = self._queue.folder
         for seed, run in task.runs.items():
             if run in folder.finished():
                 continue
@@ -184,14 +190,14 @@ class _Worker:
             try:
                 error = self._error_of_run(task, seed)
             except optuna.TrialPruned:
-                self._sweep.send(f"{name}: pruned")
+                self._pipe.send(f"{name}: pruned")
                 return
             folder.record(run, error)
             if error:
-                self._sweep.send(f"{name}: failed: {error}")
+                self._pipe.send(f"{name}: failed: {error}")
                 return
-            evaluation = self._work.evaluation(task, seed)
-            self._sweep.send(f"{name}: {headline(evaluation) if evaluation else 'finished'}")
+            evaluation = self._queue.evaluation(task, seed)
+            self._pipe.send(f"{name}: {headline(evaluation) if evaluation else 'finished'}")
 
     def _error_of_run(self, task: Task, seed: int) -> str | None:
         """Train one run, and return its error if it fails."""
@@ -209,21 +215,24 @@ class _Worker:
         return None
 
     def _train_run(self, task: Task, seed: int) -> None:
-        work, run = self._work, task.runs[seed]
+        queue = self._queue
+        run = task.runs[seed]
 
         def show(share: float) -> None:
-            self._sweep.send(_Status(work.ended, (task.seeds.index(seed) + share) / len(task.seeds), run))
+            self._pipe.send(_Status(queue.ended, (task.seeds.index(seed) + share) / len(task.seeds), run))
 
         def monitor(share: float, row: dict[str, Any]) -> None:
             show(share)
             if seed == task.seeds[0] and SCORE in row and share < 1:
-                work.report(task, share, merit(row))
+                queue.note_score(task, share, merit(row))
 
         show(0)
         from fantomes_training.ppo.ranks import Ranks  # only now, since a job may find nothing to train
         from fantomes_training.runs.training import carry_out
 
-        config = work.plan.config_of(task.settings, seed)
-        code = replace(pickle.loads(self._code), fingerprints=work.plan.code)  # each run gets a fresh copy
-        pins = work.plan.weights_of(config)
-        carry_out(Request(config, work.folder.path / run, code, resume=True, pins=pins, monitor=monitor), Ranks({}))
+        config = queue.plan.config_of(task.settings, seed)
+        code = replace(pickle.loads(self._pickled_code), fingerprints=queue.plan.code)  # each run gets a fresh copy
+        pins = queue.plan.weights_of(config)
+        carry_out(
+            Request(config, queue.folder.path / run, code, resume=True, pins=pins, monitor=monitor), Ranks.alone()
+        )

@@ -60,6 +60,10 @@ class Plan(Schema):
         """Those of the grid."""
         return [dict(zip(self.grid, values, strict=True)) for values in itertools.product(*self.grid.values())]
 
+    def first_setting(self) -> Settings:
+        """One valid setting, for whatever all settings have in common."""
+        return self.extremes()[0]
+
     def extremes(self) -> list[Settings]:
         """Each combination of the grid, at the low and at the high ends of the search's ranges."""
         if not self.search:
@@ -99,7 +103,7 @@ class Plan(Schema):
         self._check_same_axes(asked, folder)
         if has_trained:  # until then, a user may mend code that made every run fail
             self._check_same_code(asked, folder)
-        settings = self.extremes()[0] | {"seed": 0}
+        settings = self.first_setting() | {"seed": 0}
         then = Experiment(load_config(self.config, settings), self.code, self.weights)
         now = Experiment(load_config(asked.config, settings), asked.code, asked.weights)
         resumed = then.resumed_as(now, folder, may_change=(), has_trained=has_trained)
@@ -138,7 +142,7 @@ class Plan(Schema):
                 )
 
 
-def pinned(config: Config, weights: Mapping[str, str]) -> Config:
+def with_pinned_names(config: Config, weights: Mapping[str, str]) -> Config:
     """The config with each name in `weights` replaced by one that still means those weights."""
 
     def pin(spec: str) -> str:
@@ -190,7 +194,7 @@ def make_plan(
 
     names = code.named_in(first_config).model_dump(include=set(CODE_KEYS.values()), exclude_none=True)
     plan = Plan(
-        # One thread, however many jobs there are, because the weights depend on the number of threads.
+        # By default one thread, however many jobs there are, because the weights depend on the number of threads.
         config=_plain(keys) | names | {"threads": keys.get("threads") or 1},
         seeds=_distinct("seeds", as_read("seed", seeds)) if seeds else [first_config.seed],
         grid={key: _distinct(key, as_read(key, values)) for key, values in choices.items()},
@@ -212,8 +216,11 @@ def _check_given_once(
         raise FantomesError("seeds are neither searched nor given twice; list them with `seeds=`")
 
 
-def _checked(plan: Plan, code: UserCode, source: Experiment | None) -> Plan:
-    """The plan with the weights and the rules that its runs will meet. `source` is the run whose config it has."""
+def _checked(plan: Plan, code: UserCode, config_run: Experiment | None) -> Plan:
+    """The plan with the weights and the rules that its runs will meet.
+
+    If the config is that of a run, `config_run` is that run's experiment, and shipped names keep its weights.
+    """
     configs = [plan.config_of(settings, plan.seeds[0]) for settings in plan.extremes()]
     if plan.search and not all(stages_of(config)[-1].evaluation.games for config in configs):
         raise FantomesError("a search needs scores; set evaluation.games above 0")
@@ -222,7 +229,7 @@ def _checked(plan: Plan, code: UserCode, source: Experiment | None) -> Plan:
         code.check_loss_options(stage.loss_options)
     warn_of_idle_keys(stages, code.fingerprints)
 
-    pins = source.shipped_weights() if source else {}
+    pins = config_run.shipped_weights() if config_run else {}
     weights: dict[str, str] = {}
     for key, spec in dict.fromkeys(named for stage in stages for named in stage.named_agents()):
         with errors_of(key):

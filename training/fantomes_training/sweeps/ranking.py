@@ -10,29 +10,29 @@ from fantomes_training.evaluation.seeds import Evaluation, merit, method_of, ove
 from fantomes_training.intervals import Sample, seeds_interval
 from fantomes_training.output import provenance
 from fantomes_training.sweeps.folder import Task
-from fantomes_training.sweeps.grid import Grid
+from fantomes_training.sweeps.grid import TaskQueue
 
 _FRESH = 2**32  # added to a run's seed, this gives games that no run was evaluated on
 
 Row = dict[str, Any]
 
 
-def ranked(work: Grid) -> list[Row]:
+def ranked(queue: TaskQueue) -> list[Row]:
     """The rows, test by test, and within a test from best to worst.
 
     A test is one way to evaluate: the rules, role, opponent and budget, and the method of measuring. Only a finished
     setting has a rank. The others come after those that have.
     """
-    outcomes = work.folder.outcomes()
+    outcomes = queue.folder.outcomes()
     tests: dict[tuple[str, str], list[tuple[Row, list[Evaluation]]]] = {}
     unmeasured = []
-    for task in work.experiments():
-        config = work.plan.config_of(task.settings, task.seeds[0])
-        row, evaluations = _row(work, task, config, outcomes)
+    for task in queue.settings():
+        config = queue.plan.config_of(task.settings, task.seeds[0])
+        row, evaluations = _row(queue, task, config, outcomes)
         if evaluations:
-            tests.setdefault((work.plan.test_of(config), method_of(evaluations[0])), []).append((row, evaluations))
+            tests.setdefault((queue.plan.test_of(config), method_of(evaluations[0])), []).append((row, evaluations))
         else:
-            unmeasured.append((work.plan.test_of(config), row))
+            unmeasured.append((queue.plan.test_of(config), row))
     for conditions, row in unmeasured:  # it has no method, so it joins the first test of its conditions
         test = next((test for test in tests if test[0] == conditions), (conditions, ""))
         tests.setdefault(test, []).append((row, []))
@@ -48,19 +48,19 @@ def ranked(work: Grid) -> list[Row]:
     return rows
 
 
-def _row(work: Grid, task: Task, config: Config, outcomes: dict[str, str | None]) -> tuple[Row, list[Evaluation]]:
+def _row(queue: TaskQueue, task: Task, config: Config, outcomes: dict[str, str | None]) -> tuple[Row, list[Evaluation]]:
     """A setting's row, and the last evaluation of each of its seeds."""
-    folder = work.folder.path
+    folder = queue.folder.path
     errors = {str(folder / run): outcomes[run] for run in task.runs.values() if outcomes.get(run)}
     seeds = [seed for seed, run in task.runs.items() if run in outcomes and outcomes[run] is None]
-    if work.is_pruned(task):
+    if queue.is_pruned(task):
         state = "pruned"
         seeds = task.seeds[:1]
     elif errors:
         state = "failed"
     else:
         state = "finished" if seeds == task.seeds else "running"
-    evaluations = list(filter(None, (work.evaluation(task, seed) for seed in seeds)))
+    evaluations = list(filter(None, (queue.evaluation(task, seed) for seed in seeds)))
     last_stage = stages_of(config)[-1]
     row = {
         "rank": None,
@@ -74,7 +74,7 @@ def _row(work: Grid, task: Task, config: Config, outcomes: dict[str, str | None]
         "errors": errors,
         "trial": task.trial,
         "opponent": last_stage.evaluation.opponent,
-        "weights": work.plan.weights_of(config),
+        "weights": queue.plan.weights_of(config),
         **provenance(last_stage.make_game(), config.seed),
     }
     return row, evaluations

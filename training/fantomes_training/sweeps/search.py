@@ -1,4 +1,4 @@
-"""A search's work: the trials of an Optuna study, which is kept in the sweep's folder."""
+"""A search's tasks: the trials of an Optuna study, which is kept in the sweep's folder."""
 
 import copy
 import math
@@ -17,7 +17,7 @@ from optuna.trial import FrozenTrial, TrialState
 from fantomes_training.config import as_word
 from fantomes_training.evaluation.seeds import merit
 from fantomes_training.sweeps.folder import SweepFolder, Task
-from fantomes_training.sweeps.grid import Grid
+from fantomes_training.sweeps.grid import TaskQueue
 from fantomes_training.sweeps.plan import Plan
 
 JOURNAL = "search.journal"
@@ -26,7 +26,7 @@ _UNGUIDED_TRIALS = 4  # are drawn at random, and never pruned
 _WORST_MERIT = -1
 
 
-class Search(Grid):
+class SearchQueue(TaskQueue):
     """Each trial is a task. The grid's values are among a trial's choices.
 
     A trial whose run fails is left running. TPE ignores a failed trial but steers away from a running one, and only a
@@ -48,11 +48,11 @@ class Search(Grid):
             )
         self.size = max(self.size, len(self._trials()))
 
-    def experiments(self) -> list[Task]:
+    def settings(self) -> list[Task]:
         with self.folder.lock:
             return [self._task(number) for number in range(len(self._trials()))]
 
-    def report(self, task: Task, share: float, merit: float) -> None:
+    def note_score(self, task: Task, share: float, merit: float) -> None:
         """Raises `TrialPruned` if the trial does too badly to go on."""
         stored = self._stored(task)
         if stored.state != TrialState.RUNNING:
@@ -65,8 +65,8 @@ class Search(Grid):
             self._study.tell(trial, state=TrialState.PRUNED)
             raise optuna.TrialPruned
 
-    def close(self, task: Task) -> None:
-        super().close(task)
+    def note_ended(self, task: Task) -> None:
+        super().note_ended(task)
         with self.folder.lock:
             trial = self._stored(task)
             if trial.state == TrialState.RUNNING and self.folder.finished().issuperset(task.runs.values()):
@@ -169,7 +169,3 @@ class _PrunerOfLastScores(optuna.pruners.MedianPruner):
         trial = copy.copy(trial)
         trial.intermediate_values = {last_step: trial.intermediate_values[last_step]}
         return super().prune(study, trial)
-
-
-def work_of(folder: SweepFolder, plan: Plan) -> Grid:
-    return Search(folder, plan) if plan.search else Grid(folder, plan)
