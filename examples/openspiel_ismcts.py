@@ -39,7 +39,7 @@ def main() -> None:
     parser.add_argument("--simulations", type=int, default=SIMULATIONS)
     arguments = parser.parse_args()
     game = pyspiel.load_game("fantomes_geister")
-    ours = AgentBot(load_agent("geister"), seed=0)
+    ours = AgentBot(load_agent("adaptive:geister"), seed=0)
     theirs = search_bot(game, arguments.simulations)
     for number in range(arguments.games):
         seat = number % 2
@@ -48,7 +48,7 @@ def main() -> None:
             bot = ours if state.current_player() == seat else theirs
             state.apply_action(bot.step(state))
         outcome = {1: "beats", 0: "draws with", -1: "loses to"}[state.returns()[seat]]
-        print(f"geister, as player_{seat}, {outcome} IS-MCTS in {len(state.history()) - 2} plies")
+        print(f"adaptive:geister, as player_{seat}, {outcome} IS-MCTS in {len(state.history()) - 2} plies")
 
 
 if __name__ == "__main__":

@@ -240,3 +240,12 @@ def test_the_notebook_runs_and_shows_boards_tables_and_a_bar(tmp_path, monkeypat
     assert all("image/png" in each for each in (board, plot, *boards))
     assert "<td>geister</td><td>heuristic</td>" in table["text/html"] and "image/gif" in game["text/html"]
     assert any("<progress" in str(message["content"]) for message in messages)
+
+
+def test_agents_and_the_card_recommend_the_same_players():
+    advice = "adaptive:geister against people, adaptive:geister in a tournament, geister for export"
+    assert f"In geister, use {advice}." in in_process("agents")
+    card = (Path(__file__).parents[2] / "docs" / "checkpoints.md").read_text("utf-8")
+    for choice in advice.split(", "):
+        spec, purpose = choice.split(" ", 1)
+        assert f"| {purpose} | `{spec}` |" in card

@@ -10,6 +10,7 @@ import fantomes_training  # its functions load on first use
 from fantomes.errors import FantomesError, brief
 from fantomes_training.cli import options, printing
 from fantomes_training.cli.printing import print_json, print_table
+from fantomes_training.games import PROFILES
 from fantomes_training.output import ProgressBar
 
 
@@ -38,7 +39,7 @@ def evaluate(
 
 
 def agents(as_json: options.Json = False) -> None:
-    """List the shipped and the scripted agents."""
+    """List the shipped and the scripted agents, and say which to use."""
     rows = fantomes_training.list_agents()
     if as_json:
         return print_json(rows)
@@ -47,7 +48,12 @@ def agents(as_json: options.Json = False) -> None:
         if not row["rules"]:
             row["rules"] = "any" if row["rules"] is None else "default"
     print_table(rows.columns, ([*row.values()] for row in rows))
-    print("\nperfect needs everything visible. search:NAME adds look-ahead to an agent.")
+    print()
+    for game, profile in PROFILES.items():
+        choices = [f"{spec} {purpose}" for purpose, spec in profile.recommended.items()]
+        if choices:
+            print(f"In {game}, use {', '.join(choices)}.")
+    print("perfect needs everything visible. search:NAME adds look-ahead to an agent.")
 
 
 def tournament(

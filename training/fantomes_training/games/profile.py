@@ -100,6 +100,7 @@ class Profile:
     exploits: ClassVar[Mapping[str, ScriptSearch]] = {}  # what `exploit --with` offers besides PPO
     exact_exploits: ClassVar[Mapping[str, ExactSearch]] = {}  # its exact ones
     charts: ClassVar[tuple[Chart, ...]] = ()  # its own plots in a report
+    recommended: ClassVar[Mapping[str, str]] = {}  # the spec of the shipped player to use, by purpose
 
     def check_config(self, game: Any, config: Config) -> None:
         """Refuse keys that this game cannot train with under the config's rules."""

@@ -52,6 +52,11 @@ class GeisterProfile(Profile):
     }
     exploits: ClassVar = {"styles": best_style}
     charts = CHARTS
+    recommended: ClassVar = {
+        "against people": "adaptive:geister",
+        "in a tournament": "adaptive:geister",
+        "for export": "geister",
+    }
 
     def network(self, game: Game[Any], config: NetworkConfig) -> Network:
         from fantomes_training.games.geister.network import GeisterNetwork
