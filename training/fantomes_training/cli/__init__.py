@@ -36,7 +36,7 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     export: "pacman --onnx pacman.onnx",
     replay: "games.json --number 3",
     play: "geister --agent runs/first",
-    connect: "search:geister --port 10000 --games 10",
+    connect: "adaptive:geister --port 10000 --games 10",
 }
 
 app = typer.Typer(
