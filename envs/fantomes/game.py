@@ -239,6 +239,10 @@ class Game(ABC, Generic[S]):
         """(3, agents): the rewards if side 0 wins, if side 1 wins, and last, at index NOBODY, if neither does."""
         return np.array([1 - 2 * self.sides, 2 * self.sides - 1, 0 * self.sides], np.float32)
 
+    @cached_property
+    def _action_count(self) -> Array:
+        return np.array(self.num_actions, np.uint64)
+
     def check_actions(self, actions: Any, count: int) -> Array:
         """`actions` as indices of shape (count,), or an error if they are not that."""
         array = np.asarray(actions)
@@ -247,7 +251,7 @@ class Game(ABC, Generic[S]):
                 f"expected {count} whole-number action(s), one per game; got {array.dtype} of shape {array.shape}"
             )
         indices = array.astype(np.int64, copy=False)
-        outside = indices.view(np.uint64) >= self.num_actions  # a negative index is huge when unsigned
+        outside = indices.view(np.uint64) >= self._action_count  # a negative index is huge when unsigned
         if np.count_nonzero(outside):
             raise FantomesError(f"action {array[outside][0]} is outside the action space, 0 to {self.num_actions - 1}")
         return indices
@@ -260,7 +264,7 @@ class Game(ABC, Generic[S]):
         A finished game ignores its action. Pass `legal` if it is already computed, and `in_place` if `states` may be
         overwritten. They are left as they were if this raises.
         """
-        actions = self.check_actions(actions, len(states))
+        actions = self.check_actions(actions, len(states.player))
         is_legal = _bits_at(self.legal(states) if legal is None else legal, actions)
         if np.count_nonzero(is_legal) == len(actions) and not np.count_nonzero(states.ending):
             return self.step_in_place(states, actions) if in_place else self.step(states, actions)

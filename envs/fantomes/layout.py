@@ -92,8 +92,7 @@ class Layout:
 
     def integers(self, observation: Array, *names: str) -> list[int]:
         """As `words`, for one observation."""
-        flags = self._flat(observation)[: self._flags]
-        packed = int.from_bytes(np.packbits(flags, bitorder="little").tobytes(), "little")
+        packed = int.from_bytes(np.packbits(self._flat(observation), None, "little").tobytes(), "little")
         starts = self._starts
         all_ones = self._all_ones
         return [packed >> starts[name] & all_ones[name] for name in names]
@@ -135,10 +134,11 @@ class Layout:
         fields = self._fields[dtype]
         for name, bits in flags.items():
             index, shift, spill = fields[name]
-            words[index] = words[index] | bits << shift if index in words else bits << shift
+            low = bits << shift
+            words[index] = low | words[index] if index in words else low
             if spill is not None:
-                index += 1
-                words[index] = words[index] | bits >> spill if index in words else bits >> spill
+                high = bits >> spill
+                words[index + 1] = high | words[index + 1] if index + 1 in words else high
         return words
 
     def pack_single(self, flags: Mapping[str, int], counters: Sequence[Sequence[int]] = (), shared: int = 0) -> Array:

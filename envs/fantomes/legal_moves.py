@@ -3,6 +3,7 @@
 A script reads each game's observation as words (see `fantomes.words`), and keeps one score for each move in an array.
 """
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,7 +48,7 @@ class LegalMoves:
         return table.take(starts.take(self.rows) + columns)
 
     def select(self, moves: Array) -> "LegalMoves":
-        return type(self)(self.layout, self.observations, self.rows.take(moves), self.actions.take(moves))
+        return LegalMoves(self.layout, self.observations, self.rows.take(moves), self.actions.take(moves))
 
     def best(self, scores: Array) -> Array:
         """For each game, the first action with the highest score, compared as float32."""
@@ -58,6 +59,18 @@ class _MovesOfOneGame(LegalMoves):
     """The same for a batch of one, whose words are Python integers."""
 
     words = INTEGERS
+
+    def __init__(self, layout: Layout, observations: Array, actions: Array) -> None:
+        self.layout = layout
+        self.observations = observations
+        self.actions = actions
+
+    @cached_property
+    def rows(self) -> Array:  # type: ignore[override]
+        return np.zeros(len(self.actions), np.intp)
+
+    def select(self, moves: Array) -> LegalMoves:
+        return _MovesOfOneGame(self.layout, self.observations, self.actions[moves])
 
     def flags(self, *names: str) -> list[Word]:
         return self.layout.integers(self.observations[0], *names)
@@ -80,5 +93,5 @@ def legal_moves(layout: Layout, observations: Array, action_masks: Array) -> Leg
     if len(action_masks) == 1:
         actions = action_masks[0].nonzero()[0]
         if len(actions):
-            return _MovesOfOneGame(layout, observations, np.zeros(len(actions), np.intp), actions)
+            return _MovesOfOneGame(layout, observations, actions)
     return LegalMoves(layout, observations, *legal_pairs(action_masks))

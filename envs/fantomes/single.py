@@ -73,8 +73,8 @@ class SingleGame(Generic[S]):
 
     def check_reply(self, actions: Any) -> int:
         """The one action that an agent's `act` returned."""
-        if type(actions) is np.ndarray and actions.shape == (1,):
-            return self.check_action(actions[0])
+        if type(actions) is np.ndarray and actions.shape == (1,) and actions.dtype.kind == "i":
+            return self.check_action(actions.item())
         return self.game.check_actions(actions, 1).item()
 
     def play(self, state: S, action: int, legal: int, strict: bool = False, in_place: bool = False) -> S:

@@ -102,7 +102,7 @@ class Versus(Opposition):
         states = self._reply(self.game.play(before, actions, self.legal), self.sides, self.numbers, strict=False)
         self.states = states
         self.legal = self.game.legal(states)
-        self.terminated = states.ending != PLAYING
+        self.terminated = states.ending.astype(bool)
         self.seats = np.where(self.terminated, self.seats, states.player)
         if self._tells:
             self._tell_results(np.flatnonzero(states.ending != before.ending))
@@ -153,7 +153,10 @@ class Versus(Opposition):
             tell_results(self.opponent, self.game, self.states.select(rows), 1 - self.sides[rows], self.numbers[rows])
 
     def _reply(self, states: States, sides: Array, numbers: Array, strict: bool) -> States:
-        """Let the opponent move until, in every game, it is the learner's turn or the game is over."""
+        """Let the opponent move until, in every game, it is the learner's turn or the game is over.
+
+        `states` may be overwritten.
+        """
         game = self.game
         playing = states.ending == PLAYING
         opponent_to_move = game.sides.take(states.player) + sides == 1  # never, if the learner has BOTH
@@ -165,9 +168,13 @@ class Versus(Opposition):
             return states
         # The other games are few and over, so they ignore an action, which costs less than to take these out and back.
         legal = game.legal(states)
-        actions = np.zeros(len(states), np.int64)
-        actions[rows] = self._ask(states, legal, numbers, rows)
-        return self._reply(game.play(states, actions, legal, strict=strict), sides, numbers, strict)
+        if len(rows) == len(states) and type(self.opponent) is RandomAgent:  # its moves need no check
+            after = game.step_in_place(states, random_actions(legal, self.rng))
+        else:
+            actions = np.zeros(len(states), np.int64)
+            actions[rows] = self._ask(states, legal, numbers, rows)
+            after = game.play(states, actions, legal, strict=strict, in_place=True)
+        return self._reply(after, sides, numbers, strict)
 
     def _ask(self, states: States, legal: Array, numbers: Array, rows: Array) -> Array:
         """The opponent's actions in the games at `rows`."""

@@ -74,7 +74,7 @@ INTEGERS = Words(
     put=lambda word, condition, value: value if condition else word,
     only_where=lambda condition, function, *words: function(*words) if condition else 0,
     copy=lambda word: word,
-    stack=lambda words, dtype: list(words),
+    stack=lambda words, dtype: words,
     each=lambda function, *stacks: list(map(function, *stacks)),
     fill=lambda like, value: value,
 )

@@ -209,6 +209,7 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
         VersusAdapter.__init__(self, make_versus(num_envs, **arguments), render_mode)
         self.num_envs = num_envs
         self._members = Members(self)
+        self._all_games = np.ones(num_envs, bool)
         mode = autoreset_mode.value if isinstance(autoreset_mode, AutoresetMode) else autoreset_mode
         self.autoreset_mode = AutoresetMode(known_name("autoreset_mode", mode, (each.value for each in AutoresetMode)))
         self.metadata["autoreset_mode"] = self.autoreset_mode
@@ -229,7 +230,7 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
 
     def step(self, actions: Array) -> tuple[dict[str, Array], Array, Array, Array, dict[str, Any]]:
         versus = self.versus
-        finished = np.flatnonzero(versus.terminated)
+        finished = versus.terminated.nonzero()[0]
         if len(finished) and self.autoreset_mode is AutoresetMode.DISABLED:
             raise FantomesError(f"game {finished[0]} is over; call reset(options={{'reset_mask': terminated}})")
         self._play(actions)
@@ -246,8 +247,10 @@ class VersusVectorEnv(VectorEnv[dict[str, Array], Array, Array], VersusAdapter):
         """Under each key the games' values, and under `_key` which of them have one: all, or those `shown`."""
         infos = self._info_columns()
         if shown is None:
-            return infos | {f"_{key}": np.ones(self.num_envs, bool) for key in infos}
-        return {key: values * shown for key, values in infos.items()} | {f"_{key}": shown.copy() for key in infos}
+            shown = self._all_games
+        else:
+            infos = {key: values * shown for key, values in infos.items()}
+        return infos | {f"_{key}": shown.copy() for key in infos}
 
     def _final_infos(self, terminated: Array) -> dict[str, Any]:
         observations = self.versus.observe()

@@ -140,6 +140,10 @@ class Bitboards(ABC):
         """The words of a state's `mover` or `waiter`, by name. A change to them in place changes the state."""
 
     @abstractmethod
+    def ghosts_and_blues(self, field: Any) -> tuple[Word, Word]:
+        """Two words of `side(field)`. For a batch, this is quicker than to name them all."""
+
+    @abstractmethod
     def lanes(self, field: Any) -> Any:
         """The lanes of a state's `mover` or `waiter`, as a stack of words."""
 
@@ -166,6 +170,9 @@ _EIGHTS = 8 * EVERY_BYTE
 class _IntegerBitboards(Bitboards):
     def side(self, field: Side) -> Side:
         return field
+
+    def ghosts_and_blues(self, field: Side) -> tuple[int, int]:
+        return field.ghosts, field.blues
 
     def lanes(self, field: Side) -> tuple[int, ...]:
         return (
@@ -210,6 +217,9 @@ _8, _20, _28, _36, _44 = (np.array(shift, np.uint64) for shift in (8, 20, 28, 36
 class _ArrayBitboards(Bitboards):
     def side(self, field: Array) -> Side:
         return Side(*field)
+
+    def ghosts_and_blues(self, field: Array) -> tuple[Array, Array]:
+        return field[0], field[1]
 
     def lanes(self, field: Array) -> Array:
         return field[FIRST_LANES:]

@@ -210,11 +210,10 @@ class Rules:
 
     def legal(self, state: GeisterStates) -> Word:
         """A ghost may step to any square without a ghost of its own (2). A blue one may leave by a far corner (4)."""
-        us = self.bits.side(state.mover)
-        ghosts = us.ghosts
+        ghosts, blues = self.bits.ghosts_and_blues(state.mover)
         forward, right, back, left = self.bits.approach(ghosts ^ self._board)
-        right |= us.blues & self._right_exit
-        left |= us.blues & self._left_exit
+        right |= blues & self._right_exit
+        left |= blues & self._left_exit
         may_set_up = ghosts == self._empty
         return self.bits.action_set(ghosts & forward, ghosts & right, ghosts & back, ghosts & left, may_set_up)
 

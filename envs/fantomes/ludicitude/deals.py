@@ -26,8 +26,11 @@ _ONE_EACH = np.ones(4, np.int64)
 
 
 class Dealer:
-    def __init__(self, rules: Rules) -> None:
+    """Deals new games. It is given the same rules on arrays and on integers."""
+
+    def __init__(self, rules: Rules, integer_rules: Rules) -> None:
         self._rules = rules
+        self._integer_rules = integer_rules
         self._is_black = np.isin(np.arange(CARDS), rules.board.black).astype(np.float64)
         self._blank = new_games(np.zeros((1, CARDS), np.intp), np.zeros(1, np.int64), rules.options.teleport)
         self._blank_single = self._blank.as_single()
@@ -52,7 +55,7 @@ class Dealer:
             state.open = 0
             for die, luck in zip(_DIE_FACES, rng.random(4).tolist(), strict=True):
                 state.open |= 1 << card_of_face[die[int(6 * luck)]]
-            if self._rules.starts(state.open):
+            if self._integer_rules.starts(state.open):
                 return state
         raise _no_start()
 
@@ -82,7 +85,7 @@ class Dealer:
         cards = list(objectives) if is_collection else []
         if len(cards) != 4 or not all(map(_is_card, cards)) or len(set(cards)) != 4:
             raise FantomesError(f"objectives are four different cards from 0 to 23, not {brief(objectives)}")
-        if not self._rules.starts(card_set(cards)):
+        if not self._integer_rules.starts(card_set(cards)):
             raise FantomesError(
                 f"objectives {sorted(map(int, cards))} leave Pacman no start: "
                 "every card of the middle track is on or next to one of them"

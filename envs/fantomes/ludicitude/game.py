@@ -42,10 +42,11 @@ class Ludicitude(WordGame[LudicitudeStates]):
         self.options = LudicitudeOptions.parse(options, "ludicitude options")
         self.rules = Rules(self.options)
         self.board = self.rules.board
-        self.dealer = Dealer(self.rules)
+        integer_rules = Rules(self.options, INTEGERS)
+        self.dealer = Dealer(self.rules, integer_rules)
         self.observer = Observer(self.rules)
         self.on_arrays = _word_rules(self.observer)
-        self.on_integers = _word_rules(Observer(Rules(self.options, INTEGERS)))
+        self.on_integers = _word_rules(Observer(integer_rules))
 
     def deal(self, count: int, rng: np.random.Generator) -> LudicitudeStates:
         return self.dealer.deal(count, rng)

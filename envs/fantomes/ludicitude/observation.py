@@ -102,6 +102,7 @@ class Observer:
         self._words = words = rules.words
         self._hides = not options.fully_visible
         self._pack: Any = LAYOUT.pack_single if words is INTEGERS else LAYOUT.pack
+        self._playing = words.constant(PLAYING, np.int8)
         self._turns = words.records(_TURNS, np.int64)
         self._all_for_pacman = words.table(np.array([0, 0, ALL_CARDS]))  # by agent
         self._as_ones = words.table(np.array([0b00, 0b01, 0b11]))
@@ -127,10 +128,10 @@ class Observer:
             "ghost_0": card[ghost_0],
             "ghost_1": card[ghost_1],
             "pacman": card[pacman],
-            "rounds_left": options.max_rounds - state.round,
+            "rounds_left": self.rules.max_rounds - state.round,
             "open": state.open,
             "agent": card[agent],
-            "to_move": turn.to_move * (state.ending == PLAYING),
+            "to_move": turn.to_move * (state.ending == self._playing),
             "phase": turn.phase,
             "placed": state.placed,
         }

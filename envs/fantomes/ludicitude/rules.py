@@ -177,12 +177,17 @@ class Rules:
         self.card = words.table(CARD)
         self._flat_moves, self._has_no_move = _flat_move_tables(words, self.board, options.capture)
         self._low_starts, self._high_starts = _start_tables(words, self.board)
+        self._low_cards = words.constant(card_set(range(12)), np.int64)
+        self._twelve = words.constant(12, np.int64)
         self._in_view = words.table(self.board.within(options.view_radius or CARDS))
         self._public = words.table(ALL_CARDS * (np.arange(len(PHASES)) < MOVE_PACMAN))  # by phase, cards that all see
         self._phases = _Phases(words)
         self._none = words.constant(0, np.int64)
         self._places = words.constant(PLACES, np.int64)
         self._phase_stride = words.constant(PLACES**3, np.int64)
+        self._nowhere = words.constant(NOWHERE, np.int64)
+        self._target = words.constant(options.target, np.uint8)
+        self.max_rounds = words.constant(options.max_rounds, np.int64)
         self._key_of = words.table(np.arange(NUM_ACTIONS, dtype=np.int8) - FIRST_KEY)
         self._player_of = words.table(PLAYER_OF)
         next_phases = {
@@ -206,7 +211,7 @@ class Rules:
 
     def starts(self, objectives: Word) -> Word:
         """2. The cards that Pacman may start on: on the middle track, neither on nor next to an objective."""
-        return self._low_starts[objectives & 0xFFF] & self._high_starts[objectives >> 12]
+        return self._low_starts[objectives & self._low_cards] & self._high_starts[objectives >> self._twelve]
 
     def legal(self, state: LudicitudeStates) -> Word:
         """The set of legal actions."""
@@ -229,7 +234,7 @@ class Rules:
         next_phase = self._next_phase[phase]
 
         # 2 and 3. The agent's pawn goes to the card that it names.
-        card = words.minimum(action, NOWHERE)
+        card = words.minimum(action, self._nowhere)
         ghost_0, ghost_1, pacman = state.pawns
         ghost_0 = words.where(self._moves_ghost_0[phase], card, ghost_0)
         ghost_1 = words.where(self._moves_ghost_1[phase], card, ghost_1)
@@ -258,10 +263,10 @@ class Rules:
         )
 
         # 5 and 6. Pacman wins with enough dice. The ghosts win by stepping onto him, or by leaving him no move.
-        scored = words.count_bits(after.placed) >= self.options.target
+        scored = words.count_bits(after.placed) >= self._target
         caught = (phase >= self._phases.move_ghost_0) & (card == pacman)
         cornered = round_ends & self._has_no_move[self._index_of(ghost_0, ghost_1, pacman)]
-        out_of_time = rounds >= self.options.max_rounds
+        out_of_time = rounds >= self.max_rounds
         if words.anywhere(scored | caught | cornered | out_of_time):
             end_games(words, after, out_of_time, MOVE_LIMIT, NOBODY)  # first, since a win in the last round stands
             end_games(words, after, cornered, CORNERED, GHOST_SIDE)
