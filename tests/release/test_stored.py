@@ -139,6 +139,22 @@ def test_a_released_sweep_with_a_loss_resumes_its_stopped_run(sample):
     assert_weights("sweep/ppo.gamma=0.99+seed=0", "resumed.safetensors")
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_released_run_resumes_with_its_loss_options_and_its_buffer_of_refutations(sample):
+    sample("run-v5")
+    assert summarise("run")
+    run = train("run", overrides={"total_steps": 640}, loss="pull:Pull", resume=True, progress=False)
+    assert_weights(run, "resumed.safetensors")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_released_sweep_over_loss_options_trains_its_missing_run(sample):
+    sample("sweep-v2")
+    sweep("sweep", loss="pull:Pull", jobs=1, resume=True, progress=False)
+    assert_weights("sweep/loss_options.coef=2.0+seed=0", "resumed.safetensors")
+    assert len(summarise("sweep")) == 2
+
+
 def test_a_checkpoint_from_a_released_save_agent_chooses_the_same_moves():
     expected = json.loads((SAMPLES / "saved-agent-v4" / "expected.json").read_text())
     assert moves(load_agent(SAMPLES / "saved-agent-v4" / "agent")) == expected["moves"]

@@ -1,0 +1,106 @@
+temperature: 1.0
+hunch: 0.0
+format_version: 2
+game: ludicitude
+rules:
+  on_illegal: forfeit
+  board: pinwheel
+  target: 2
+  teleport: false
+  capture: contact
+  view_radius: null
+  hidden_objectives: false
+  max_rounds: 2
+seed: 0
+total_steps: 384
+minutes: null
+checkpoint_every: 2000000
+keep_checkpoints: 5
+opponent: pool
+role: null
+draw_reward: 0.0
+init_from: null
+device: cpu
+threads: 1
+precision: fp32
+network_name: null
+loss_name: Pull
+reward_name: null
+opponent_name: null
+loss_options:
+  coef: 2.0
+network:
+  width: 8
+  blocks: 1
+  memory: 0
+  symmetry: true
+  value_bound: 1.0
+  history: true
+  critic_sees_all: false
+  move_kinds: false
+  tactics: false
+  dice: false
+  clock: false
+ppo:
+  num_envs: 16
+  n_steps: 8
+  batch_size: 64
+  n_epochs: 1
+  keep: 1.0
+  keep_by_lot: false
+  learning_rate: 0.001
+  muon_learning_rate: 0.01
+  weight_decay: 0.03
+  decay_share: 0.7
+  gamma: 0.997
+  gae_lambda: 0.8
+  clip_range: 0.2
+  ent_coef: 0.05
+  final_ent_coef: 0.01
+  set_up_ent_coef: 0.5
+  magnet_coef: 0.0
+  magnet_memory: 5.0
+  vf_coef: 1.0
+  max_grad_norm: 1.0
+  belief_coef: 0.1
+  solver_coef: 0.0
+  refutation_coef: 20.0
+  refutation_positions: 16
+  refutation_batch_size: 64
+pool:
+  size: 1
+  every: 256
+  share: 0.5
+  agents:
+  - heuristic
+  rivals: []
+  practice: 0
+  whims: 0.0
+  styles: 0.0
+evaluation:
+  opponent: random
+  games: 4
+  solver_deals: 0
+stages: []
+set_keys:
+- game
+- total_steps
+- opponent
+- threads
+- precision
+- loss_name
+- loss_options.coef
+- network.width
+- network.blocks
+- network.clock
+- ppo.num_envs
+- ppo.n_steps
+- ppo.batch_size
+- ppo.refutation_coef
+- ppo.refutation_positions
+- ppo.refutation_batch_size
+- pool.size
+- pool.every
+- pool.agents
+- evaluation.opponent
+- evaluation.games
