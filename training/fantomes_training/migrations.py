@@ -10,12 +10,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from fantomes.documents import read_text, read_yaml
 from fantomes.errors import FantomesError
-
-T = TypeVar("T")
 
 UNKNOWN = "?"  # starts a fingerprint that today's cannot be compared with
 _HEADER = re.compile(r'^(.*[,;\t|])? *"?steps"? *([,;\t|].*)?$', re.IGNORECASE | re.MULTILINE)
@@ -59,7 +57,7 @@ def upgrade_config(keys: dict[str, Any]) -> dict[str, Any]:
     return {"set_keys": []} | upgraded if is_stored else upgraded
 
 
-def upgrade_trainer_state(tensors: dict[str, T], checkpoint_format: int) -> dict[str, T]:
+def upgrade_trainer_state(tensors: dict[str, Any], checkpoint_format: int) -> dict[str, Any]:
     """Before format 5, the keys of `trainer.safetensors` did not all start with a rank and a part."""
     if checkpoint_format >= 5:
         return tensors
@@ -70,7 +68,7 @@ def upgrade_trainer_state(tensors: dict[str, T], checkpoint_format: int) -> dict
                 upgraded[match.expand(new)] = tensor
                 break
     if "next_addition" in tensors and "turns" not in tensors:  # from before rivals could practise
-        upgraded["rank0/pool/practices"] = tensors["next_addition"] * 0  # type: ignore[operator]
+        upgraded["rank0/pool/practices"] = tensors["next_addition"] * 0
     return upgraded
 
 

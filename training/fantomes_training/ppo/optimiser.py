@@ -39,7 +39,7 @@ class Optimiser:
 
     def state_dict(self) -> Tensors:
         """A key is the optimiser's number, the parameter's index in it, and the name of the statistic."""
-        tensors = {}
+        tensors: Tensors = {}
         for number, optimiser in enumerate(self._optimisers):
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{number}.{index}.{name}": tensor for name, tensor in state.items()}
