@@ -1,4 +1,4 @@
-# `ludicitude-exact` where the ghosts must leave Pacman no move. Made `pacman-trap` and `ghosts-trap`.
+# `ludicitude-exact` where the ghosts must leave Pacman no move. Made `pacman-trap`.
 extends: ludicitude-exact
 rules:
   capture: trap

@@ -1,4 +1,4 @@
-# Ludicitude where the ghosts must leave Pacman no move. Made `pacman-trap` and `ghosts-trap`.
+# Ludicitude where the ghosts must leave Pacman no move. Made `ghosts-trap`.
 extends: ludicitude-pool
 rules:
   capture: trap
