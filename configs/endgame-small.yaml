@@ -9,8 +9,8 @@ ppo:
   num_envs: 512
   n_steps: 8
   batch_size: 1024
-  gae_lambda: 1 # games are short, and a critic that lags feeds the circling
+  gae_lambda: 1 # Monte Carlo returns, since games are short and stale values make self-play cycle
   belief_coef: 0
-  ent_coef: 0.25 # high, so that it also learns the lines that only a best response would choose
+  ent_coef: 0.25 # high, to explore the information sets that only a best response would lead to
   final_ent_coef: 0.03
   magnet_coef: 2

@@ -1,5 +1,5 @@
 # The reserve of `adaptive:geister`. Made the checkpoint `geister-reserve`.
-# It meets no script: a network that learns to punish scripts can be lured by an opponent that opens like one.
+# Its pool has no scripted player: a network that learns to exploit them is exploitable by an opponent that imitates one.
 game: geister
 init_from: geister-wary
 total_steps: 6_000_000
@@ -33,7 +33,7 @@ ppo:
   magnet_memory: 20
 evaluation:
   games: 0
-stages: # each starts the rival afresh, so that it finds a new trick
+stages: # each resets the rival to `geister`, so that it finds another exploit
   - seed: 0
   - seed: 1
   - seed: 2

@@ -7,14 +7,14 @@ temperature: 0.5 # sample a little more greedily than in training
 threads: 1
 opponent: pool
 pool:
-  share: 0.15 # a few games against other styles than its own; the rest is self-play
+  share: 0.15 # a few games against past copies and scripted players; the rest is self-play
   every: 10_000_000
   agents: [random, heuristic]
 network:
   width: 320
 ppo:
   n_steps: 64
-  keep: 0.25 # learning from the surprising quarter of the moves doubles the games played
+  keep: 0.25 # learning only from the largest absolute advantages doubles the games played in a given time
   gae_lambda: 0.75
   vf_coef: 4
   belief_coef: 0.2

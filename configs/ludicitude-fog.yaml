@@ -3,7 +3,7 @@ extends: ludicitude-pool
 rules:
   view_radius: 2
   hidden_objectives: true
-temperature: 1 # a player who is not seen gains by being hard to predict
+temperature: 1 # with hidden information, a deterministic policy is exploitable
 threads: 1
 network:
   dice: true
@@ -11,7 +11,7 @@ evaluation:
   games: 0
 stages:
   - total_steps: 10_000_000
-  # Settle on a mix that is hard to exploit.
+  # The magnet keeps self-play from cycling, so that the final policy is harder to exploit.
   - total_steps: 28_000_000
     pool: {share: 0.3, every: 3_000_000}
     ppo:

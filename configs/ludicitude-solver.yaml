@@ -1,4 +1,4 @@
-# Ludicitude taught by the solver: a start for any variant with nothing hidden.
+# Ludicitude with distillation from the solver: a base config for any variant with nothing hidden.
 extends: ludicitude-pool
 threads: 1
 pool:
@@ -8,7 +8,7 @@ network:
 ppo:
   batch_size: 2048
   solver_coef: 5
-  vf_coef: 0 # the solver gives the values
+  vf_coef: 0 # the value head learns from the solver's exact values instead
   ent_coef: 0.1
 evaluation:
   games: 0

@@ -6,7 +6,7 @@ keep_checkpoints: 20
 network:
   width: 320
   blocks: 3
-stages: # each has its own seed, so that the solver teaches it other deals
+stages: # each has its own seed, so that it trains on other deals
   - total_steps: 16_000_000
   - total_steps: 24_000_000
     seed: 1

@@ -2,7 +2,7 @@
 game: ludicitude
 total_steps: 32_000_000
 checkpoint_every: 4_000_000
-temperature: 0 # nothing is hidden, so mixing moves gains nothing
+temperature: 0 # nothing is hidden, so a stochastic policy gains nothing
 ppo:
   num_envs: 2048
   n_steps: 16

@@ -16,9 +16,10 @@ from fantomes_training.output import ProgressBar
 
 def evaluate(
     context: typer.Context,
-    agent: Annotated[list[str], typer.Argument(help=f"One or more. Each is {options.SPECS}.")],
+    agent: Annotated[list[str], typer.Argument(help=f"The agents to score. Each is {options.SPECS}.")],
     against: Annotated[
-        list[str] | None, typer.Option(metavar="AGENT", help="May be repeated. By default random and heuristic.")
+        list[str] | None,
+        typer.Option(metavar="AGENT", help="An opponent. May be repeated. By default random and heuristic."),
     ] = None,
     game: options.Game = None,
     role: options.Role = None,
@@ -97,11 +98,13 @@ def exploit(
     minutes: Annotated[float | None, typer.Option(help="A budget in minutes, in place of 9 million steps.")] = None,
     overrides: options.Settings = None,
     out: Annotated[Path | None, typer.Option(help="Keep the best response's run in this folder.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in --out.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Resume the run in --out.")] = False,
     games: Annotated[
         int | None,
         typer.Option(
-            min=1, help="Games in the final match: 2,000 by default. With solver, deals: all, or 200 with teleport."
+            min=1,
+            help="Games that score the best response: 2,000 by default. "
+            "For --with solver, the deals to search: by default all, or 200 with teleport.",
         ),
     ] = None,
     seed: options.Seed = 0,
@@ -109,7 +112,7 @@ def exploit(
     network: options.Networks = None,
     as_json: options.Json = False,
 ) -> None:
-    """Find the opponent that does best against an agent."""
+    """Find a best response to an agent, and print how well it does."""
     result = fantomes_training.exploit(**options.arguments(context))
     if as_json:
         printing.print_json(result)
@@ -125,7 +128,7 @@ def solve(
     position: Annotated[str | None, typer.Option(help="A position as text, or an endgame's name.")] = None,
     objectives: Annotated[str | None, typer.Option(help="Ludicitude: four cards, such as 1,5,10,22.")] = None,
     deals: Annotated[int | None, typer.Option(min=1, help="Ludicitude: solve this many random deals.")] = None,
-    every_deal: Annotated[bool, typer.Option("--all", help="Ludicitude: every set of four objectives.")] = False,
+    every_deal: Annotated[bool, typer.Option("--all", help="Ludicitude: solve every set of objectives.")] = False,
     plies: Annotated[int | None, typer.Option(help="Geister: the endgame is drawn after this many plies.")] = None,
     shipped: Annotated[bool, typer.Option("--shipped", help="Geister: every shipped endgame.")] = False,
     gap: Annotated[float | None, typer.Option(help="Geister: the NashConv to reach; 0.001 by default.")] = None,

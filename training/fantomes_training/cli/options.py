@@ -9,11 +9,14 @@ import typer
 from fantomes_training.config import parse_assignments
 
 _FLAGS = {"overrides": "--set", "rules": "--rule", "every_deal": "--all", "method": "--with"}  # if not --NAME
-SPECS = "a shipped name, a folder, a script, a .onnx, search:SPEC, adaptive:SPEC, team:A,B, a .zip or module:attribute"
+SPECS = (
+    "a name from `fantomes agents`, a run or checkpoint folder, a .onnx or .zip file, "
+    "search:SPEC, adaptive:SPEC, team:A,B or module:attribute"
+)
 
 Agent = Annotated[str, typer.Argument(help=f"The agent: {SPECS}.")]
 Game = Annotated[str | None, typer.Option(help="geister or ludicitude, if no agent implies it.")]
-Role = Annotated[str | None, typer.Option(help="pacman or ghosts. An agent that can play both alternates by default.")]
+Role = Annotated[str | None, typer.Option(help="The agent's side: pacman or ghosts. By default both, if it can.")]
 Rules = Annotated[list[str] | None, typer.Option("--rule", metavar="KEY=VALUE", help="A game option. May be repeated.")]
 Settings = Annotated[
     list[str] | None,
@@ -21,7 +24,7 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, help="Seeds the deals and the agents.")]
 MatchLength = Annotated[
-    int | None, typer.Option(min=1, help="Play independent matches of this many games; 50 if an agent learns.")
+    int | None, typer.Option(min=1, help="Games in each match, over which an agent may learn. 50 if one does.")
 ]
 Replays = Annotated[Path | None, typer.Option(metavar="FILE", help="Save the games here, for `fantomes replay`.")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -31,10 +34,10 @@ def _networks(text: str) -> Any:
     return typer.Option("--network", metavar="MODULE:ATTRIBUTE", help=f"{text} May be repeated.")
 
 
-Networks = Annotated[list[str] | None, _networks("A network of your own, for its checkpoints.")]
+Networks = Annotated[list[str] | None, _networks("A network of your own, needed to load its checkpoints.")]
 TrainedNetworks = Annotated[
     list[str] | None,
-    _networks("A network of your own. The first is trained, and may be `builtin`; all serve to load checkpoints."),
+    _networks("A network of your own. The first is trained, and may be `builtin`. The others load opponents."),
 ]
 Loss = Annotated[str | None, typer.Option(metavar="MODULE:ATTRIBUTE", help="A term of your own to add to the loss.")]
 

@@ -83,9 +83,9 @@ def _step_through(frames: list[str]) -> None:
 def connect(
     agent: options.Agent,
     port: Annotated[int, typer.Option(help="Usually 10000 for the first player and 10001 for the second.")],
-    host: Annotated[str, typer.Option(help="The server.")] = "127.0.0.1",
+    host: Annotated[str, typer.Option(help="The server's name or address.")] = "127.0.0.1",
     games: Annotated[int, typer.Option(min=1, help="Games to play, one per connection.")] = 1,
-    seat: Annotated[int | None, typer.Option(min=0, max=1, help="By default 0 on an even port, else 1.")] = None,
+    seat: Annotated[int | None, typer.Option(min=0, max=1, help="0 moves first. By default 0 on an even port.")] = None,
     timeout: Annotated[
         float | None, typer.Option(help="Seconds to wait for the server. By default 660 during a game.")
     ] = None,
