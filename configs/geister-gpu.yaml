@@ -9,7 +9,7 @@ opponent: pool
 pool:
   share: 0.2 # the scripted players run on the CPU, so a larger share leaves the GPU waiting
   every: 50_000_000
-  agents: [heuristic, runner, bluffer]
+  agents: [heuristic, runner, bluffer, searcher]
 network:
   width: 768
   blocks: 4
@@ -27,3 +27,5 @@ ppo:
   belief_coef: 0.2
   ent_coef: 0.05
   final_ent_coef: 0.02
+evaluation:
+  opponent: searcher

@@ -30,6 +30,13 @@ class LightInstall(unittest.TestCase):
                 seen, _, over, _, info = env.step(env.action_space.sample(seen["action_mask"]))
             assert info["ending"]
 
+    def test_the_searcher_is_an_opponent(self):
+        env = gymnasium.make("fantomes/Geister-v0", opponent="searcher", on_illegal="raise")
+        seen, over = env.reset(seed=0)[0], False
+        while not over:
+            seen, _, over, _, info = env.step(env.action_space.sample(seen["action_mask"]))
+        assert info["ending"]
+
     def test_both_games_step_in_a_batch(self):
         for game in ("geister", "ludicitude"):
             batch = fantomes.make_batch(game, 8, seed=0, on_illegal="raise")

@@ -162,3 +162,11 @@ def test_a_policy_function_is_an_agent_as_an_object_and_from_a_module(tmp_path, 
     results = [evaluate(each, "random", **arguments)[0] for each in ("some_policies:uniform", function, "random")]
     assert results[0]["score"] == results[1]["score"]
     assert results[0]["exploitability"] == results[1]["exploitability"] == results[2]["exploitability"]
+
+
+def test_a_run_keeps_a_folder_whose_name_a_scripted_player_took_later(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(shipped.checkpoints()["geister"], "searcher")
+    (weights,) = read_spec("./searcher").weights.values()
+    assert read_spec("searcher").weights == {}
+    assert read_spec("searcher", pins={"searcher": weights}).weights == {"searcher": weights}

@@ -1,6 +1,7 @@
 """Geister as a `Game`."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from fantomes.geister.bitboards import ARRAY_BITS, INTEGER_BITS, Bitboards
 from fantomes.geister.deals import NAMED_ENDGAMES, Deals
 from fantomes.geister.players import Bluffer, Heuristic, Runner
 from fantomes.geister.rules import ENDINGS, FIRST_SET_UP, NUM_ACTIONS, GeisterStates, new_games
+from fantomes.geister.searcher import Searcher
 from fantomes.layout import Array
 from fantomes.schema import Whole
 from fantomes.single import WordGame, WordRules
@@ -113,7 +115,12 @@ class Geister(WordGame[GeisterStates]):
         return draw(self, state, viewer or 0, self.hidden_seat(viewer), position.clock(state, self.options.max_plies))
 
     def scripted_players(self) -> dict[str, Callable[[], Agent]]:
-        return super().scripted_players() | {"heuristic": Heuristic, "runner": Runner, "bluffer": Bluffer}
+        return super().scripted_players() | {
+            "heuristic": Heuristic,
+            "runner": Runner,
+            "bluffer": Bluffer,
+            "searcher": partial(Searcher, self),
+        }
 
     def hidden_seat(self, viewer: int | None) -> int | None:
         """The seat whose colours `viewer` cannot see, if any."""

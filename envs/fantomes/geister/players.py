@@ -85,7 +85,7 @@ def _reach_tables(words: Words) -> list[Any]:
     return tables
 
 
-def _steps_to_corners(words: Words, ghosts: Word) -> list[Word]:
+def steps_to_corners(words: Words, ghosts: Word) -> list[Word]:
     """From the two exits, then the two guarded corners, to the nearest of `ghosts`."""
     near, middle, far = _reach_tables(words)
     out_of_reach = ~(near[ghosts & 0xFFF] | middle[ghosts >> 12 & 0xFFF] | far[ghosts >> 24])
@@ -150,11 +150,11 @@ def _scores(moves: LegalMoves, luck: Array) -> Array:
         appetite = _APPETITE[words.count_bits(gone >> 12 & 0b111), words.count_bits(gone >> 8 & 0b111)]
         scores[capturing] += captures.per_move(appetite)
 
-    enemy_steps = _steps_to_corners(words, enemies)
+    enemy_steps = steps_to_corners(words, enemies)
     for running, steps in zip(_RUNNING, enemy_steps[:2], strict=True):
         scores += moves.look_up(running, steps, coloured_actions)
 
-    own_steps = _steps_to_corners(words, own)
+    own_steps = steps_to_corners(words, own)
     for straying, stopping, danger, guard in zip(_STRAYING, _STOPPING, enemy_steps[2:], own_steps[2:], strict=True):
         line = danger * (_FAR + 1) + guard
         if words.anywhere(danger < 5):

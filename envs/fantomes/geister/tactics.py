@@ -7,6 +7,7 @@ from fantomes.geister.bitboards import Side
 from fantomes.geister.game import Geister
 from fantomes.geister.observation import COLOURINGS, possible_colourings, rebuild
 from fantomes.geister.rules import LEFT_EXIT, RIGHT_EXIT, STEPS, VICTIM, GeisterStates
+from fantomes.geister.searcher import make_red
 from fantomes.layout import Array, pack_bits
 
 SURE_MOVES = 3  # a win in this many of one's own moves is always found
@@ -34,7 +35,7 @@ class Tactics:
             return rows[:0], actions[:0]
         before = states.select(rows)
         if self.purple:
-            _make_red(Side(*before.waiter), VICTIM[actions])
+            make_red(Side(*before.waiter), VICTIM[actions])
         after = self.game.step(before, actions)
         wins = after.winner == before.player
         if moves > 1:
@@ -76,13 +77,6 @@ class Tactics:
         """A win needs a blue near an exit, or few enemy blues left. Nobody is ever forced to take a red."""
         reach = Side(*us).blues & _WITHIN[moves - 1] != 0
         return reach if self.purple else reach | (np.bitwise_count(Side(*them).blues) <= moves)
-
-
-def _make_red(side: Side, ghost: Array) -> None:
-    """Where `ghost` is blue, swap its colour with a red one's."""
-    reds = side.ghosts ^ side.blues
-    lowest_red = reds & (~reds + 1)
-    side.blues ^= (ghost | lowest_red) * (side.blues & ghost != 0)
 
 
 def _distinct_threats(worlds: GeisterStates) -> GeisterStates:

@@ -151,9 +151,10 @@ class _Reader:
         """The source at a leaf: a scripted player, a checkpoint, a `.onnx` file or code, looked for in that order.
 
         A `PathLike` is always a path. Only a checkpoint has options, and `read` refuses them for the others.
+        A pinned name keeps meaning its weights, even if a later release gives that name to a scripted player.
         """
         text = str(name)
-        if isinstance(name, str) and name in scripted_names():
+        if isinstance(name, str) and name in scripted_names() and name not in self.pins:
             return ScriptedSource(name)
         is_pinned = text in self.pins and not _runs_code(name)
         folder = checkpoint_folder(pinned(text, self.pins[text]) if is_pinned else name)
