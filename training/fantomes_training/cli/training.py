@@ -118,6 +118,8 @@ def _seeds(text: str | None) -> list[int] | None:
         return None
     if not re.fullmatch(r"\s*\d{1,20}([,\s]+\d{1,20})*[,\s]*", text, re.ASCII):
         raise FantomesError(f"--seeds takes whole numbers with commas between them, such as 0,1,2; not {brief(text)}")
+    if re.search(r"\d,0\d", text):
+        raise FantomesError(f"--seeds {brief(text)} seems to have a comma within a number; write 1000, not 1,000")
     return list(map(int, re.findall(r"\d+", text)))
 
 
