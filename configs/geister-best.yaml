@@ -1,4 +1,4 @@
-# Geister from nothing, in three stages. Made the checkpoint `geister`.
+# Geister from random weights, in three stages. Made the checkpoint `geister`.
 game: geister
 total_steps: 70_000_000
 checkpoint_every: 10_000_000
@@ -6,7 +6,7 @@ temperature: 0.5 # sample a little more greedily than in training
 threads: 1
 opponent: pool
 pool:
-  share: 0.15 # a few games against other styles than its own; the rest is self-play
+  share: 0.15 # a few games against past copies and scripted players; the rest is self-play
   every: 10_000_000
   agents: [random, heuristic, runner, bluffer]
 network:
@@ -29,7 +29,7 @@ ppo:
 evaluation:
   games: 0
 stages:
-  # Learn the game. Keeping only the most surprising moves is biased, but fastest at first.
+  # Learn the game. Keeping only the largest absolute advantages is biased, but fastest at first.
   - ppo:
       keep_by_lot: false
       vf_coef: 4
@@ -37,10 +37,10 @@ stages:
       final_ent_coef: 0.04
       muon_learning_rate: 0.012
       learning_rate: 0.001
-  # Grow strong, with a few games against styles.
+  # The main stage, with a few games against evolved styles.
   - total_steps: 130_000_000
     pool: {share: 0.2, styles: 0.25, agents: [heuristic, runner, bluffer]}
-  # Close the holes that styles find.
+  # Fine-tune against the styles that exploit it.
   - total_steps: 20_000_000
     checkpoint_every: 2_000_000
     pool: {share: 0.7, styles: 0.6, whims: 1.0, every: 4_000_000, agents: [bluffer, runner, runner, heuristic]}

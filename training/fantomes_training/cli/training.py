@@ -23,15 +23,15 @@ _AFTER_DECIMAL_COMMA = re.compile(r"0\d[\d_.e+-]*")  # the rest of 0,01 or 10,00
 def train(
     context: typer.Context,
     config: Annotated[str, typer.Argument(help="A YAML file, or a shipped name (see `fantomes config`).")],
-    out: Annotated[Path | None, typer.Option(help="The run folder. By default runs/ and the config's name.")] = None,
+    out: Annotated[Path | None, typer.Option(help="The run folder. By default runs/CONFIG.")] = None,
     overrides: options.Settings = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the run's last checkpoint.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Resume from the run's last checkpoint.")] = False,
     stage: Annotated[
         int | None, typer.Option(min=1, help="Start a config's stages at this one, from the weights of init_from.")
     ] = None,
     network: options.TrainedNetworks = None,
     loss: options.Loss = None,
-    ranks: Annotated[int, typer.Option(min=1, help="Processes on this machine, each with games of its own.")] = 1,
+    ranks: Annotated[int, typer.Option(min=1, help="Data-parallel processes on this machine.")] = 1,
 ) -> None:
     """Train an agent by PPO, and print the run folder."""
     load_config(config, parse_assignments(overrides))  # a mistake shows before torch has loaded
@@ -61,9 +61,9 @@ def sweep(
     ] = None,
     trials: Annotated[int | None, typer.Option(min=1, help="Settings that a search tries. By default 20.")] = None,
     overrides: options.Settings = None,
-    jobs: Annotated[int | None, typer.Option(min=1, help="Runs at a time. By default one for each core.")] = None,
+    jobs: Annotated[int | None, typer.Option(min=1, help="Parallel runs. By default as many as fit.")] = None,
     out: Annotated[Path | None, typer.Option(help="The sweep's folder. By default runs/CONFIG-sweep.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the sweep, or join it as it runs.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Resume the sweep, or join it as it runs.")] = False,
     network: options.TrainedNetworks = None,
     loss: options.Loss = None,
     as_json: options.Json = False,
@@ -83,13 +83,13 @@ def sweep(
 
 
 def report(
-    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="The folders of runs or of sweeps.")],
+    runs: Annotated[list[Path], typer.Argument(metavar="RUN...", help="Run or sweep folders, or baselines/NAME.")],
     out: Annotated[Path, typer.Option(help="A folder, or the page's own name if it ends in .html.")] = Path("report"),
-    format: Annotated[str, typer.Option(metavar="png|svg|pdf", help="Of the plots beside the page.")] = "png",
+    format: Annotated[str, typer.Option(metavar="png|svg|pdf", help="The plots' file format.")] = "png",
     csv: Annotated[bool, typer.Option("--csv", help="Print the table as CSV.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the table as JSON.")] = False,
 ) -> None:
-    """Compare and plot runs on one HTML page. Each plot is saved beside it, and its path is printed."""
+    """Compare and plot runs on one HTML page. Save each plot beside it, and print the page's path."""
     from fantomes_training.reports.page import write_report
     from fantomes_training.reports.table import as_csv, summarise
 
