@@ -16,3 +16,18 @@ stages:
       decay_share: 1
       ent_coef: 0.01
       final_ent_coef: 0
+  # Many moves hold a draw. Larger rollouts let PPO pick those among them that lead a weak Pacman to err.
+  - total_steps: 3_000_000
+    seed: 1
+    pool: {every: 100_000_000, share: 1}
+    ppo:
+      num_envs: 2048
+      n_steps: 8
+      batch_size: 2048
+      refutation_coef: 20
+      gae_lambda: 0.85
+      learning_rate: 0.0002
+      muon_learning_rate: 0.0015
+      decay_share: 1
+      ent_coef: 0.01
+      final_ent_coef: 0

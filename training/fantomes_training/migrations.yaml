@@ -136,6 +136,14 @@ configs:
     ppo: {num_envs: 2048, keep: 0.35, keep_by_lot: true, muon_learning_rate: 0.003, learning_rate: 0.0003, gae_lambda: 0.75,
       vf_coef: 7, belief_coef: 0.2, ent_coef: 0.03, final_ent_coef: 0.02}
     evaluation: {games: 0}
+  ludicitude-cross:
+    extends: ludicitude-solver
+    rules: {board: cross}
+    stages:
+      - total_steps: 10000000
+      - total_steps: 10000000
+        seed: 1
+        ppo: {muon_learning_rate: 0.004, learning_rate: 0.0003, ent_coef: 0.05}
   ludicitude-cross-best:
     extends: ludicitude-solver
     rules: {board: cross}

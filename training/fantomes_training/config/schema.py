@@ -130,7 +130,7 @@ class PPOConfig(Schema):
     solver_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1000)
     """Ludicitude with nothing hidden: the weight of the loss that distils the solver's moves and values. Try 5."""
     refutation_coef: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.0, ge=0, le=1e6)
-    """Ludicitude with nothing hidden: the weight of the loss on the positions that any opponent can lead into."""
+    """Ludicitude with nothing hidden: the weight of the supervised loss on positions found by searching every move."""
     refutation_positions: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=65536, ge=1, le=2**24)
     """How many such positions are searched for mistakes before each rollout, on each rank."""
     refutation_batch_size: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=2048, ge=1, le=2**20)
@@ -158,7 +158,7 @@ class PoolConfig(Schema):
 
 class EvaluationConfig(Schema):
     opponent: AgentName = "heuristic"
-    """The opponent in evaluations. `best/` has the highest score, or in an endgame the lowest exploitability."""
+    """The opponent in evaluations. `best/` has the lowest exploitability if that is measured, else the best score."""
     games: Whole = Field(default=1000, ge=0, le=1_000_000)
     """Games in each evaluation. With 0 there is none, and `best/` is the latest."""
     solver_deals: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=0, ge=0, le=1_000_000)
@@ -169,7 +169,7 @@ class Play(Schema):
     """How a checkpoint picks its moves. The learner's own rollouts do not use it."""
 
     temperature: Real = Field(default=1.0, ge=0, le=100)
-    """The sampling temperature in play, and against a practising rival or a search for styles. Set-ups keep 1."""
+    """The trained agent's sampling temperature, also when rivals or styles practise against it. Set-ups keep 1."""
     hunch: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=100)
     """Geister: the scale of the belief noise in play, which is secret and drawn once for each game. Try 1.4."""
 

@@ -53,7 +53,7 @@ def best_response(
     if not agent.is_stateless:
         raise FantomesError(
             "the exact best response needs an agent whose move depends only on the position, "
-            "and this one has memory or learns; use `method=` ppo"
+            "and this one has memory or learns; set `method=` to ppo"
         )
     search = _Search(game, agent, side)
     due = np.zeros(len(deals), np.int64)
