@@ -11,6 +11,7 @@ from safetensors.torch import load_file
 
 from fantomes import FantomesError
 from fantomes_training import load_agent, shipped, train
+from fantomes_training.agents.checkpoint import Checkpoint
 
 ROOT, WEIGHTS = Path(__file__).parents[2], "weights.safetensors"
 SAMPLES = ROOT / "tests" / "samples"
@@ -21,9 +22,10 @@ def assert_has_weights(spec, holder):
     torch.testing.assert_close(dict(load_agent(spec).network.state_dict()), stored)
 
 
-def test_shipped_ghosts_share_the_weights_of_their_pacman():
-    for name, folder in shipped.checkpoints().items():
-        assert (folder / WEIGHTS).exists() != name.startswith("ghosts")
+def test_each_shipped_network_is_stored_once():
+    folders = shipped.checkpoints(retired=True).values()
+    stored = [Checkpoint.open(folder).hash for folder in folders if (folder / WEIGHTS).exists()]
+    assert sorted(stored) == sorted({Checkpoint.open(folder).hash for folder in folders})
 
 
 def test_copy_of_a_shipped_checkpoint_works_alone_even_beside_other_weights(tmp_path):

@@ -182,7 +182,7 @@ def test_a_run_that_cannot_have_the_figure_is_refused_at_once(change, message, t
     assert not (tmp_path / "run").exists()
 
 
-@pytest.mark.parametrize("name", ["pacman", "ghosts", "ghosts-hard"])
+@pytest.mark.parametrize("name", ["pacman", "ghosts", "ghosts-hard", "pacman-trap"])
 def test_no_opponent_beats_a_shipped_agent(name):
     result = exploit(name, method="solver", games=100, seed=3, progress=False)
     assert (result["value_kept"], result["refuted_deals"]) == (1, 0)

@@ -86,7 +86,7 @@ def test_proofs_alone_improve_a_random_player_without_the_solver(role, monkeypat
 
 
 def test_the_networks_values_avoid_a_blunder_that_is_too_deep_to_prove():
-    search = load_agent("search:pacman", budget=10_000)
+    search = load_agent("search:pacman-6356888d", budget=10_000)
     game, rng = search.game, np.random.default_rng(0)
     state = game.parse_position("pawns=11,21,17 open=1,8,9,23")
     _, actions, exact = solver_for(game.options).move_values(state)

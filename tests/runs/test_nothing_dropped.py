@@ -133,7 +133,7 @@ def test_exploit_takes_a_budget_in_steps_and_the_network_of_its_first_weights(tm
     [
         ("train demo --loss a:b --loss a:c", "--loss is given twice"),
         ("sweep demo --seeds 0 --seeds=1", "--seeds is given twice"),
-        ("evaluate random --games 2 --GAMES 4", "--games is given twice"),
+        ("evaluate random --seed 2 --SEED 4", "--seed is given twice"),
         ("sweep demo --seeds 1,000", "comma within a number"),
         ("sweep demo --grid ppo.ent_coef=0,01", "comma within a number"),
         ("sweep demo --grid ppo.num_envs=64,2,048", "comma within a number"),

@@ -39,6 +39,9 @@ _EXAMPLES: dict[Callable[..., None], str] = {
     connect: "adaptive:geister --port 10000 --games 10",
 }
 
+# A second value for one of these can only be meant to replace the first, as when a script appends `--games 4`.
+_AMOUNTS = ("games", "deals", "minutes", "jobs", "trials", "ranks")
+
 app = typer.Typer(
     no_args_is_help=True,
     context_settings={"token_normalize_func": str.lower, "help_option_names": ["-h", "--help"]},
@@ -78,7 +81,8 @@ class _Command(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         _, _, given = self.make_parser(ctx).parse_args(list(args))
         for option, count in Counter(given).items():
-            if count > 1 and isinstance(option, TyperOption) and not option.multiple and not option.is_flag:
+            takes_one = isinstance(option, TyperOption) and not option.multiple and not option.is_flag
+            if count > 1 and takes_one and option.name not in _AMOUNTS:
                 raise FantomesError(f"{option.opts[0]} is given twice, and takes one value; keep one")
         return super().parse_args(ctx, args)
 
