@@ -31,3 +31,18 @@ stages:
       decay_share: 1
       ent_coef: 0.01
       final_ent_coef: 0
+  # Low learning rates correct the mistakes that the third stage adds.
+  - total_steps: 4_000_000
+    seed: 2
+    pool: {every: 100_000_000, share: 1}
+    ppo:
+      num_envs: 1024
+      n_steps: 8
+      batch_size: 1024
+      refutation_coef: 100
+      gae_lambda: 0.85
+      learning_rate: 0.0001
+      muon_learning_rate: 0.0008
+      decay_share: 1
+      ent_coef: 0
+      final_ent_coef: 0
