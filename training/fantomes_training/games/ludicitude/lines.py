@@ -8,8 +8,9 @@ from typing import Self
 import numpy as np
 
 from fantomes.layout import Array
-from fantomes.ludicitude.board import ALL_CARDS, CARDS, MOST_ROUNDS
+from fantomes.ludicitude.board import CARDS, MOST_ROUNDS
 from fantomes.ludicitude.game import Ludicitude
+from fantomes.ludicitude.observation import only_member
 from fantomes.ludicitude.rules import (
     JUMPS,
     MOVE_PACMAN,
@@ -83,7 +84,7 @@ class Lines:
         states = self.states
         first_die = states.placed & -states.placed  # two's complement keeps only the lowest bit
         second_die = states.placed ^ first_die  # a third would have ended the game
-        cards = (*states.pawns, _card_of(first_die), _card_of(second_die))
+        cards = (*states.pawns, only_member(first_die, CARDS), only_member(second_die, CARDS))
         digits = (self.deals, rounds, states.phase, states.key, states.jumps, *cards)
         bases = (2**15, MOST_ROUNDS + 1, len(PHASES), NO_KEY + 1, JUMPS + 1, *[PLACES] * len(cards))
         return np.ravel_multi_index(digits, bases)
@@ -93,8 +94,3 @@ def slices(rows: Array) -> Iterator[Array]:
     """`rows` in parts that are small enough for one call of an agent."""
     for start in range(0, len(rows), _ASKED_AT_ONCE):
         yield rows[start : start + _ASKED_AT_ONCE]
-
-
-def _card_of(die: Array) -> Array:
-    """The one card of a set, or NOWHERE: one less than a power of two has as many bits as its exponent."""
-    return np.bitwise_count((die - 1) & ALL_CARDS)
