@@ -186,5 +186,5 @@ def test_one_role_trains_against_each_agent_of_a_pool_and_meets_the_other_role_i
     ghosts = train_tiny(tmp_path / "g", keys | {"role": "ghosts", "pool.agents": ["random", "heuristic"]})
     assert seats == {2}
     assert [row["role"] for row in tournament([pacman, ghosts], games=2)] == ["ghosts", "pacman"]
-    with pytest.raises(FantomesError, match="plays only pacman, which is the learner's role"):
+    with pytest.raises(FantomesError, match="pacman plays only pacman, the learner's role; remove it"):
         train_tiny(tmp_path / "bad", keys | {"role": "pacman", "pool.agents": ["random", "pacman"]})

@@ -63,7 +63,8 @@ class Pool(AgentGroup):
             sides = self._game.roles or (None, None)
             return [np.flatnonzero([role in (None, side) for role in roles]) for side in sides]
         if learners_role in roles:
-            raise FantomesError(f"pool.agents: one of them plays only {learners_role}, which is the learner's role")
+            name = self._config.agents[roles[1:].index(learners_role)]
+            raise FantomesError(f"pool.agents: {name} plays only {learners_role}, the learner's role; remove it")
         return [np.arange(1, len(frozen))] * 2  # a past self has not learned the other side
 
     def member_of(self, observations: Array, games: Array | None) -> Array:

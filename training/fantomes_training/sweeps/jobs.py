@@ -115,7 +115,9 @@ def _note_death(job: _Job, deaths: Counter[str | None], folder: SweepFolder, bar
     if deaths[run] < 2:
         return
     if run is None:
-        raise TrainingError(f"the sweep's jobs end before they train (exit code {job.process.exitcode})")
+        raise TrainingError(
+            f"the sweep's jobs end before they train (exit code {job.process.exitcode}); see their errors above"
+        )
     error = "its process was killed twice, perhaps for lack of memory"
     folder.record(run, error)
     bar.say(f"{run}: failed: {error}")

@@ -41,7 +41,11 @@ class AdaptiveAgent(Agent):
         """It can play several `matches` in one batch, and learns in each of them separately."""
         self.members = [member for member in members if isinstance(member, GeisterAgent) and member.has_beliefs]
         if len(self.members) < len(members):
-            raise FantomesError("only the built-in Geister network, without memory, has beliefs that can adapt")
+            which = "its reserve" if members[0] in self.members else "its agent"
+            raise FantomesError(
+                "only the built-in Geister network, without memory, has beliefs that can adapt; "
+                f"give adaptive: such a checkpoint as {which}"
+            )
         self.reader = self.members[0]  # the network that predicts the colours
         self.game = self.reader.game
         self.tells = Tells(matches)

@@ -130,7 +130,7 @@ def _play(
         link.sendall(f"{command}\r\n".encode())
         line = _read(link)
         if line == "NG":
-            raise FantomesError(f"the server refused {command}")
+            raise FantomesError(f"the server refused {command}; check that it plays the standard rules")
         if line in ("OK", "OKR", "OKB"):  # the colour is taken from the next board, which is always right
             line = _read(link)
         if line[:4] in _RESULTS:
