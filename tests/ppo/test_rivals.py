@@ -1,9 +1,15 @@
 import numpy as np
 import pytest
+import torch
+from torch.nn.utils import parameters_to_vector
 
 from fantomes import FantomesError
-from fantomes_training.ppo.rivals import advantages_per_game
-from running import UPDATE, metrics, train_tiny, weights
+from fantomes_training.config import load_config
+from fantomes_training.ppo.ranks import Ranks
+from fantomes_training.ppo.rivals import Rival, advantages_per_game
+from fantomes_training.runs.assembly import assemble
+from fantomes_training.runs.user_code import UserCode
+from running import TINY, UPDATE, metrics, train_tiny, weights
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -53,6 +59,32 @@ def test_a_rival_learns_to_beat_a_still_learner_and_its_folder_is_untouched(tmp_
     scores = [float(row["rivals/score_0"]) for row in metrics(run) if row.get("rivals/score_0")]
     assert np.mean(scores[-3:]) > 0.75
     assert weights(rival) == before
+
+
+def test_the_rival_self_learns_and_restarts_from_the_oldest_past_copy():
+    config = load_config(TINY, {"pool": {"rivals": ["self"], "share": 1, "every": 10, "size": 2}})
+    code = UserCode.read(None)
+    ppo, _ = assemble(config, code, code.read_agents(config, {}), torch.device("cpu"), Ranks.alone())
+    ppo.versus.reset()
+    pool, rng = ppo.versus.opponent, np.random.default_rng(0)
+    (rival,) = (agent for agent in pool.walk() if isinstance(agent, Rival))
+
+    learners, rivals = [], []
+    for steps in (0, 5, 10, 20):
+        pool.before_rollout(steps, rng, lambda: False)
+        learners.append(parameters_to_vector(ppo.learner.network.parameters()).tolist())
+        rivals.append(parameters_to_vector(rival.learner.network.parameters()).tolist())
+        _, results = ppo.play_and_learn(0.5)
+        pool.after_update(results, rng)
+    assert rivals[0] == rivals[2] == learners[0]
+    assert rivals[1] not in learners
+    assert rivals[3] == learners[2]
+
+
+@pytest.mark.parametrize("keys", [{"pool.practice": 1}, {"role": "pacman", "pool.agents": ["random"]}], ids=str)
+def test_the_rival_self_is_refused_where_it_has_no_meaning(keys):
+    with pytest.raises(FantomesError, match="self does not work with role or"):
+        load_config(TINY, {"game": "ludicitude", "pool.rivals": ["self"]} | keys)
 
 
 @pytest.mark.parametrize("game", ["geister", "ludicitude"])

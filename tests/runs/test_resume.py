@@ -49,6 +49,7 @@ def fork_server():
         {"game": "ludicitude", "rules": {"teleport": True, "view_radius": 2}, **POOL},
         POOL | {"pool.whims": 1.5},
         POOL | {"pool.practice": 2 * UPDATE, "pool.share": 1},
+        POOL | {"pool.rivals": ["self"], "pool.share": 1, "pool.every": 2 * UPDATE},
         {"threads": 2},
     ],
 )

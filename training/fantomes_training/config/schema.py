@@ -147,7 +147,7 @@ class PoolConfig(Schema):
     agents: tuple[AgentName, ...] = Field(default=(), max_length=20)
     """Fixed agents in the pool, such as `[random, heuristic]`. Each gets as many games as all past copies together."""
     rivals: tuple[AgentName, ...] = Field(default=(), max_length=20)
-    """Checkpoints that go on learning to beat the learner. Together they get half of the pool's games."""
+    """Checkpoints that go on learning to beat the learner, in half of the pool's games. `self` is a past copy."""
     practice: Whole = Field(default=0, ge=0, le=10**9)
     """With each new copy, one rival in turn is retrained from random weights for this many steps."""
     whims: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=100)
@@ -243,6 +243,8 @@ class Config(Play):
         self.check(self.game, self.network)
         if self.pool.practice and not self.pool.rivals:
             raise ValueError("pool.practice is for pool.rivals; name some, or remove it")
+        if "self" in self.pool.rivals and (self.role or self.pool.practice):
+            raise ValueError("pool.rivals: self does not work with role or pool.practice; name a checkpoint instead")
         try:
             object.__setattr__(self, "rules", self.make_game().settings())
         except FantomesError as error:
@@ -271,7 +273,7 @@ class Config(Play):
         named = [("init_from", self.init_from)] if self.init_from else []
         if self.opponent == "pool":
             named += [("pool.agents", spec) for spec in self.pool.agents]
-            named += [("pool.rivals", spec) for spec in self.pool.rivals]
+            named += [("pool.rivals", spec) for spec in self.pool.rivals if spec != "self"]
         elif self.opponent != "self":
             named.append(("opponent", self.opponent))
         return [*named, ("evaluation.opponent", self.evaluation.opponent)]

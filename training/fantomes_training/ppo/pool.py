@@ -94,6 +94,9 @@ class Pool(AgentGroup):
                 self._practices += 1
             self._past_weights.append(copy.deepcopy(self._current.network.state_dict()))
             self._next_addition = steps + self._config.every
+            for spec, rival in zip(self._config.rivals, self._rivals, strict=True):
+                if spec == "self":
+                    rival.restart(self._past_weights[0])
         weights = self._past_weights[int(rng.integers(len(self._past_weights)))]
         load_weights(self._past_self.network, weights, "a past self")
         return figures

@@ -86,6 +86,11 @@ class Rival(Agent):
         rewards = results.rewards[np.isin(results.numbers, numbers)]
         return float(rewards.mean() + 1) / 2 if len(rewards) else None
 
+    def restart(self, weights: Tensors) -> None:
+        """Go on from these weights, with a new optimiser."""
+        load_weights(self.learner.network, weights, "a past self")
+        self.learner = self._learner_of(self.learner.network)
+
     def practise(
         self, opponent: NetworkAgent, steps: int, rng: np.random.Generator, must_stop: Callable[[], bool]
     ) -> Figures:

@@ -1,5 +1,6 @@
 """From a config to what it trains: the network, the learner and the opponents."""
 
+import copy
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -75,7 +76,10 @@ def _opponent(
     if config.opponent != "pool":
         return _load("opponent", agents[config.opponent], config, learner), 0.0
     members = [_load("pool.agents", agents[spec], config, learner) for spec in config.pool.agents]
-    rivals = [_rival(agents[spec], learner, code) for spec in config.pool.rivals]
+    rivals = [
+        _past_self_as_rival(learner) if spec == "self" else _rival(agents[spec], learner, code)
+        for spec in config.pool.rivals
+    ]
     self_play = 0.0 if config.role else 1 - config.pool.share
     return Pool(config, learner, members, rivals), self_play
 
@@ -88,6 +92,12 @@ def _load(key: str, source: Source, config: Config, learner: Learner) -> Agent:
         if isinstance(member, NetworkAgent) and config.precision != "auto":
             member.bf16 = learner.bf16
     return agent
+
+
+def _past_self_as_rival(learner: Learner) -> Rival:
+    """It has the run's PPO settings, and never practises. The pool gives it its weights."""
+    network = copy.deepcopy(learner.network).eval()
+    return Rival(Learner(network, learner.game, learner.config, learner.bf16, Ranks.alone()), lambda: network)
 
 
 def _rival(source: Source, learner: Learner, code: UserCode) -> Rival:
