@@ -1,4 +1,4 @@
-"""Resident memory over 100 million steps of each game's batch, or of `fantomes train geister`.
+"""Resident memory over 100 million steps of each game's batch, or of `fantomes train geister-plain`.
 
 python benchmarks/memory.py [--training] [--steps N]
 """
@@ -44,7 +44,7 @@ def training(steps: int) -> None:
 
     readings = EveryNTimesteps(steps // READINGS, Report())
     with tempfile.TemporaryDirectory() as folder:
-        train("geister", folder, overrides={"total_steps": steps}, callbacks=[readings], progress=False)
+        train("geister-plain", folder, overrides={"total_steps": steps}, callbacks=[readings], progress=False)
 
 
 if __name__ == "__main__":

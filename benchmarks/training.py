@@ -78,13 +78,12 @@ def our_speed(ppo: PPOConfig, ranks: int, threads: int, *settings: str) -> float
 
 
 def share_of_products(ppo: PPOConfig) -> float:
-    """Of the time of three updates of `fantomes train geister`."""
-    settings = {"total_steps": 3 * ppo.num_envs * changed(ppo).get("ppo.n_steps", 64), "evaluation.games": 0} | changed(
-        ppo
-    )
+    """Of the time of three updates of `fantomes train geister-plain`."""
+    steps = 3 * ppo.num_envs * changed(ppo).get("ppo.n_steps", 64)
+    settings = {"total_steps": steps, "evaluation.games": 0} | changed(ppo)
     with tempfile.TemporaryDirectory() as folder:
         with torch.profiler.profile() as profile:
-            run = train("geister", folder, overrides=settings, progress=False)
+            run = train("geister-plain", folder, overrides=settings, progress=False)
         seconds = read_metrics(run)[-1]["time/seconds"]
     microseconds = sum(event.self_cpu_time_total for event in profile.key_averages() if event.key in PRODUCTS)
     return microseconds / 1e6 / seconds
@@ -107,7 +106,7 @@ def time_to_score(tiny: bool) -> str:
         settings |= changed(PPOConfig(**TINY)) | {"total_steps": 256, "evaluation.games": 2}
     with tempfile.TemporaryDirectory() as folder:
         stop = StopAtScore()
-        run = train("geister", folder, overrides=settings, callbacks=[stop])
+        run = train("geister-plain", folder, overrides=settings, callbacks=[stop])
         row = stop.reached or read_metrics(run)[-1]
     return f"{row['eval/score']:.3f} against heuristic after {row['steps']:,.0f} steps and {row['time/seconds']:.0f} s"
 
@@ -125,7 +124,7 @@ def main(ppo: PPOConfig) -> None:
         ("two ranks of one thread", our_speed(ppo, 2, 1)),
     ):
         print(f"self-play, {name:33}{speed:8,.0f} steps/s  {speed / one:.2f}× one thread")
-    print(f"matrix products: {share_of_products(ppo):.0%} of the time of `fantomes train geister`")
+    print(f"matrix products: {share_of_products(ppo):.0%} of the time of `fantomes train geister-plain`")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,5 @@
 # Geister from random weights, sized for one GPU. It is UNTESTED on a GPU, and has made no checkpoint.
-# The sizes and learning rates are a starting point, scaled up from `geister-best`, and are not tuned.
+# The sizes and learning rates are a starting point, scaled up from `geister`, and are not tuned.
 game: geister
 device: cuda
 total_steps: 1_000_000_000

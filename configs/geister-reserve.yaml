@@ -1,12 +1,13 @@
-# The reserve of `adaptive:geister`. Made the checkpoint `geister-reserve`.
+# The reserve of `adaptive:geister`. Made the checkpoint `geister-reserve`, with `--ranks 2`.
 # Its pool has no scripted player: a network that learns to exploit them is exploitable by an opponent that imitates one.
 game: geister
-init_from: geister-wary
-total_steps: 6_000_000
-checkpoint_every: 3_000_000
+init_from: geister
+total_steps: 8_000_000
+checkpoint_every: 4_000_000
 temperature: 0.5
 hunch: 0.5
 threads: 1
+draw_reward: -0.5
 opponent: pool
 pool:
   share: 1.0
@@ -18,7 +19,7 @@ network:
   move_kinds: true
 ppo:
   num_envs: 2048
-  batch_size: 4096
+  batch_size: 2048
   keep: 0.35
   keep_by_lot: true
   muon_learning_rate: 0.002
@@ -30,7 +31,7 @@ ppo:
   ent_coef: 0.03
   final_ent_coef: 0.03
   magnet_coef: 0.2
-  magnet_memory: 20
+  magnet_memory: 10
 evaluation:
   games: 0
 stages: # each resets the rival to `geister`, so that it finds another exploit
@@ -38,4 +39,3 @@ stages: # each resets the rival to `geister`, so that it finds another exploit
   - seed: 1
   - seed: 2
   - seed: 3
-  - seed: 4

@@ -46,7 +46,7 @@ def test_a_bad_parent_is_named(tmp_path, files, cause):
 
 
 def test_an_override_holds_in_every_stage():
-    stages = stage_configs(load_config("geister-best", {"total_steps": 5, "ppo.keep": 0.5}))
+    stages = stage_configs(load_config("geister", {"total_steps": 5, "ppo.keep": 0.5}))
     assert {(stage.total_steps, stage.ppo.keep) for stage in stages} == {(5, 0.5)}
 
 

@@ -80,13 +80,18 @@ def test_the_weights_of_the_first_release_are_found_by_their_hash_and_choose_the
 
 def test_every_released_name_still_ships_and_its_weights_do_too():
     for name, released in _past()["weights"]["e35f9af"].items():
-        assert name in shipped.checkpoints()
+        assert name in shipped.checkpoints(retired=True)
         assert list(read_spec(pinned(name, released)).weights.values()) == [released]
 
 
 @pytest.mark.parametrize("name", CONFIGS_OF_E35F9AF)
 def test_a_config_that_extends_a_released_name_opens(name):
     assert load_config({"extends": name, "seed": 7}).game in name.replace("demo", "geister")
+
+
+def test_a_config_of_format_1_that_extends_geister_keeps_its_single_stage():
+    config = load_config({"format_version": 1, "extends": "geister"})
+    assert (config.stages, config.total_steps, config.ppo.n_steps) == ((), 200_000_000, 64)
 
 
 @pytest.mark.filterwarnings("error")

@@ -48,10 +48,15 @@ def retired_config(name: str) -> dict[str, Any] | None:
 
 
 def upgrade_config(keys: dict[str, Any]) -> dict[str, Any]:
-    """A stored config of format 1 did not say which keys were set. Those that differ from their defaults count."""
+    """A stored config of format 1 did not say which keys were set. Those that differ from their defaults count.
+
+    Its parent `geister` was the config that is now called `geister-plain`.
+    """
     if keys.get("format_version") != 1:
         return keys
     upgraded = {key: value for key, value in keys.items() if key != "format_version"}
+    if keys.get("extends") == "geister":
+        upgraded["extends"] = "geister-plain"
     ppo = keys.get("ppo")
     is_stored = isinstance(ppo, dict) and ppo.keys() >= set(_past()["stored_ppo_keys"])
     return {"set_keys": []} | upgraded if is_stored else upgraded

@@ -35,6 +35,30 @@ stored_ppo_keys: [num_envs, n_steps, batch_size, n_epochs, keep, learning_rate, 
 
 # Configs that no longer ship, for the stored configs that extend them.
 configs:
+  geister-best:
+    game: geister
+    total_steps: 70000000
+    checkpoint_every: 10000000
+    temperature: 0.5
+    threads: 1
+    opponent: pool
+    pool:
+      share: 0.15
+      every: 10000000
+      agents: [random, heuristic, runner, bluffer]
+    network: {width: 320, move_kinds: true}
+    ppo: {num_envs: 2048, n_steps: 40, batch_size: 4096, keep: 0.25, keep_by_lot: true, muon_learning_rate: 0.008,
+      learning_rate: 0.0008, gae_lambda: 0.75, vf_coef: 7, belief_coef: 0.2, ent_coef: 0.05, final_ent_coef: 0.02,
+      set_up_ent_coef: 0.5}
+    evaluation: {games: 0}
+    stages:
+      - ppo: {keep_by_lot: false, vf_coef: 4, ent_coef: 0.06, final_ent_coef: 0.04, muon_learning_rate: 0.012, learning_rate: 0.001}
+      - total_steps: 130000000
+        pool: {share: 0.2, styles: 0.25, agents: [heuristic, runner, bluffer]}
+      - total_steps: 20000000
+        checkpoint_every: 2000000
+        pool: {share: 0.7, styles: 0.6, whims: 1.0, every: 4000000, agents: [bluffer, runner, runner, heuristic]}
+        ppo: {n_steps: 32, keep: 0.35, muon_learning_rate: 0.003, learning_rate: 0.0003, ent_coef: 0.03}
   geister-league:
     extends: geister-long
     init_from: runs/geister-long
@@ -50,7 +74,7 @@ configs:
     ppo: {n_steps: 32, muon_learning_rate: 0.003, learning_rate: 0.0003, ent_coef: 0.02, final_ent_coef: 0.015}
     evaluation: {games: 0}
   geister-long:
-    extends: geister
+    extends: geister-plain
     init_from: runs/geister-runner
     keep_checkpoints: 30
     pool:
@@ -102,7 +126,7 @@ configs:
         runs/geister, runs/geister-runner, runs/geister-long, runner, heuristic, random]
     ppo: {ent_coef: 0.03}
   geister-runner:
-    extends: geister
+    extends: geister-plain
     init_from: runs/geister
     total_steps: null
     minutes: 16
