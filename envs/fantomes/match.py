@@ -16,6 +16,7 @@ from fantomes.user_agents import AgentLike, as_agent
 MAX_GAMES = 1_000_000
 _GAMES_AT_ONCE = 4096
 _MATCHES_AT_ONCE = 256  # each may need its own copy of an agent
+_NONE = -1  # the successor of a match's last game
 
 
 class Watcher:
@@ -99,6 +100,16 @@ def _group(count: int, length: int) -> tuple[Array, Array]:
     return matches, np.where(matches % 2, backwards, numbers)
 
 
+def _successors(records: Records) -> Array:
+    """For each game, the index of the game that must wait for its end, or _NONE."""
+    successors = np.full(len(records), _NONE)
+    if not records.independent:
+        in_order = np.lexsort([records.numbers, records.matches])
+        earlier, later = in_order[:-1], in_order[1:]
+        successors[earlier] = np.where(records.numbers[later] > 0, later, _NONE)
+    return successors
+
+
 def _can_learn(agent: Agent) -> bool:
     return agent.for_matches(1, np.zeros_like) is not agent
 
@@ -119,9 +130,10 @@ class _Referee:
         self._rngs = rngs
         self._watchers = watchers
         self._first_number = first_game_number()
+        self._successors = _successors(records)
 
     def play_in_matches(self, agents: Sequence[Agent], matches_at_once: int) -> None:
-        """Play several matches side by side: the first game of each, then the second, and so on."""
+        """Play several matches side by side. None waits for another, since games differ widely in length."""
         records = self._records
 
         def match_of(ids: Array) -> Array:
@@ -131,15 +143,11 @@ class _Referee:
         for matches in _batches(records.matches[-1] + 1, matches_at_once):
             players = [agent.for_matches(len(matches), match_of) for agent in agents]
             indices = np.arange(*np.searchsorted(records.matches, [matches[0], matches[-1] + 1]))
-            numbers = records.numbers[indices]
-            for number in range(numbers.max() + 1):
-                self.play(players, indices[numbers == number])
+            self.play(players, indices[records.numbers[indices] == 0])
 
     def play(self, agents: Sequence[Agent], indices: Array) -> None:
-        """Play these games together, to their ends."""
-        for watcher in self._watchers:
-            watcher.begin(self._records, indices)
-        states = self._records.deals.select(indices)
+        """Play these games together, to their ends. A game's successor takes its place as soon as it ends."""
+        states = self._begin(indices)
         while len(indices):
             by_first = self._game.sides[states.player] == self._records.sides[indices]
             actions = self._ask(agents, indices, states, by_first)
@@ -149,8 +157,24 @@ class _Referee:
             over = states.ending != PLAYING
             if over.any():
                 self._end(agents, indices[over], states.select(over))
-                states = states.select(~over)
-                indices = indices[~over]
+                indices, states = self._replace(indices, states, over)
+
+    def _begin(self, indices: Array) -> States:
+        for watcher in self._watchers:
+            watcher.begin(self._records, indices)
+        deals: States = self._records.deals.select(indices)
+        return deals
+
+    def _replace(self, indices: Array, states: States, over: Array) -> tuple[Array, States]:
+        """The batch with each game that is `over` replaced by its successor, or dropped if it has none."""
+        indices = np.where(over, self._successors[indices], indices)
+        stays = indices != _NONE
+        indices = indices[stays]
+        states = states.select(stays)
+        new_rows = np.flatnonzero(over[stays])
+        if len(new_rows):
+            states.assign(new_rows, self._begin(indices[new_rows]))
+        return indices, states
 
     def _ask(self, agents: Sequence[Agent], indices: Array, states: States, by_first: Array) -> Array:
         """An action for each game, from the agent whose turn it is."""

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from fantomes import FantomesError, make_game
-from fantomes.match import play_match
+from fantomes.geister.observation import COLOURINGS
+from fantomes.geister.rules import FIRST_SET_UP
+from fantomes.match import Watcher, play_match
 from fantomes.replay import read_replays
 from fantomes_training import evaluate, load_agent, sweep, tournament
 from fantomes_training.evaluation.ratings import fit_ratings
@@ -71,6 +73,34 @@ def test_each_game_has_one_place_and_sides_alternate_within_a_match():
     order = np.lexsort((records.numbers, records.matches))
     assert records.numbers[order].tolist() == [0, 1, 2, 3] * 3 + [0, 1, 2]
     assert records.sides[order].tolist() == [0, 1, 0, 1, 1, 0, 1, 0, 0, 1, 0, 1, 0, 1, 0]
+
+
+class Batches(Watcher):
+    def __init__(self):
+        self.batches = []
+
+    def watch(self, indices, states, actions, by_first):
+        self.batches.append(indices)
+
+
+def test_a_match_plays_one_game_at_a_time_in_order_and_waits_for_no_other_match():
+    game, watcher = make_game("geister"), Batches()
+    records = play_match(game, Learner("geister", "heuristic"), game.scripted("random"), None, 14, 0, [watcher], 4)
+    for match in range(4):
+        playing = [batch[records.matches[batch] == match] for batch in watcher.batches]
+        games = np.concatenate(playing)
+        assert all(len(indices) == 1 for indices in playing[: len(games)])
+        assert (np.diff(records.numbers[games]) >= 0).all()
+        assert set(games) == set(np.flatnonzero(records.matches == match))
+
+
+def test_the_set_ups_of_games_that_are_out_of_step_all_count(tmp_path):
+    path = tmp_path / "games.json"
+    (result,) = evaluate(
+        Learner("geister", "heuristic"), "random", game="geister", games=16, match_length=4, replays=path
+    )
+    set_ups = [replay.actions[replay.players.index("Learner")] - FIRST_SET_UP for replay in read_replays(path)]
+    assert list(result["bluff"]["blue_on_square"].values()) == pytest.approx(COLOURINGS[set_ups].mean(axis=0))
 
 
 def test_replays_are_saved_in_the_order_of_play(tmp_path):

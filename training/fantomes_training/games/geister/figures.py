@@ -38,13 +38,13 @@ class Bluff(Watcher):
         self._counts[name] += len(values)
 
     def watch(self, numbers: Array, states: GeisterStates, actions: Array, by_first: Array) -> None:
-        ply = states.ply[0]  # the games of a batch are in step
-        if ply < 0:
-            np.add.at(self._set_ups, actions[by_first & (actions >= FIRST_SET_UP)] - FIRST_SET_UP, 1)
-            return
-        self._note_reds(states.select(by_first), actions[by_first])
-        if self._reader is not None and ply % _GUESS_EVERY == 0:
-            self._guess(self._reader, states, by_first)
+        is_set_up = actions >= FIRST_SET_UP
+        np.add.at(self._set_ups, actions[by_first & is_set_up] - FIRST_SET_UP, 1)
+        own_steps = by_first & ~is_set_up
+        self._note_reds(states.select(own_steps), actions[own_steps])
+        sampled = ~is_set_up & (states.ply % _GUESS_EVERY == 0)
+        if self._reader is not None:
+            self._guess(self._reader, states.select(sampled), by_first[sampled])
 
     def _note_reds(self, states: GeisterStates, actions: Array) -> None:
         """Whether the ghosts that make bold moves are red."""
