@@ -60,6 +60,17 @@ def test_it_learns_a_tell_says_so_and_keeps_no_finished_game(taught):
     assert len(taught.memory) == 0
 
 
+@pytest.mark.parametrize(("logit", "reaches_the_network"), [(0.4, False), (4, True)])
+def test_only_a_strong_correction_reaches_the_network(logit, reaches_the_network):
+    agent, plain = load_agent("adaptive:geister"), load_agent("geister")
+    agent.tells.trust[:] = 6
+    agent.tells.set_up_logits[:] = logit * COLOURINGS[:, 5]
+    observations, masks = GAME.observe(opened(0)), GAME.action_mask(opened(0))
+    assert agent.beliefs(observations)[0, 5] > plain.beliefs(observations)[0, 5] + 0.05
+    change = agent.predict(observations, masks)[0] - plain.predict(observations, masks)[0]
+    assert (abs(change).max() > 1e-6) == reaches_the_network
+
+
 def test_it_finds_no_tell_in_random_play():
     play_match(GAME, agent := load_agent("adaptive:geister"), RandomAgent(), None, 40, seed=0)
     assert agent.learned().startswith("nothing yet, as no habit stands out")

@@ -22,6 +22,9 @@ from fantomes_training.networks.arrays import to_numpy
 _SIGHTS = 8
 _PLIES_PER_SPAN = 8
 _SURE = 0.97  # beyond this probability, being surer of a colour changes nothing
+# A network's policy is very sensitive to its belief noise, and a small hint is mostly the model's sampling error. So
+# the network is given only what a hint has beyond this many logits.
+_SLIGHT = 1.0
 # Each game goes to the network with the higher mean reward. The first network has a prior of wins, so that its model
 # of tells has time to work. The reserve has a prior of many draws, so that a few bad games do not end its turn.
 _PRIOR_REWARD = 2.5  # of the first network, which also counts as that many games
@@ -77,7 +80,8 @@ class AdaptiveAgent(Agent):
         hints = self._hints(observations, sights, games)
         for network, own in self._rows_by_network(networks):
             ids = None if games is None else games[own]
-            policy = network.hinted_policy(observations[own], np.asarray(action_masks)[own], ids, hints[own])
+            strong_hints = _strong_part(hints[own])
+            policy = network.hinted_policy(observations[own], np.asarray(action_masks)[own], ids, strong_hints)
             rows, actions = to_numpy(policy.rows), to_numpy(policy.actions)
             victims = _on_squares(observations[own], hints[own])[rows, TARGET[actions]]  # the bluer, the more tempting
             policy.logits = policy.logits + policy.logits.new_tensor(victims * (actions < FIRST_SET_UP))
@@ -114,7 +118,7 @@ class AdaptiveAgent(Agent):
         observations, action_masks = np.asarray(observations), np.asarray(action_masks)
         if not len(observations):
             return empty_prediction(self.reader.game)
-        hints = self._hints(observations, self._sights(observations), games)
+        hints = _strong_part(self._hints(observations, self._sights(observations), games))
         policy = np.zeros(action_masks.shape, np.float32)
         values = np.zeros(len(observations), np.float32)
         for network, own in self._rows_by_network(self._networks(games, len(observations))):
@@ -162,6 +166,10 @@ class AdaptiveAgent(Agent):
         shift = (after - before) * on_board
         mean_shift = shift.sum(axis=1, keepdims=True) / on_board.sum(axis=1, keepdims=True).clip(1)
         return (shift - mean_shift) * on_board
+
+
+def _strong_part(hints: Array) -> Array:
+    return hints - hints.clip(-_SLIGHT, _SLIGHT)
 
 
 def _blue_logits(colourings: Array) -> Array:
