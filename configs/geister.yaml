@@ -1,4 +1,4 @@
-# Geister from random weights, in five stages. Made the checkpoint `geister`, with `--ranks 2` in stages 2 to 4.
+# Geister from random weights, in three stages. Made the checkpoint `geister`, with `--ranks 2` after the first stage.
 game: geister
 total_steps: 40_000_000
 checkpoint_every: 10_000_000
@@ -41,7 +41,7 @@ stages:
       muon_learning_rate: 0.012
       learning_rate: 0.001
       magnet_coef: 0
-  # Self-play with the magnet, and games against a rival and a player that looks ahead.
+  # The main stage: self-play with the magnet, and games against a rival and a player that looks ahead.
   - total_steps: 200_000_000
     draw_reward: -0.7
     pool: {share: 0.3, every: 5_000_000, rivals: [self], agents: [heuristic, runner, bluffer, searcher]}
@@ -67,43 +67,3 @@ stages:
       decay_share: 1
       ent_coef: 0.014
       final_ent_coef: 0.01
-  # Self-play again, with a larger batch and a lower entropy bonus, and with every kind of opponent in the pool.
-  - total_steps: 280_000_000
-    seed: 2
-    draw_reward: -0.7
-    pool:
-      share: 0.36
-      styles: 0.15
-      whims: 0.3
-      every: 5_000_000
-      rivals: [self]
-      agents: [random, heuristic, runner, bluffer, searcher]
-    ppo:
-      magnet_memory: 10
-      muon_learning_rate: 0.005
-      learning_rate: 0.0005
-      decay_share: 1
-      gae_lambda: 0.6
-      ent_coef: 0.024
-      final_ent_coef: 0.009
-  # Finish with longer rollouts, a still larger batch and low learning rates.
-  - total_steps: 44_000_000
-    seed: 3
-    draw_reward: -0.6
-    pool:
-      share: 0.3
-      styles: 0.08
-      every: 4_000_000
-      rivals: [self]
-      agents: [random, runner, bluffer, searcher]
-    ppo:
-      batch_size: 8192
-      keep: 0.35
-      n_steps: 64
-      magnet_memory: 10
-      muon_learning_rate: 0.002
-      learning_rate: 0.0002
-      decay_share: 1
-      gae_lambda: 0.6
-      ent_coef: 0.009
-      final_ent_coef: 0.005
