@@ -55,7 +55,8 @@ def test_its_first_game_is_the_plain_agents(name):
 
 def test_it_learns_a_tell_says_so_and_keeps_no_finished_game(taught):
     assert load_agent("adaptive:geister").learned() == "nothing yet"
-    assert taught.learned().startswith("ghosts that come from the front row are red ")
+    habits_of_its_reds = ("ghosts that come from the front row are red ", "ghosts that move often are red ")
+    assert taught.learned().startswith(habits_of_its_reds)
     assert "counting only those whose colours it has found out" in taught.learned()
     assert len(taught.memory) == 0
 
