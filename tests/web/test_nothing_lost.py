@@ -65,6 +65,20 @@ def test_the_last_games_agent_does_not_follow_the_player_into_a_variant_that_it_
     expect(page.locator("[name=Pacman]")).to_have_value("heuristic")  # it was chosen, and it fits
 
 
+def test_nor_does_it_follow_if_the_variant_changes_before_the_server_has_listed_the_agents(visit, monkeypatch):
+    monkeypatch.setattr(shipped, "ROOT", REAL_ROOT)
+    page, held = visit("ludicitude", DESKTOP), []
+    page.on("dialog", lambda question: question.accept())
+    start(page, "Both ghosts")
+    expect(page.locator("#board")).to_be_visible()
+    page.route("**/api/agents", lambda route: held.append(route), times=1)
+    with page.expect_request("**/api/agents"):
+        page.click("#new-game")
+    page.select_option("[name=Board]", "Cross")
+    expect(page.locator("[name=Pacman]")).to_have_value("pacman-cross", timeout=10_000)
+    held[0].continue_()
+
+
 def test_review_and_play_on_find_the_run_that_played_and_name_a_stand_in(visit, tmp_path):
     other, own = (str(shutil.copytree(CHECKPOINTS["geister"], tmp_path / name)) for name in ("other", "own"))
     replay = Replay(make_game("geister"), ON_THE_EXIT, [ESCAPE], [f"{own}/", "heuristic"])

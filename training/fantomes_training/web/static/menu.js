@@ -88,7 +88,7 @@ export class Menu {
   field(question, chosen) {
     const answers = catalogue.games[this.game].questions[question];
     const options = answers.map((answer) => new Option(answer, answer, false, answer === chosen));
-    const select = html("select", { name: question, onchange: () => this.fetchOffers() }, options);
+    const select = html("select", { name: question, onchange: () => this.changeVariant() }, options);
     return html("label", {}, question, select);
   }
 
@@ -117,6 +117,11 @@ export class Menu {
   useRulesOf(agent) {
     const answers = catalogue.games[this.game].made_for[agent];
     for (const [question, answer] of Object.entries(answers)) form.elements[question].value = answer;
+    this.changeVariant();
+  }
+
+  changeVariant() {
+    this.seats.variantChanged = true;
     this.fetchOffers();
   }
 

@@ -14,6 +14,7 @@ export function seatsWhere(seats, test) {
 export class Seats {
   offers = null; // by seat. The first of a seat's offers is its default
   picked = []; // by seat, the agent that the player has picked
+  variantChanged = false; // since the earlier game
 
   // `people` are the seats that people take. `former` names the agents that had the seats in an earlier game.
   constructor(container, names, { people, former = [], onDraw = () => {} }) {
@@ -33,8 +34,7 @@ export class Seats {
   // A former agent that was only the default is no choice to be kept,
   // and none follows the player into a variant that it does not fit.
   keeps(agent, offers) {
-    const variantChanged = this.offers !== null;
-    if (variantChanged) return offers.some(({ name, fits }) => name === agent && fits);
+    if (this.variantChanged) return offers.some(({ name, fits }) => name === agent && fits);
     return agent !== offers[0].name;
   }
 
