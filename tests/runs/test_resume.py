@@ -50,6 +50,7 @@ def fork_server():
         POOL | {"pool.whims": 1.5},
         POOL | {"pool.practice": 2 * UPDATE, "pool.share": 1},
         POOL | {"pool.rivals": ["self"], "pool.share": 1, "pool.every": 2 * UPDATE},
+        POOL | {"pool.strangers": 0.8, "pool.stranger_steps": 1, "pool.size": 2, "pool.every": 2 * UPDATE},
         {"threads": 2},
     ],
 )

@@ -112,7 +112,8 @@ def test_a_run_with_a_cut_off_latest_still_plays(run):
         load_agent(run)
 
 
-def test_ctrl_c_stops_a_rivals_practice(run):
+@pytest.mark.parametrize("trainee", ["rival", "stranger"])
+def test_ctrl_c_stops_an_opponents_practice(run, trainee):
     """The practice comes before the first rollout, and would take hours."""
 
     class PressItSoon(BaseCallback):
@@ -122,6 +123,7 @@ def test_ctrl_c_stops_a_rivals_practice(run):
         def _on_step(self):
             raise AssertionError("the practice ended")
 
-    keys = {"opponent": "pool", "pool": {"rivals": [str(run)], "practice": 10**9}}
+    pools = {"rival": {"rivals": [str(run)], "practice": 10**9}, "stranger": {"strangers": 1, "stranger_steps": 10**9}}
+    keys = {"opponent": "pool", "pool": pools[trainee]}
     with pytest.raises(KeyboardInterrupt, match="`resume=True`"):
         train_tiny("practised", keys, callbacks=[PressItSoon()])

@@ -45,6 +45,8 @@ def _idle_keys(config: Config, given: Collection[str]) -> dict[str, str]:
         mark("while ppo.magnet_coef is 0", "ppo.magnet_memory")
     if not config.ppo.refutation_coef:
         mark("while ppo.refutation_coef is 0", "ppo.refutation_positions", "ppo.refutation_batch_size")
+    if not config.pool.strangers:
+        mark("while pool.strangers is 0", "pool.stranger_steps")
     if not config.evaluation.games:
         mark("while evaluation.games is 0", "evaluation.opponent", "evaluation.solver_deals")
     if config.opponent != "pool" or "opponent" in given:

@@ -139,9 +139,9 @@ class PPOConfig(Schema):
 
 class PoolConfig(Schema):
     size: Whole = Field(default=8, ge=1, le=1000)
-    """The number of past copies of the learner to keep. A new one replaces the oldest."""
+    """The number of past copies of the learner to keep, and of strangers. A new one replaces the oldest."""
     every: Whole = Field(default=2_000_000, ge=1)
-    """Steps between two such copies."""
+    """Steps between two such copies, and between two strangers."""
     share: Real = Field(default=0.5, gt=0, le=1)
     """The share of games against the pool; the others are self-play."""
     agents: tuple[AgentName, ...] = Field(default=(), max_length=20)
@@ -154,6 +154,10 @@ class PoolConfig(Schema):
     """Geister: the scale of the logit noise on the pool's networks. It is drawn once for each game."""
     styles: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=1)
     """Geister: the share of the pool's games against scripted styles, which evolve to beat the learner."""
+    strangers: Annotated[Real, OnlyIn("geister", refused_elsewhere=True)] = Field(default=0.0, ge=0, le=1)
+    """Geister: the share of the pool's games against small networks that learned by self-play, apart from the run."""
+    stranger_steps: Annotated[Whole, OnlyIn("geister")] = Field(default=5_000_000, ge=1, le=10**9)
+    """Each stranger trains for a random number of steps, from a quarter of this to all of it."""
 
 
 class EvaluationConfig(Schema):
@@ -243,6 +247,8 @@ class Config(Play):
         self.check(self.game, self.network)
         if self.pool.practice and not self.pool.rivals:
             raise ValueError("pool.practice is for pool.rivals; name some, or remove it")
+        if self.pool.styles + self.pool.strangers > 1:
+            raise ValueError("pool.styles and pool.strangers are shares of the pool's games; keep their sum within 1")
         if "self" in self.pool.rivals and (self.role or self.pool.practice):
             raise ValueError("pool.rivals: self does not work with role or pool.practice; name a checkpoint instead")
         try:

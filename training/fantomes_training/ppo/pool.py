@@ -1,4 +1,4 @@
-"""`opponent: pool`: past selves, fixed agents, rivals and a game's own league share the games."""
+"""`opponent: pool`: past selves, fixed agents, rivals, strangers and a game's own league share the games."""
 
 import copy
 from collections import deque
@@ -20,6 +20,7 @@ from fantomes_training.ppo.learner import Learner
 from fantomes_training.ppo.rivals import Rival
 from fantomes_training.ppo.rollout import Results
 from fantomes_training.ppo.state import ArrayState, Stateful, Tensors, under_prefix, with_prefix
+from fantomes_training.ppo.strangers import Strangers
 
 _GOLDEN = 0.6180339887498949  # its multiples spread evenly over 0 to 1, whatever the number of members
 
@@ -27,7 +28,7 @@ _GOLDEN = 0.6180339887498949  # its multiples spread evenly over 0 to 1, whateve
 class Pool(AgentGroup):
     """The opponents of a run. A game's number picks its member, which plays it to its end.
 
-    The members are, in order: the past self, the fixed agents, the rivals and the league.
+    The members are, in order: the past self, the fixed agents, the rivals, the strangers and the league.
 
     All past selves count as one member. One of them, drawn uniformly, plays for a whole rollout, since one batch is
     much faster than several. A game that outlasts the rollout goes on with another, which inherits its memory.
@@ -46,12 +47,15 @@ class Pool(AgentGroup):
         self._next_addition = 0  # the step at which the next past self joins
         self._practices = 0
         self._league = profile.league(game, self._current, config.pool)
+        self._strangers = Strangers(config, learner) if config.pool.strangers else None
 
         frozen = [self._past_self, *agents]
         self._frozen_of_side = self._by_side(frozen, config.role)
         self._first_rival = len(frozen)
         members = [profile.pool_member(agent, config.pool) for agent in frozen]
         members += rivals
+        if self._strangers:
+            members.append(self._strangers)
         if self._league:
             members.append(self._league)
         super().__init__(members)
@@ -71,7 +75,7 @@ class Pool(AgentGroup):
         return self.choose(np.asarray(games))
 
     def choose(self, ids: Array) -> Array:
-        """The member for each game id. The league takes its share, and the rivals every second game of the rest."""
+        """The member for each game id. The league and the strangers take their shares, and rivals half of the rest."""
         seat_count = len(self._game.agents)
         numbers = game_numbers(ids, seat_count)
         sides = self._game.sides[seats_of(ids, seat_count)]
@@ -79,14 +83,17 @@ class Pool(AgentGroup):
         choice = np.choose(sides, [frozen[turns % len(frozen)] for frozen in self._frozen_of_side])
         if self._rivals:
             choice = np.where(numbers % 2, self._first_rival + turns % len(self._rivals), choice)
-        is_for_league = numbers * _GOLDEN % 1 < self._config.styles
-        return np.where(is_for_league, len(self.members) - 1, choice)
+        lots = numbers * _GOLDEN % 1
+        choice = np.where(lots >= 1 - self._config.strangers, self._first_rival + len(self._rivals), choice)
+        return np.where(lots < self._config.styles, len(self.members) - 1, choice)
 
     def before_rollout(self, steps: int, rng: np.random.Generator, must_stop: Callable[[], bool]) -> Figures:
-        """Add a past self if one is due, and draw the one that plays next. `must_stop` can end a rival's practice."""
+        """Add a past self if one is due, and draw the one that plays next. `must_stop` can end a practice."""
         for rival in self._rivals:
             rival.before_rollout()
         figures = self._league.before_rollout(steps, rng) if self._league else {}
+        if self._strangers:
+            self._strangers.before_rollout(steps, rng, must_stop)
         if steps >= self._next_addition:
             if self._config.practice:
                 rival = self._rivals[self._practices % len(self._rivals)]
@@ -110,6 +117,8 @@ class Pool(AgentGroup):
         """What a checkpoint saves of it."""
         parts: dict[str, Stateful] = {"pool": self}
         parts |= {f"rival{number}": rival for number, rival in enumerate(self._rivals)}
+        if self._strangers:
+            parts["strangers"] = self._strangers
         if self._league:
             parts["league"] = ArrayState(self._league.state, self._league.restore)
         return parts

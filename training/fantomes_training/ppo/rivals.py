@@ -11,20 +11,15 @@ from fantomes.agents import Agent
 from fantomes.game_ids import numbers_of
 from fantomes.layout import Array
 from fantomes.memory import Memory
-from fantomes.versus import Versus
 from fantomes_training.games.profile import Figures
 from fantomes_training.networks.arrays import to_numpy
 from fantomes_training.networks.inference import NetworkAgent
 from fantomes_training.networks.network import load_weights
 from fantomes_training.networks.recurrence import RecurrentState, memory_size
 from fantomes_training.ppo.learner import Learner
-from fantomes_training.ppo.loop import PPO
+from fantomes_training.ppo.practice import practise
 from fantomes_training.ppo.rollout import Results, Rollout, advantages_per_side
-from fantomes_training.ppo.state import RandomState, Tensors, under_prefix, with_prefix
-
-
-class PracticeAbandoned(Exception):
-    """A signal has ended a rival's practice. The run's state is as it was before the practice."""
+from fantomes_training.ppo.state import Tensors, under_prefix, with_prefix
 
 
 class _Decisions(NamedTuple):
@@ -95,23 +90,15 @@ class Rival(Agent):
         self, opponent: NetworkAgent, steps: int, rng: np.random.Generator, must_stop: Callable[[], bool]
     ) -> Figures:
         """Train again from random weights against a frozen opponent, since an old rival seldom changes strategy."""
-        random_state = RandomState(rng, self.learner.device)
-        before = random_state.state_dict()
-        network = self._fresh_network().to(self.learner.device)
         opponent.network.eval()
-        versus = Versus(self.learner.game, self.learner.config.num_envs, opponent, None)
-        versus.rng = rng
-        versus.reset()
-        ppo = PPO(self._learner_of(network), versus)
-        while ppo.steps < steps:
-            if must_stop():
-                random_state.load_state_dict(before)  # so that a resumed run repeats this practice exactly
-                raise PracticeAbandoned
-            _, results = ppo.play_and_learn(ppo.steps / steps)
-        self.learner = self._learner_of(network.eval())  # with a new optimiser, at the peak learning rates
+        learner, results = practise(self._new_learner, self.learner.device, opponent, steps, rng, must_stop)
+        self.learner = self._learner_of(learner.network.eval())  # with a new optimiser, at the peak learning rates
         if not len(results.rewards):
             return {}
         return {"rivals/practice_score": float(1 - results.rewards.mean()) / 2}
+
+    def _new_learner(self) -> Learner:
+        return self._learner_of(self._fresh_network().to(self.learner.device))
 
     def _learner_of(self, network: nn.Module) -> Learner:
         old = self.learner

@@ -17,7 +17,7 @@ from fantomes_training.networks.network import module_versions
 from fantomes_training.output import Interrupted, ProgressBar, TrainingError
 from fantomes_training.ppo.loop import PPO
 from fantomes_training.ppo.pool import Pool
-from fantomes_training.ppo.rivals import PracticeAbandoned
+from fantomes_training.ppo.practice import PracticeAbandoned
 from fantomes_training.ppo.state import Stateful, gather_state
 from fantomes_training.runs.folder import Checkpoints
 from fantomes_training.runs.metrics import MetricsWriter
@@ -82,7 +82,7 @@ class Trainer:
                 progress_before = self.progress
                 try:
                     row = self._update()
-                except PracticeAbandoned:  # a signal came while a rival was being retrained, which can take minutes
+                except PracticeAbandoned:  # a signal came while an opponent was being trained, which can take minutes
                     signal = self._signal()
                     self._save({})
                     break
