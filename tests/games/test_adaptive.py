@@ -72,6 +72,25 @@ def test_only_a_strong_correction_reaches_the_network(logit, reaches_the_network
     assert (abs(change).max() > 1e-6) == reaches_the_network
 
 
+def test_it_predicts_the_policy_that_it_plays():
+    agent, rng = load_agent("adaptive:geister@temperature=0"), np.random.default_rng(0)
+    agent.reader.bf16 = False
+    agent.tells.trust[:] = 6
+    agent.tells.set_up_logits[:] = 0.9 * COLOURINGS[:, 5] - 0.9 * COLOURINGS[:, 6]
+    states = opened(*range(70))
+    for _ in range(30):
+        observations, masks = GAME.observe(states), GAME.action_mask(states)
+        policy, _ = agent.predict(observations, masks)
+        assert policy.sum(axis=1) == pytest.approx(1, abs=1e-5)
+        played = agent.act(observations, masks, rng)
+        assert policy[np.arange(len(states)), played] == pytest.approx(policy.max(axis=1), abs=1e-4)
+        states = GAME.play(states, RandomAgent().act(observations, masks, rng))
+        states = states.select(np.flatnonzero(states.ending == 0))
+    masks[0] = 0
+    policy, _ = agent.predict(observations, masks)
+    assert not policy[0].any()
+
+
 def test_it_finds_no_tell_in_random_play():
     play_match(GAME, agent := load_agent("adaptive:geister"), RandomAgent(), None, 40, seed=0)
     assert agent.learned().startswith("nothing yet, as no habit stands out")

@@ -10,7 +10,7 @@ from fantomes.agents import Agent, MatchOf
 from fantomes.errors import FantomesError
 from fantomes.exported import empty_prediction
 from fantomes.geister.observation import COLOURINGS, LAYOUT, possible_colourings
-from fantomes.geister.rules import FIRST_SET_UP, TARGET
+from fantomes.geister.rules import FIRST_SET_UP, NUM_ACTIONS, TARGET
 from fantomes.layout import Array, pack_bits
 from fantomes.memory import Memory
 from fantomes_training.games.geister.agent import GeisterAgent
@@ -29,6 +29,7 @@ _SLIGHT = 1.0
 # of tells has time to work. The reserve has a prior of many draws, so that a few bad games do not end its turn.
 _PRIOR_REWARD = 2.5  # of the first network, which also counts as that many games
 _PRIOR_DRAWS = np.array([2.0, 20.0])  # of each network
+_IS_MOVE = np.arange(NUM_ACTIONS) < FIRST_SET_UP
 
 
 class AdaptiveAgent(Agent):
@@ -82,9 +83,8 @@ class AdaptiveAgent(Agent):
             ids = None if games is None else games[own]
             strong_hints = _strong_part(hints[own])
             policy = network.hinted_policy(observations[own], np.asarray(action_masks)[own], ids, strong_hints)
-            rows, actions = to_numpy(policy.rows), to_numpy(policy.actions)
-            victims = _on_squares(observations[own], hints[own])[rows, TARGET[actions]]  # the bluer, the more tempting
-            policy.logits = policy.logits + policy.logits.new_tensor(victims * (actions < FIRST_SET_UP))
+            temptations = _temptations(observations[own], hints[own])[to_numpy(policy.rows), to_numpy(policy.actions)]
+            policy.logits = policy.logits + policy.logits.new_tensor(temptations)
             chosen[own] = network.draw(policy, rng)
         return chosen
 
@@ -118,12 +118,15 @@ class AdaptiveAgent(Agent):
         observations, action_masks = np.asarray(observations), np.asarray(action_masks)
         if not len(observations):
             return empty_prediction(self.reader.game)
-        hints = _strong_part(self._hints(observations, self._sights(observations), games))
+        hints = self._hints(observations, self._sights(observations), games)
         policy = np.zeros(action_masks.shape, np.float32)
         values = np.zeros(len(observations), np.float32)
         for network, own in self._rows_by_network(self._networks(games, len(observations))):
-            policy[own], values[own] = network.predict(observations[own], action_masks[own], belief_noise=hints[own])
-        return policy, values
+            strong_hints = _strong_part(hints[own])
+            policy[own], values[own] = network.predict(observations[own], action_masks[own], belief_noise=strong_hints)
+        policy *= np.exp(_temptations(observations, hints))
+        totals = policy.sum(axis=1, keepdims=True)
+        return np.divide(policy, totals, out=policy, where=totals > 0), values  # a row may have no legal action
 
     def _remember(self, games: Array, observations: Array, sights: Array, networks: Array) -> None:
         kept = self._kept_sights(games)
@@ -174,6 +177,11 @@ def _strong_part(hints: Array) -> Array:
 
 def _blue_logits(colourings: Array) -> Array:
     return logit((colourings @ COLOURINGS).clip(1 - _SURE, _SURE))
+
+
+def _temptations(observations: Array, hints: Array) -> Array:
+    """(rows, actions): what is added to each action's logit. The bluer a ghost looks, the more tempting its capture."""
+    return _on_squares(observations, hints)[:, TARGET] * _IS_MOVE
 
 
 def _on_squares(observations: Array, by_ghost: Array) -> Array:
