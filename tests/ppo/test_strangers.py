@@ -27,10 +27,11 @@ def strangers_in(pool):
 
 
 def test_a_stranger_has_learned_the_game_before_it_joins():
-    pool, game = pool_of({"strangers": 1, "stranger_steps": 1_000_000})
+    torch.manual_seed(0)
+    pool, game = pool_of({"strangers": 1, "stranger_steps": 2_000_000})
     pool.before_rollout(0, np.random.default_rng(0), lambda: False)
     (stranger,) = strangers_in(pool).members
-    assert play_match(game, stranger, RandomAgent(), None, 400, 0).points.mean() > 0.7
+    assert play_match(game, stranger, RandomAgent(), None, 400, 0).points.mean() > 0.9
 
 
 def test_a_new_stranger_replaces_the_oldest_when_it_is_due():
