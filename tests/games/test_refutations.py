@@ -28,6 +28,15 @@ def test_a_run_learns_from_refutations_and_resumes_exactly(more, tmp_path):
     assert weights(train_tiny(tmp_path / "cut", settings, resume=True)) == weights(whole)
 
 
+def test_the_buffer_takes_every_searched_position_only_if_it_keeps_all(tmp_path):
+    shares = []
+    for keep in (0.001, 1):
+        settings = REFUTED | {"total_steps": UPDATE, "ppo.refutation_keep": keep}
+        (row,) = metrics(train_tiny(tmp_path / f"{keep}", settings))
+        shares.append(float(row["refutations/added"]) / float(row["refutations/positions"]))
+    assert 0 < shares[0] < shares[1] == 1
+
+
 def test_refutations_are_refused_in_fog(tmp_path):
     with pytest.raises(FantomesError, match="refutation_coef needs everything visible"):
         train_tiny(tmp_path / "run", REFUTED | {"rules.view_radius": 2})

@@ -1,6 +1,8 @@
 import shutil
 
 import pytest
+import torch
+from safetensors.torch import load
 
 from fantomes import FantomesError
 from fantomes_training import load_agent, tournament
@@ -59,6 +61,7 @@ def test_a_stage_may_be_added_but_one_that_has_begun_may_not_change(whole, tmp_p
     [
         ({"ppo": {"gama": 1}}, "stage 2: .*did you mean 'ppo.gamma'"),
         ({"game": "ludicitude"}, "stage 2: game holds for the whole run"),
+        ({"init_from_stages": [1, 2]}, "stage 2: init_from_stages may name only earlier stages"),
         ({"network.width": 32}, "stage 2: .*network.width"),
         ({"network.symmetry": False}, "stage 2: .*network.symmetry"),
         ({"opponent": "heuristik"}, "stage 2: .*did you mean 'heuristic'"),
@@ -73,3 +76,30 @@ def test_a_mistake_in_a_late_stage_shows_before_the_first_trains(tmp_path, stage
 def test_a_stage_may_play_against_an_earlier_one(tmp_path):
     train_tiny(tmp_path, {"total_steps": 1, "stages": [{}, {"opponent": str(tmp_path / "stage-1")}]})
     assert logged_steps(tmp_path / "stage-2") == [UPDATE]
+
+
+def test_a_stage_may_start_from_the_mean_of_earlier_ones(tmp_path):
+    still = {"ppo.learning_rate": 1e-12, "ppo.muon_learning_rate": 0}
+    stages = {"stages": [{}, {}, {}, {"init_from_stages": [1, 3], **still}]}
+    run = train_tiny(tmp_path / "run", stages)
+    first, third, last = (load(weights(run / f"stage-{number}")) for number in (1, 3, 4))
+    assert not torch.allclose(first["policy.weight"], third["policy.weight"])
+    torch.testing.assert_close(last, {name: (first[name] + third[name]) / 2 for name in first})
+
+    late = train_tiny(tmp_path / "late", stages | {"init_from": str(run / "stage-3")}, stage=4)
+    assert weights(late / "stage-4") == weights(run / "stage-4")
+    with pytest.raises(FantomesError, match="stage 4 starts from stage 1, which this run skips"):
+        train_tiny(tmp_path / "skipping", stages | {"init_from": str(run / "stage-2")}, stage=3)
+
+
+def test_a_stage_that_started_from_a_mean_resumes_after_its_run_has_moved(tmp_path):
+    stages = {"stages": [{"total_steps": UPDATE}, {"total_steps": UPDATE}, {"init_from_stages": [1, 2]}]}
+    whole = train_tiny(tmp_path / "whole", stages)
+    moved = train_tiny(tmp_path / "cut", stages, callbacks=[StopAt(2 * UPDATE)]).rename(tmp_path / "moved")
+    assert logged_steps(moved / "stage-3")[-1] == 2 * UPDATE
+    assert weights(train_tiny(moved, stages, resume=True) / "stage-3") == weights(whole / "stage-3")
+
+
+def test_only_a_stage_starts_from_earlier_stages(tmp_path):
+    with pytest.raises(FantomesError, match="init_from_stages is for a stage"):
+        train_tiny(tmp_path, {"init_from_stages": [1]})

@@ -11,11 +11,11 @@ from fantomes.errors import FantomesError
 from fantomes.exported import OnnxAgent, is_exported
 from fantomes_training import shipped
 from fantomes_training.agents.checkpoint import MANIFEST, Checkpoint, is_intact
+from fantomes_training.config import STAGE
 
 # In a run's folder.
 CONFIG = "config.yaml"
 CHECKPOINTS = "checkpoints"
-STAGE = "stage-"
 _STEP = "step-"
 
 

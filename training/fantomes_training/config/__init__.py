@@ -9,12 +9,13 @@ from fantomes_training.config.loading import (
     stage_configs,
     stages_of,
 )
-from fantomes_training.config.schema import CODE_KEYS, IMPORT, Config, NetworkConfig, Play, PoolConfig, PPOConfig
+from fantomes_training.config.schema import CODE_KEYS, IMPORT, STAGE, Config, NetworkConfig, Play, PoolConfig, PPOConfig
 from fantomes_training.config.stored import as_stored, as_yaml
 
 __all__ = [
     "CODE_KEYS",
     "IMPORT",
+    "STAGE",
     "Config",
     "ConfigSource",
     "NetworkConfig",

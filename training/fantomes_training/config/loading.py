@@ -31,6 +31,8 @@ def load_config(source: ConfigSource, overrides: Mapping[str, Any] | None = None
     """A config from a shipped name, a file or a mapping. `overrides` hold in every stage."""
     name, keys = read_keys(source, overrides)
     config = Config.parse(keys, name)
+    if config.init_from_stages and not config.init_from:
+        raise FantomesError(f"{name}: init_from_stages is for a stage after the first; move it into one")
     stages = map(_with_values_of, config.stages, stage_configs(config, name))
     return config.model_copy(update={"stages": tuple(stages)})
 
@@ -66,6 +68,8 @@ def stage_configs(config: Config, name: str = "the config") -> list[Config]:
         if number > 1:
             keys.pop("init_from", None)
         stages.append(Config.parse(keys, where))
+        if max(stages[-1].init_from_stages, default=0) >= number:
+            raise FantomesError(f"{where}: init_from_stages may name only earlier stages")
     return stages
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -19,6 +20,7 @@ from fantomes.schema import Name, Real, Schema, Whole, flatten, readable_up_to
 from fantomes_training import shipped
 
 CONFIG_FORMAT = 2
+STAGE = "stage-"  # with its number, the name of a stage's folder
 IMPORT = re.compile(r"[^\W\d][\w.]*:[^\W\d][\w.]*")  # module:attribute
 # By argument of `train`, the key that names the user's code which a config is for.
 CODE_KEYS = {"network": "network_name", "loss": "loss_name", "reward": "reward_name", "opponent": "opponent_name"}
@@ -135,6 +137,8 @@ class PPOConfig(Schema):
     """How many such positions are searched for mistakes before each rollout, on each rank."""
     refutation_batch_size: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=2048, ge=1, le=2**20)
     """How many of those positions join each minibatch."""
+    refutation_keep: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.04, gt=0, le=1)
+    """The chance that a position without a mistake joins their buffer. With less, mistakes stay in it for longer."""
 
 
 class PoolConfig(Schema):
@@ -212,6 +216,8 @@ class Config(Play):
     """Each side's reward for a draw in training. Evaluation always counts the true result."""
     init_from: AgentName | None = None
     """A checkpoint to start from. `network` may add `blocks`, `memory`, `move_kinds`, `history` or `dice`."""
+    init_from_stages: tuple[Annotated[Whole, Field(ge=1)], ...] = Field(default=(), max_length=20)
+    """In a stage: the numbers of earlier stages. It starts from the mean of their final weights."""
     device: Annotated[str, AfterValidator(str.lower)] = "cpu"
     """A torch device. GPUs are untested."""
     threads: Whole | None = Field(default=None, ge=1, le=1024)
@@ -274,9 +280,17 @@ class Config(Play):
     def make_game(self) -> Game[Any]:
         return make_game(self.game, **self.rules)
 
+    def starting_checkpoints(self) -> list[str]:
+        """The specs whose mean is a run's first weights. Earlier stages lie beside the one that `init_from` names."""
+        if not self.init_from:
+            return []
+        if not self.init_from_stages:
+            return [self.init_from]
+        return [str(Path(self.init_from).parent / f"{STAGE}{number}") for number in self.init_from_stages]
+
     def named_agents(self) -> list[tuple[str, str]]:
         """The key and the spec of each agent that a run starts from or meets."""
-        named = [("init_from", self.init_from)] if self.init_from else []
+        named = [("init_from", spec) for spec in self.starting_checkpoints()]
         if self.opponent == "pool":
             named += [("pool.agents", spec) for spec in self.pool.agents]
             named += [("pool.rivals", spec) for spec in self.pool.rivals if spec != "self"]

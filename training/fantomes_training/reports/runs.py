@@ -165,7 +165,8 @@ def _trained_run(found: Found, rows: list[dict[str, float]], earlier: Run | None
     config = experiment.config
     weights = dict(experiment.weights)
     if earlier:  # each seed goes on from its own earlier stage
-        weights.pop(config.init_from or "", None)
+        for spec in config.starting_checkpoints():
+            weights.pop(spec, None)
         experiment = replace(experiment, config=config.model_copy(update={"init_from": earlier.name}), weights=weights)
     given = experiment.code.get("opponent")
     opponent = (given and given.name) or config.evaluation.opponent

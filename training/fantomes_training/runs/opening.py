@@ -1,10 +1,12 @@
 """Opening a run: build its parts, take its folder, and load its last checkpoint or its first weights."""
 
+import copy
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from fantomes.agents import warn_of_other_rules
 from fantomes.errors import errors_of
@@ -51,7 +53,8 @@ def open_run(request: Request, ranks: Ranks, received_signals: list[int], bar: P
         else:
             stack.enter_context(claimed(request.path, request.resume))
             experiment = _experiment(request, agents, ranks)
-            start = _load_weights(ppo.learner, trainer.checkpoints, agents.get(config.init_from or ""))
+            sources = [agents[spec] for spec in config.starting_checkpoints() if spec in agents]
+            start = _load_weights(ppo.learner, trainer.checkpoints, sources)
             trainer.checkpoints.tidy()
             _begin(trainer, start, request, ranks)
             if not trainer.is_finished:
@@ -80,18 +83,26 @@ def _experiment(request: Request, agents: Mapping[str, Source], ranks: Ranks) ->
     return resumed.resumed_as(asked, request.path, may_change, has_trained=bool(newest_checkpoint(request.path)))
 
 
-def _load_weights(learner: Learner, checkpoints: Checkpoints, init_from: Source | None) -> Start:
-    """Load the weights of the run's last checkpoint, or else those of `init_from`."""
+def _load_weights(learner: Learner, checkpoints: Checkpoints, sources: list[Source]) -> Start:
+    """Load the weights of the run's last checkpoint, or else the mean of those of `sources`, if there are any."""
     last = checkpoints.repair()
     if last:
         fill(learner.network, last)
         state = migrations.upgrade_trainer_state(last.tensors(TRAINER), last.manifest.format_version)
         return Start(last.manifest.steps, last.manifest.seconds, state)
-    if init_from:
+    weights = []
+    for source in sources:
         with errors_of("init_from"):
-            start_from(checkpoint_of(init_from, learner.game), learner.network, init_from.name)
-        warn_of_other_rules(init_from.rules, learner.game, init_from.name)
+            start_from(checkpoint_of(source, learner.game), learner.network, source.name)
+        warn_of_other_rules(source.rules, learner.game, source.name)
+        weights.append(copy.deepcopy(learner.network.state_dict()))
+    if len(weights) > 1:
+        load_weights(learner.network, _mean(weights), "the mean of init_from_stages")
     return Start(0, 0.0, {})
+
+
+def _mean(weights: list[Tensors]) -> Tensors:
+    return {name: torch.stack([each[name] for each in weights]).float().mean(dim=0) for name in weights[0]}
 
 
 def _begin(trainer: Trainer, start: Start, request: Request, ranks: Ranks) -> None:

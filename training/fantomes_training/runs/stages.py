@@ -9,10 +9,10 @@ from pathlib import Path
 from fantomes.documents import user_path
 from fantomes.errors import FantomesError, errors_of
 from fantomes_training.agents.checkpoint import Checkpoint
-from fantomes_training.agents.locations import STAGE, stage_folders, stage_number
+from fantomes_training.agents.locations import stage_folders, stage_number
 from fantomes_training.agents.specs import Source, read_spec
 from fantomes_training.agents.trained import carry_over
-from fantomes_training.config import Config, stage_configs
+from fantomes_training.config import STAGE, Config, stage_configs
 from fantomes_training.games import profile_of
 from fantomes_training.networks.network import Network
 from fantomes_training.output import ProgressBar
@@ -33,6 +33,7 @@ def remaining_stages(request: Request, ranks: Ranks, bar: ProgressBar) -> Genera
     asked = Experiment(request.config, request.code.fingerprints, weights, ranks.count)
     pins = {**request.pins, **asked.shipped_weights()}  # a later stage meets what these names mean today
     first, current = ranks.from_leader(lambda: _first_and_current(request))
+    _check_none_is_skipped(stages, first)
     with ExitStack() as stack:
         if ranks.leads:
             stack.enter_context(claimed(request.path, request.resume))
@@ -95,6 +96,17 @@ def _first_and_current(request: Request) -> tuple[int, int]:
     if first > 1 and request.config.init_from is None:
         raise FantomesError(f"stage {first} needs an earlier one's weights; name them with the key init_from")
     return first, first
+
+
+def _check_none_is_skipped(stages: list[Config], first: int) -> None:
+    """After the run's first stage, a stage can start only from those in the run's own folder."""
+    for number, stage in enumerate(stages[first:], first + 1):
+        earliest = min(stage.init_from_stages, default=first)
+        if earliest < first:
+            raise FantomesError(
+                f"stage {number} starts from stage {earliest}, which this run skips; "
+                f"set `stage=` to {earliest} or less, or to {number}"
+            )
 
 
 def _store(asked: Experiment, path: Path, current: int) -> None:

@@ -31,10 +31,9 @@ _NEAR_TIE = 0.1  # a move whose logit is this close to the highest may be the fa
 _ILLEGAL = -127  # below every value of the solver
 _BEST_WEIGHT = 0.4  # in the loss, of playing a best move beside playing a safe one
 
-# A position's chance to enter the buffer: a base, plus multiples of the probabilities of two kinds of move.
-_BASE_CHANCE = 0.04
+# A position's chance to enter the buffer grows from `ppo.refutation_keep` with the probabilities of two kinds of move.
 _UNSAFE_WEIGHT = 50
-_NOT_BEST_WEIGHT = 0.15
+_NOT_BEST_WEIGHT = 3.75  # as a multiple of `ppo.refutation_keep`
 
 
 @dataclass
@@ -143,7 +142,7 @@ class Refutations:
         probs = np.exp(log_probs)
         unsafe = (probs * ~safe).sum(axis=1)
         not_best = (probs * ~best).sum(axis=1)
-        chance = _BASE_CHANCE + _UNSAFE_WEIGHT * unsafe + _NOT_BEST_WEIGHT * not_best
+        chance = self._ppo.refutation_keep * (1 + _NOT_BEST_WEIGHT * not_best) + _UNSAFE_WEIGHT * unsafe
         kept = np.flatnonzero(self._rng.random(len(states)) < chance)
         self._add(Labelled(states.select(kept), pack_bits(safe[kept]), pack_bits(best[kept])))
 
