@@ -37,14 +37,6 @@ def test_the_buffer_takes_every_searched_position_only_if_it_keeps_all(tmp_path)
     assert 0 < shares[0] < shares[1] == 1
 
 
-def test_each_mistake_joins_the_buffer_with_its_copies(tmp_path):
-    settings = REFUTED | {"total_steps": UPDATE, "ppo.refutation_keep": 1, "ppo.refutation_copies": 3}
-    (row,) = metrics(train_tiny(tmp_path / "run", settings))
-    positions, mistakes, added = (float(row[f"refutations/{name}"]) for name in ("positions", "mistakes", "added"))
-    assert mistakes > 0
-    assert added == positions + 3 * mistakes
-
-
 def test_refutations_are_refused_in_fog(tmp_path):
     with pytest.raises(FantomesError, match="refutation_coef needs everything visible"):
         train_tiny(tmp_path / "run", REFUTED | {"rules.view_radius": 2})

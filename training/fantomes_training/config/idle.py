@@ -44,8 +44,8 @@ def _idle_keys(config: Config, given: Collection[str]) -> dict[str, str]:
     if not config.ppo.magnet_coef:
         mark("while ppo.magnet_coef is 0", "ppo.magnet_memory")
     if not config.ppo.refutation_coef:
-        refutation_keys = ("positions", "batch_size", "keep", "copies")
-        mark("while ppo.refutation_coef is 0", *(f"ppo.refutation_{key}" for key in refutation_keys))
+        refutation_keys = ("ppo.refutation_positions", "ppo.refutation_batch_size", "ppo.refutation_keep")
+        mark("while ppo.refutation_coef is 0", *refutation_keys)
     if not config.pool.strangers:
         mark("while pool.strangers is 0", "pool.stranger_steps")
     if not config.evaluation.games:

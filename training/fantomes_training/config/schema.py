@@ -139,8 +139,6 @@ class PPOConfig(Schema):
     """How many of those positions join each minibatch."""
     refutation_keep: Annotated[Real, OnlyIn("ludicitude")] = Field(default=0.04, gt=0, le=1)
     """The chance that a position without a mistake joins their buffer. With less, mistakes stay in it for longer."""
-    refutation_copies: Annotated[Whole, OnlyIn("ludicitude")] = Field(default=0, ge=0, le=1000)
-    """How many more times a position with a mistake joins that buffer. Raise it once mistakes are rare."""
 
 
 class PoolConfig(Schema):

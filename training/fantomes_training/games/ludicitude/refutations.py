@@ -139,17 +139,15 @@ class Refutations:
         with torch.no_grad():
             policy = self._predict(self._game.observe(states), masks).policy
             log_probs = to_numpy(policy.dense(policy.log_probs(), -np.inf))
-        favourites = _near_highest(log_probs)
-        errs = np.any(favourites & ~safe, axis=1)
-
         probs = np.exp(log_probs)
         unsafe = (probs * ~safe).sum(axis=1)
         not_best = (probs * ~best).sum(axis=1)
         chance = self._ppo.refutation_keep * (1 + _NOT_BEST_WEIGHT * not_best) + _UNSAFE_WEIGHT * unsafe
-        copies = (self._rng.random(len(states)) < chance) + self._ppo.refutation_copies * errs
-        kept = np.arange(len(states)).repeat(copies)
+        kept = np.flatnonzero(self._rng.random(len(states)) < chance)
         self._add(Labelled(states.select(kept), pack_bits(safe[kept]), pack_bits(best[kept])))
 
+        favourites = _near_highest(log_probs)
+        errs = np.any(favourites & ~safe, axis=1)
         corrected = _near_highest(np.where(best, log_probs, -np.inf))
         return np.where(errs[:, None], corrected, favourites), errs
 
