@@ -46,3 +46,36 @@ stages:
       decay_share: 1
       ent_coef: 0
       final_ent_coef: 0
+  # The last mistakes are rare. The buffer keeps them for several passes over the deals, at ever lower rates.
+  - total_steps: 1_500_000
+    seed: 3
+    pool: {every: 100_000_000, share: 1}
+    ppo:
+      num_envs: 256
+      n_steps: 8
+      batch_size: 512
+      refutation_coef: 1000
+      refutation_keep: 0.002
+      gae_lambda: 0.85
+      learning_rate: 0.00004
+      muon_learning_rate: 0.00025
+      weight_decay: 0
+      decay_share: 1
+      ent_coef: 0
+      final_ent_coef: 0
+  - total_steps: 4_000_000
+    seed: 4
+    pool: {every: 100_000_000, share: 1}
+    ppo:
+      num_envs: 256
+      n_steps: 8
+      batch_size: 512
+      refutation_coef: 1000
+      refutation_keep: 0.002
+      gae_lambda: 0.85
+      learning_rate: 0.000008
+      muon_learning_rate: 0.00005
+      weight_decay: 0
+      decay_share: 1
+      ent_coef: 0
+      final_ent_coef: 0
