@@ -1,4 +1,5 @@
-# The reserve of `adaptive:geister`. Made the checkpoint `geister-reserve`, with `--ranks 2`.
+# The reserve of `adaptive:geister`. Made the checkpoint `geister-reserve`, with `--ranks 2`, and with
+# stage 3 of a run of `geister` as `init_from` and as the rival. docs/checkpoints.md has the command.
 # Its pool has no scripted player: a network that learns to exploit them is exploitable by an opponent that imitates one.
 game: geister
 init_from: geister

@@ -134,6 +134,5 @@ def test_geister_checkpoint_stops_a_rush():
     assert evaluate("geister", "runner", games=300)[0]["score"] > 0.75
 
 
-@pytest.mark.xfail(reason="the shipped weights score 0.974")
 def test_geister_checkpoint_seldom_loses_to_random_play():
     assert evaluate("geister", "random", games=2000)[0]["score"] > 0.98
