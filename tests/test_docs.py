@@ -73,6 +73,8 @@ def test_samples_run(page, tmp_path, monkeypatch):
                 get_command(app).commands[words[0]].make_context(words[0], words[1:])
                 continue
             shortening = "--games 2" if "solver" in words else SHORTENED_BY.get(words[0], "")
+            if words[:2] == ["train", "geister"]:  # its strangers and its styles have budgets of their own
+                shortening += " --set pool.stranger_steps=1 --set pool.styles=0"
             result = CliRunner().invoke(app, words + shortening.split())
             assert result.exit_code == 0, f"fantomes {line}: {result.exception!r}"
             if target:

@@ -5,7 +5,7 @@ import torch
 from fantomes import FantomesError, make_game
 from fantomes.actions import legal_pairs
 from fantomes.game_ids import BLOCK
-from fantomes.geister.rules import FIRST_SET_UP
+from fantomes.geister.rules import FIRST_SET_UP, TARGET
 from fantomes_training import load_agent
 from fantomes_training.games.geister.noise import DRAWS, belief_noise, own_logit_noise, tables
 from fantomes_training.networks.inference import run_network
@@ -72,16 +72,21 @@ def test_hunches_vary_the_first_move_when_there_is_no_enemy_to_guess_at(turns):
 
 
 @pytest.mark.parametrize("bf16", [False, True])
-def test_a_hunch_for_blue_makes_a_capture_likelier(bf16):
-    states = GAME.parse_position(".rbrb./.b.br./..r.../..R.../.B.RB./.BRBR. 0")
-    observations, masks, capture = GAME.observe(states), GAME.action_mask(states), 14
-    leaning = (GAME.layout.unpack(observations)["enemy_row"] == 3).astype(np.float32)
+def test_a_hunch_for_blue_makes_a_capture_likelier(turns, bf16):
+    """On average, since a trained network may answer otherwise in a single position."""
+    _, observations, masks = turns
+    parts = GAME.layout.unpack(observations)
+    enemy_squares = 42 - 6 * parts["enemy_row"] - parts["enemy_column"]
+    rows, actions = legal_pairs(masks[:, :FIRST_SET_UP])
+    victims = enemy_squares[rows] == TARGET[actions, None]
+    captures = victims.any(axis=1)
+    rows, actions, victims = rows[captures], actions[captures], victims[captures].astype(np.float32)
     network, chances = load_agent("geister").network, []
     for hunch in (-2, 0, 2):
         with torch.no_grad():
-            policy = run_network(network, observations, masks, bf16, belief_noise=hunch * leaning).policy
-        chances.append(policy.log_probs()[policy.actions == capture].item())
-    assert chances[0] < chances[1] < chances[2]
+            policy = run_network(network, observations[rows], masks[rows], bf16, belief_noise=hunch * victims).policy
+        chances.append(policy.log_probs()[policy.entries(actions)].exp().mean().item())
+    assert 2 * chances[0] < chances[1] < chances[2] / 2
 
 
 def test_hunches_sway_moves_but_not_the_belief_or_the_policy_that_search_reads(turns):
